@@ -1,0 +1,3 @@
+from fp.cli.main import main
+
+main()

@@ -1,0 +1,163 @@
+"""Reads every file of the tree once, for its digest and to see whether it is as committed."""
+
+import hashlib
+import os
+from typing import Dict, Iterator, List, Optional, Tuple
+
+from . import hashing, kinds
+from .checkout import Checkout, checkout_of
+from .probes.locks import dependency_texts
+from .recorder import reason_for
+from .scene import Scene, once
+
+WITHHELD = "withheld"
+_LFS_HEADER = b"version https://git-lfs"
+
+
+class Contents:
+    def __init__(self) -> None:
+        self.listing: Dict[str, str] = {}  # "MODE SHA256", then the SHA-256 with CRLF as LF, if that differs
+        self.dirty: Dict[str, str] = {}
+        self.withheld: Dict[str, str] = {}  # files whose digest, if any, leaves something out
+        self.lfs_pointers: List[str] = []
+        self.unreadable: Dict[str, str] = {}
+
+
+@once
+def contents_of(scene: Scene) -> Contents:
+    checkout, contents = checkout_of(scene), Contents()
+    contents.unreadable.update(checkout.unreadable)
+    for path in checkout.files:
+        try:
+            _read(scene, checkout, contents, path)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            contents.unreadable[path] = reason_for(error)
+    _excuse_conversions(checkout, contents)
+    for path in checkout.committed:
+        if path not in contents.listing and path not in contents.unreadable:
+            contents.dirty[path] = "deleted"
+    for path, submodule in checkout.submodules.items():
+        if submodule["head"] != submodule["recorded"]:
+            contents.dirty[path] = "moved" if submodule["head"] else "empty"
+    _withhold(scene, checkout, contents)
+    return contents
+
+
+def _read(scene: Scene, checkout: Checkout, contents: Contents, path: str) -> None:
+    committed = checkout.committed.get(path)
+    location = checkout.root + "/" + path
+    if not committed and _is_secret(path):
+        contents.withheld[path] = "untracked"
+        if checkout.repository:
+            contents.dirty[path] = "untracked"
+        return
+    if path in checkout.links:
+        target, status = os.fsencode(os.readlink(location)), os.lstat(location)
+        mode, digest = "120000", hashlib.sha256(target).hexdigest()
+        blob = _blob_id(committed[1], len(target), iter([target])) if committed else None
+    else:
+        digest, blob, status, first = _hash_file(location, committed[1] if committed else None)
+        mode = "100755" if status.st_mode & 0o100 else "100644"
+        if status.st_size < 200 and first.startswith(_LFS_HEADER):
+            contents.lfs_pointers.append(path)
+    contents.listing[path] = mode + " " + digest
+    if committed is None:
+        if checkout.repository:
+            contents.dirty[path] = "untracked"
+        return
+    if scene.stamps is not None:
+        scene.stamps[location] = hashing.stamp(status)
+    if committed[1] != blob:
+        contents.dirty[path] = "modified"
+    elif committed[0] != mode:
+        contents.dirty[path] = "mode"
+
+
+def _is_secret(path: str) -> bool:
+    return kinds.is_secret(path[path.rfind("/") + 1 :])
+
+
+def _hash_file(location: str, like: Optional[str]) -> Tuple[str, Optional[str], os.stat_result, bytes]:
+    """SHA-256, git's blob id (of the same kind as `like`), the file's status, and its first block."""
+    fd, status = hashing.open_regular(location)
+    try:
+        first = data = os.read(fd, hashing.BLOCK)
+        digest, blob = hashlib.sha256(), _blob_hasher(like, status.st_size) if like else None
+        has_return = False
+        while data:
+            digest.update(data)
+            if blob:
+                blob.update(data)
+            has_return = has_return or b"\r" in data
+            data = os.read(fd, hashing.BLOCK)
+    finally:
+        os.close(fd)
+    text = digest.hexdigest()
+    if has_return and b"\0" not in first[:8000]:
+        plain = hashlib.sha256()
+        for block in _with_plain_line_ends(location):
+            plain.update(block)
+        text += "" if plain.hexdigest() == text else " " + plain.hexdigest()
+    return text, blob.hexdigest() if blob else None, status, first
+
+
+def _blob_hasher(like: str, size: int) -> "hashlib._Hash":
+    return (hashlib.sha1 if len(like) == 40 else hashlib.sha256)(b"blob %d\0" % size)
+
+
+def _blob_id(like: str, size: int, blocks: Iterator[bytes]) -> str:
+    blob = _blob_hasher(like, size)
+    for block in blocks:
+        blob.update(block)
+    return blob.hexdigest()
+
+
+def _with_plain_line_ends(location: str) -> Iterator[bytes]:
+    held = b""
+    for block in hashing.blocks(location):
+        block = held + block
+        held = b"\r" if block.endswith(b"\r") else b""
+        yield block[: len(block) - len(held)].replace(b"\r\n", b"\n")
+    yield held
+
+
+def _excuse_conversions(checkout: Checkout, contents: Contents) -> None:
+    """A clean file differs from its blob if git converted its line endings, or LFS filled it in."""
+    modified = [path for path, state in contents.dirty.items() if state == "modified"]
+    if not modified or not checkout.repository:
+        return
+    attributes = checkout.repository.attributes(modified)
+    autocrlf = checkout.repository.settings().get("core.autocrlf", "false") not in ("false", "no", "off", "0")
+    for path in modified:
+        mode, digest, *plain = contents.listing[path].split(" ")
+        committed_mode, blob = checkout.committed[path]
+        location, said = checkout.absolute(path), attributes.get(path, {})
+        if mode != committed_mode or path in checkout.links:
+            continue
+        if said.get("filter") == "lfs":
+            body = ".github.com/spec/v1\noid sha256:{}\nsize {}\n".format(digest, os.path.getsize(location))
+            pointer = _LFS_HEADER + body.encode()
+            if _blob_id(blob, len(pointer), iter([pointer])) == blob:
+                del contents.dirty[path]
+        elif plain:
+            size = sum(map(len, _with_plain_line_ends(location)))
+            if _blob_id(blob, size, _with_plain_line_ends(location)) != blob:
+                continue
+            if said.get("text") != "unset" and (autocrlf or "text" in said or "eol" in said):
+                del contents.dirty[path]
+            else:
+                contents.dirty[path] = "line-endings"
+
+
+def _withhold(scene: Scene, checkout: Checkout, contents: Contents) -> None:
+    """Replace each digest that was taken over a secret."""
+    for path in [path for path in contents.listing if _is_secret(path)]:
+        contents.listing[path] = contents.listing[path].split(" ")[0] + " " + WITHHELD
+        contents.withheld[path] = "modified" if path in contents.dirty else "committed"
+    for path, text in dependency_texts(scene).items():
+        if text.masked and path in contents.listing:
+            mode = contents.listing[path].split(" ")[0]
+            contents.listing[path] = mode + " " + hashlib.sha256(text.data).hexdigest()
+            contents.withheld[path] = "masked"

@@ -1,0 +1,222 @@
+"""Reads installed Python distributions from their metadata, and sets their files against it."""
+
+import binascii
+import csv
+import hashlib
+import json
+import os
+import re
+from typing import Dict, List, Optional, Set
+
+from . import hashing, programs
+from .checkout import checkout_of
+from .folders import Folder
+from .probes.python import report_of
+from .project import normalise
+from .scene import Scene, once
+
+# These patch files after RECORD is written, or leave RECORD out.
+REPACKAGERS = ("conda", "debian", "rpm", "system")
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+
+
+class Distribution:
+    def __init__(self, folder: str, entry: str) -> None:
+        self.folder, self.entry = folder, entry
+        self.location = os.path.join(folder, entry)
+        is_wheel = entry.endswith(".dist-info")
+        inner = "METADATA" if is_wheel else "EGG-INFO/PKG-INFO" if entry.endswith(".egg") else "PKG-INFO"
+        text = self.read(inner) if os.path.isdir(self.location) else hashing.read_text(self.location)
+        self.headers = re.split(r"\r?\n\r?\n", text, maxsplit=1)[0]
+        guessed_name, guessed_version, *_ = [*entry.rpartition(".")[0].split("-"), ""]
+        self.name = self.header("Name") or guessed_name
+        self.version = self.header("Version") or guessed_version
+        self.installer = self.read("INSTALLER").strip() or _system_installer(folder)
+        self.record = self._record()
+        self.problem = ""
+        if not (self.header("Name") and self.header("Version")) and not entry.endswith(".egg"):
+            self.problem = "{} has no name or version in its metadata".format(entry)
+        elif is_wheel and self.record is None and self.installer not in REPACKAGERS:
+            self.problem = "{} has no RECORD, so its files cannot be checked".format(entry)
+        self.url: Optional[str] = None
+        self.commit: Optional[str] = None
+        self.editable: Optional[str] = None
+        if self.installer != "conda":  # whose direct_url.json names its build farm
+            self._read_origin()
+        self.files: Dict[str, str] = {}  # what two honest installs have in common
+        self.paths: Set[str] = set()
+        self.altered: List[str] = []
+        self.missing: List[str] = []
+
+    def read(self, name: str) -> str:
+        return hashing.read_text(os.path.join(self.location, name))
+
+    def header(self, name: str) -> str:
+        match = re.search(r"(?mi)^{}:[ \t]*(\S.*?)\s*$".format(name), self.headers)
+        return match.group(1) if match else ""
+
+    def _record(self) -> Optional[Dict[str, str]]:
+        try:
+            rows = [row for row in csv.reader(self.read("RECORD").splitlines()) if row]
+        except csv.Error:
+            return None
+        return {row[0]: row[1] if row[1:] else "" for row in rows if not row[0].endswith(".pyc")} or None
+
+    def _read_origin(self) -> None:
+        from_json = self.read("direct_url.json")
+        try:
+            origin = json.loads(from_json) if from_json else {}
+            self.url = str(origin["url"]) if "url" in origin else None
+            self.commit = str(origin.get("vcs_info", {}).get("commit_id") or "") or None
+            if self.url and origin.get("dir_info", {}).get("editable"):
+                from urllib.parse import unquote_to_bytes, urlsplit
+
+                self.editable = os.path.realpath(os.fsdecode(unquote_to_bytes(urlsplit(self.url).path)))
+        except (ValueError, AttributeError, TypeError):
+            self.problem = "{}/direct_url.json cannot be read".format(self.entry)
+
+    def modules(self) -> Set[str]:
+        return {top_level_name(path) for path in self.paths if not path.startswith((self.entry, "."))}
+
+
+def _system_installer(folder: str) -> str:
+    if folder == "/usr/lib/python3/dist-packages":
+        return "debian"
+    if folder.startswith(("/usr/lib/", "/usr/lib64/", "/nix/store/", "/System/", "/opt/homebrew/Cellar/")):
+        return "system"
+    return "conda" if os.path.isdir(folder + "/../../../conda-meta") else ""
+
+
+def top_level_name(path: str) -> str:
+    return path.partition("/")[0].partition(".")[0]
+
+
+class Site:
+    """One folder on the import path that holds installed distributions."""
+
+    def __init__(self, folder: str, stamps: Optional[Dict[str, int]]) -> None:
+        self.disk = Folder(folder, stamps)
+        self.distributions = [Distribution(folder, entry) for entry in _metadata_entries(folder)]
+        accepted: Dict[str, Set[str]] = {}  # two packages may own one path, and the later one wins
+        for distribution in self.distributions:
+            for path, expected in (distribution.record or {}).items():
+                accepted.setdefault(path, set()).add(expected)
+        for distribution in self.distributions:
+            if distribution.record is None:
+                self._claim_by_name(distribution)
+            else:
+                self._check_record(distribution, accepted)
+        metadata = tuple(d.entry + "/" for d in self.distributions)
+        owned = set().union(*(d.paths for d in self.distributions))
+        self.unowned = sorted(p for p in self.disk.files if p not in owned and not p.startswith(metadata))
+
+    def _check_record(self, distribution: Distribution, accepted: Dict[str, Set[str]]) -> None:
+        own = distribution.entry + "/"
+        for listed, expected in (distribution.record or {}).items():
+            path, digest, is_shared = listed, self.disk.files.get(listed), True
+            if digest is None:
+                location = os.path.normpath(os.path.join(self.disk.root, listed))
+                path = os.path.relpath(location, self.disk.root)
+                try:
+                    digest = self.disk.files.get(path) or hashing.sha256_and_status(location)[0]
+                    # Installers write a script's first line, and some of the rest.
+                    is_shared = not (path.startswith("..") and next(hashing.blocks(location), b"")[:2] == b"#!")
+                except OSError:
+                    if expected and distribution.installer not in REPACKAGERS:
+                        distribution.missing.append(path)
+                    continue
+            distribution.paths.add(path)
+            if is_shared and (not path.startswith(own) or path == own + "entry_points.txt"):
+                distribution.files[path] = digest
+            if expected and digest != "withheld" and distribution.installer not in REPACKAGERS:
+                found = self._as_recorded(path, digest, expected)
+                if found and accepted[listed].isdisjoint((found, found + "=", "sha256=" + digest)):
+                    distribution.altered.append(path)
+
+    def _as_recorded(self, path: str, digest: str, like: str) -> Optional[str]:
+        algorithm = like.partition("=")[0]
+        if algorithm == "sha256":
+            raw = bytes.fromhex(digest)
+        elif algorithm in ("md5", "sha1", "sha384", "sha512"):
+            raw = hashlib.new(algorithm, hashing.read_bytes(os.path.join(self.disk.root, path))).digest()
+        else:
+            return None
+        return algorithm + "=" + binascii.b2a_base64(raw).translate(_URL_SAFE).decode().rstrip("=\n")
+
+    def _claim_by_name(self, distribution: Distribution) -> None:
+        listed = distribution.read("installed-files.txt").splitlines()
+        paths = {os.path.normpath(os.path.join(distribution.entry, line)) for line in listed}
+        names = set(distribution.read("top_level.txt").split()) or {normalise(distribution.name).replace("-", "_")}
+        is_egg = distribution.entry.endswith(".egg")
+        for path, digest in self.disk.files.items():
+            top = path.partition("/")[0]
+            if top == distribution.entry:
+                distribution.paths.add(path)
+                if is_egg:
+                    distribution.files[path] = digest
+            elif path in paths if paths else top_level_name(path) in names and not top.endswith("-info"):
+                distribution.paths.add(path)
+                distribution.files[path] = digest
+
+
+def _metadata_entries(folder: str) -> List[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info", ".egg")))
+    except OSError:
+        return []
+
+
+class Installed:
+    def __init__(self) -> None:
+        self.sites: List[Site] = []
+        self.other_entries: List[str] = []  # on the import path, but neither a site nor the standard library
+        self.by_name: Dict[str, Distribution] = {}  # of each name, the one that an import finds
+        self.problems: Dict[str, str] = {}
+
+    def add(self, distribution: Distribution) -> None:
+        name = normalise(distribution.name)
+        first = self.by_name.setdefault(name, distribution)
+        if first is distribution:
+            if distribution.problem:
+                self.problems[name] = distribution.problem
+        elif first.folder == distribution.folder and first.version != distribution.version:
+            self.problems[name] = "{} and {} are both installed".format(first.entry, distribution.entry)
+            self.by_name[name] = min(first, distribution, key=lambda d: len(d.altered) + len(d.missing))
+
+    def owner_of(self, location: str) -> Optional[Distribution]:
+        for site in self.sites:
+            if programs.is_within(location, site.disk.root):
+                path = os.path.relpath(location, site.disk.root)
+                for distribution in site.distributions:
+                    if path in distribution.paths or any(p.startswith(path + "/") for p in distribution.paths):
+                        return distribution
+        return None
+
+
+@once
+def installed_of(scene: Scene) -> Optional[Installed]:
+    report = report_of(scene)
+    if report is None:
+        return None
+    installed, seen = Installed(), set()
+    stdlib = os.path.realpath(report["stdlib"])
+    for entry in report["sys_path"]:
+        entry = os.path.realpath(os.path.join(scene.workdir, entry))
+        if entry in seen or entry == stdlib or entry.endswith("/lib-dynload") or not os.path.exists(entry):
+            continue
+        seen.add(entry)
+        if entry.endswith(".egg") and os.path.dirname(entry).endswith("-packages"):
+            continue  # read as part of the site that holds it
+        metadata = _metadata_entries(entry)
+        is_target = any(name.endswith(".dist-info") for name in metadata) and entry != checkout_of(scene).root
+        if entry.endswith(("/site-packages", "/dist-packages")) or is_target:
+            installed.sites.append(Site(entry, scene.stamps))
+            found = installed.sites[-1].distributions
+        else:
+            installed.other_entries.append(entry)
+            found = [Distribution(entry, name) for name in metadata if name.endswith(".egg-info")]
+            for distribution in found:  # `setup.py develop`
+                distribution.editable = entry
+        for distribution in found:
+            installed.add(distribution)
+    return installed

@@ -1,0 +1,84 @@
+"""Digests of all the files below a folder of installed code."""
+
+import os
+from typing import Container, Dict, List, Optional, Tuple
+
+from . import hashing, kinds
+from .recorder import Failure
+
+MOST_LOOSE_FILES = 50000
+SourceTimes = Tuple[int, int, float, int]  # mtime, size, ctime, links
+
+
+class Folder:
+    """`files` maps each path below `root` to its SHA-256. Links to files are followed, as an import would."""
+
+    def __init__(self, root: str, stamps: Optional[Dict[str, int]] = None, skip: Container[str] = ()) -> None:
+        self.root = root
+        self.files: Dict[str, str] = {}
+        self.unreadable: List[str] = []
+        self.sources: Dict[str, SourceTimes] = {}
+        self.bytecode_folders: List[str] = []
+        pending, followed = [""], {os.path.realpath(root)}
+        while pending:
+            folder = pending.pop()
+            try:
+                entries = list(os.scandir(root + "/" + folder))
+            except OSError:
+                self.unreadable.append(root + "/" + folder)
+                continue
+            for entry in entries:
+                if not entry.is_dir():
+                    self._add(folder + entry.name, entry.path, stamps)
+                elif entry.name == "__pycache__":
+                    self.bytecode_folders.append(folder)
+                elif folder + entry.name not in skip and not (entry.is_symlink() and _seen(entry.path, followed)):
+                    pending.append(folder + entry.name + "/")
+
+    def _add(self, path: str, location: str, stamps: Optional[Dict[str, int]]) -> None:
+        if path.endswith((".env", ".envrc")) and kinds.is_secret(os.path.basename(path)):
+            self.files[path] = "withheld"
+            return
+        try:
+            self.files[path], status = hashing.sha256_and_status(location)
+        except OSError:
+            if os.path.isfile(location):
+                self.unreadable.append(location)
+            return
+        if stamps is not None:
+            stamps[location] = hashing.stamp(status)
+        if path.endswith(".py"):
+            self.sources[path] = source_times(status)
+
+
+def source_times(status: os.stat_result) -> SourceTimes:
+    return int(status.st_mtime), status.st_size, status.st_ctime, status.st_nlink
+
+
+def _seen(link: str, followed: "set[str]") -> bool:
+    target = os.path.realpath(link)
+    if target in followed or os.path.realpath(os.path.dirname(link)).startswith(target.rstrip("/") + "/"):
+        return True
+    followed.add(target)
+    return False
+
+
+def code_files(root: str) -> Dict[str, str]:
+    """The importable files in a source folder, or the one file `root`."""
+    if not os.path.isdir(root):
+        return {os.path.basename(root): hashing.sha256_and_status(root)[0]}
+    found, seen = {}, 0
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if name.isidentifier() and name != "build" and not kinds.folder_kind(name, folder + "/" + name)
+        ]
+        seen += len(names) + 1
+        if seen > MOST_LOOSE_FILES:
+            raise Failure("{} is on the import path and has too many files to read".format(root))
+        for name in names:
+            location = folder + "/" + name
+            if name.endswith((".py", ".pyc", *kinds.NATIVE_SUFFIXES)) and os.path.isfile(location):
+                found[location[len(root) + 1 :]] = hashing.sha256_and_status(location)[0]
+    return found

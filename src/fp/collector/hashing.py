@@ -1,0 +1,70 @@
+"""Digests of files of any size, in flat memory."""
+
+import errno
+import hashlib
+import os
+import stat
+from typing import Iterator, Tuple
+
+BLOCK = 1 << 18
+
+
+def digest_of(data: bytes) -> str:
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def open_regular(path: str) -> Tuple[int, os.stat_result]:
+    """Open without blocking, in case the path is a FIFO."""
+    fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    status = os.fstat(fd)
+    if not stat.S_ISREG(status.st_mode):
+        os.close(fd)
+        raise OSError(errno.EINVAL, "not a regular file", path)
+    return fd, status
+
+
+def blocks(path: str) -> Iterator[bytes]:
+    fd, _ = open_regular(path)
+    try:
+        yield from iter(lambda: os.read(fd, BLOCK), b"")
+    finally:
+        os.close(fd)
+
+
+def sha256_and_status(path: str) -> Tuple[str, os.stat_result]:
+    fd, status = open_regular(path)
+    try:
+        digest = hashlib.sha256()
+        data = os.read(fd, BLOCK)
+        while data:
+            digest.update(data)
+            data = os.read(fd, BLOCK)
+        return digest.hexdigest(), status
+    finally:
+        os.close(fd)
+
+
+def file_digest(path: str) -> str:
+    return "sha256:" + sha256_and_status(path)[0]
+
+
+def read_bytes(path: str, limit: int = 64 << 20) -> bytes:
+    fd, status = open_regular(path)
+    with os.fdopen(fd, "rb") as file:
+        if status.st_size > limit:
+            raise OSError(errno.EFBIG, "larger than {} MB".format(limit >> 20), path)
+        return file.read()
+
+
+def read_text(path: str) -> str:
+    """A small file as a native string; empty if it cannot be read."""
+    try:
+        return os.fsdecode(read_bytes(path))
+    except OSError:
+        return ""
+
+
+def stamp(status: os.stat_result) -> int:
+    """Changes whenever the file is written, even if its bytes and mtime are put back."""
+    # Linking to a file moves its ctime too, and installers link from their caches.
+    return hash((status.st_ino, status.st_mtime_ns, status.st_ctime_ns if status.st_nlink == 1 else 0))

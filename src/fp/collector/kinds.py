@@ -1,0 +1,113 @@
+"""What a file or folder is, going by its name."""
+
+import os
+import re
+from typing import Optional
+
+STORE = ".receipts"
+INVENTORIES = ("inventory.yaml", "inventory.yml")
+
+_CACHES = frozenset(
+    """
+    __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .import_linter_cache .cache .eggs
+    htmlcov .ipynb_checkpoints .pytype .pyre .benchmarks .nyc_output .turbo .parcel-cache .next .nuxt
+    .svelte-kit .pnpm-store .gradle .pdm-build
+    """.split()
+)
+_ENVIRONMENTS = frozenset(["node_modules", ".tox", ".nox", ".direnv", ".pixi", "__pypackages__"])
+_EDITOR_FOLDERS = frozenset([".idea", ".vscode", ".fleet", ".zed", ".history", ".ropeproject", "__MACOSX"])
+_LITTER = re.compile(
+    r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|.*~|\..*\.sw[a-p]|\.#.*|#.*#|nohup\.out|\.coverage(\..*)?"
+    r"|\.eslintcache|.*\.tsbuildinfo|\.pdm-python|\.dmypy\.json|install-state\.gz"
+)
+_SECRET = re.compile(
+    r"\.env([._-].*)?|.*\.env|\.envrc|\.flaskenv|\.netrc|\.pypirc|\.npmrc|\.git-credentials|\.pgpass"
+    r"|id_(rsa|dsa|ecdsa|ed25519)"
+)
+_SENSITIVE = re.compile(r"(?i)secret|credential|password|\.(pem|key|p12|pfx|jks|tfvars|tfstate)$|local_settings")
+_TEMPLATE = re.compile(r".*[._-](example|sample|template|dist)(\.env)?|(example|sample|template)\.env")
+_TEST_CONFIG = re.compile(
+    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|setup\.cfg|pyproject\.toml|noxfile\.py"
+    r"|(jest|vitest|playwright|karma)\.(config|setup|workspace)\..*|\.mocharc\..*"
+)
+NATIVE_SUFFIXES = (".so", ".pyd", ".dylib", ".node")
+IMPORTABLE_SUFFIXES = (".py", ".pyc", ".pth", ".cjs", *NATIVE_SUFFIXES)
+_CODE_SUFFIXES = (
+    *IMPORTABLE_SUFFIXES,
+    *".pyx .js .mjs .jsx .ts .tsx .sh .bash .c .cc .cpp .h .hpp .rs .go .java .rb .mk".split(),
+)
+
+# Their text goes to the controller, which parses it.
+_PARSED_LOCK = re.compile(
+    r"(uv|poetry|pdm|Pipfile|yarn|Cargo)\.lock|pylock(\.[^.]+)?\.toml|package-lock\.json|npm-shrinkwrap\.json"
+    r"|pnpm-lock\.yaml|go\.sum"
+)
+_PARSED_MANIFEST = re.compile(
+    r"pyproject\.toml|Pipfile|package\.json|go\.mod|(.*[-_.])?(requirements|constraints)([-_.].*)?\.(txt|in|lock)"
+)
+# These are compared by digest alone.
+_OTHER_MANIFEST = re.compile(
+    r"setup\.(py|cfg)|Cargo\.toml|Gemfile(\.lock)?|composer\.(json|lock)|environment\.ya?ml|conda-lock\.yml"
+    r"|pixi\.(toml|lock)|bun\.lockb?|deno\.lock|flake\.lock|pnpm-workspace\.yaml"
+)
+_DEPENDENCY_SUFFIXES = tuple(
+    """
+    .lock .lockb .toml .json .yaml .yml .sum .mod .txt .in .cfg file setup.py
+    """.split()
+)
+
+
+def folder_kind(name: str, path: str) -> Optional[str]:
+    """One of "environment", "cache" and "litter", for a folder that git does not track."""
+    if name in _CACHES or name.endswith(".egg-info"):
+        return "cache"
+    if name in _EDITOR_FOLDERS:
+        return "litter"
+    if name in _ENVIRONMENTS:
+        return "environment"
+    # pytest does not know these marks, and would load a conftest.py beside them.
+    if os.path.exists(path + "/conftest.py"):
+        return None
+    if os.path.exists(path + "/pyvenv.cfg") or os.path.isdir(path + "/conda-meta"):
+        return "environment"
+    return "cache" if os.path.exists(path + "/CACHEDIR.TAG") else None
+
+
+def is_litter(name: str) -> bool:
+    return _LITTER.fullmatch(name) is not None and not is_secret(name)
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.fullmatch(name)) and not _TEMPLATE.fullmatch(name) and not is_code(name)
+
+
+def is_test_config(name: str) -> bool:
+    return _TEST_CONFIG.fullmatch(name) is not None
+
+
+def is_code(name: str) -> bool:
+    return name.endswith(_CODE_SUFFIXES) or name in ("Makefile", "GNUmakefile") or is_test_config(name)
+
+
+def is_collected(path: str) -> bool:
+    """Whether pytest looks into this file's folder by default."""
+    skipped = ("build", "dist", "venv", "node_modules", "CVS", "_darcs")
+    return not any(f.startswith(".") or f.endswith(".egg") or f in skipped for f in path.split("/")[:-1])
+
+
+def dependency_kind(path: str) -> Optional[str]:
+    """One of "lock", "manifest" and "opaque", for a file that declares dependencies."""
+    if not path.endswith(_DEPENDENCY_SUFFIXES):
+        return None
+    folder, _, name = path.rpartition("/")
+    if _PARSED_LOCK.fullmatch(name):
+        return "lock"
+    in_requirements = folder.rpartition("/")[2] == "requirements" and name.endswith((".txt", ".in"))
+    if in_requirements or _PARSED_MANIFEST.fullmatch(name):
+        return "manifest"
+    return "opaque" if _OTHER_MANIFEST.fullmatch(name) else None
+
+
+def may_hold_secrets(path: str) -> bool:
+    """Wider than `is_secret`: a file that may be hashed, but is never copied to another machine."""
+    return is_secret(path.rpartition("/")[2]) or _SENSITIVE.search(path) is not None

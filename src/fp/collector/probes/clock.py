@@ -1,0 +1,45 @@
+"""The time, zone and locale that a process gets, whatever the variables that set them are called."""
+
+import locale
+import os
+import time
+from typing import Tuple
+
+from ..scene import Fact, Scene
+
+_CATEGORIES = {
+    "ctype": locale.LC_CTYPE,
+    "collate": locale.LC_COLLATE,
+    "numeric": locale.LC_NUMERIC,
+    "time": locale.LC_TIME,
+}
+# Noon on 15 January and 15 July 2025. Fixed, so that receipts of different days compare.
+_WINTER, _SUMMER = 1736942400, 1752580800
+
+
+def probe(scene: Scene) -> Fact:
+    time.tzset()
+    now = time.time()
+    effective = {name: _effective(category) for name, category in _CATEGORIES.items()}
+    return {
+        "utc": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now)),
+        "zone": time.localtime(now).tm_zone,
+        "offset": time.localtime(now).tm_gmtoff,
+        "january_offset": time.localtime(_WINTER).tm_gmtoff,
+        "july_offset": time.localtime(_SUMMER).tm_gmtoff,
+        "localtime": os.readlink("/etc/localtime") if os.path.islink("/etc/localtime") else None,
+        "locale": {name: value for name, (value, _) in effective.items()},
+        "encoding": effective["ctype"][1],
+    }
+
+
+def _effective(category: int) -> Tuple[str, str]:
+    """The locale's name and the encoding with it. One that is not installed acts as C."""
+    previous = locale.setlocale(category)
+    try:
+        name = locale.setlocale(category, "")
+    except locale.Error:
+        name = locale.setlocale(category, "C")
+    encoding = locale.nl_langinfo(locale.CODESET)
+    locale.setlocale(category, previous)
+    return name, encoding

@@ -1,0 +1,166 @@
+"""Where pip, uv, poetry and npm would get packages. Tokens sit in the same files, so only known keys are read."""
+
+import os
+import re
+import sys
+from typing import Dict, Iterator, List, Optional, Tuple
+
+from .. import hashing, programs
+from ..checkout import checkout_of
+from ..scene import Fact, Scene
+from .locks import decode, dependency_texts
+from .python import interpreter_of
+
+# Tool and setting, to its URLs and where it was set. A later source replaces an earlier one.
+Settings = Dict[Tuple[str, str], Tuple[List[str], str]]
+
+_PIP_KEYS = ("index-url", "extra-index-url", "find-links", "require-hashes")
+_UV_VARIABLES = {
+    "UV_INDEX_URL": "index-url",
+    "UV_DEFAULT_INDEX": "index-url",
+    "UV_INDEX": "extra-index-url",
+    "UV_EXTRA_INDEX_URL": "extra-index-url",
+    "UV_FIND_LINKS": "find-links",
+    "UV_REQUIRE_HASHES": "require-hashes",
+}
+_STRING = re.compile(r"""["']([^"'\n]*)["']""")
+
+
+def probe(scene: Scene) -> Fact:
+    settings: Settings = {}
+    for read in (_pip, _uv, _poetry, _npm):
+        read(scene, settings)
+    indexes, hashes = [], {}
+    for (tool, key), (values, source) in sorted(settings.items()):
+        if key != "require-hashes":
+            indexes += [
+                {"tool": tool, "setting": key.split()[0], "url": scene.scrub(v), "source": source} for v in values
+            ]
+        elif values and values[0].lower() in ("1", "true", "yes", "on"):
+            hashes[tool] = source
+    return {"configured": indexes, "require_hashes": hashes}
+
+
+def _text(path: str) -> str:
+    try:
+        return decode(hashing.read_bytes(path))
+    except OSError:
+        return ""
+
+
+def _shown(scene: Scene, path: str) -> str:
+    root = checkout_of(scene).root
+    return os.path.relpath(path, root) if programs.is_within(path, root) else path
+
+
+def _config_folders(scene: Scene) -> Tuple[List[str], str]:
+    system = (scene.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
+    return system, scene.environ.get("XDG_CONFIG_HOME") or scene.home + "/.config"
+
+
+def _pip_files(scene: Scene) -> List[str]:
+    chosen = scene.environ.get("PIP_CONFIG_FILE")
+    if chosen == os.devnull:
+        return []
+    system, user = _config_folders(scene)
+    files = [*(folder + "/pip/pip.conf" for folder in system), "/etc/pip.conf"]
+    user_files = [scene.home + "/.pip/pip.conf", user + "/pip/pip.conf"]
+    if sys.platform == "darwin":
+        files.append("/Library/Application Support/pip/pip.conf")
+        user_files.append(scene.home + "/Library/Application Support/pip/pip.conf")
+    if not (chosen and os.path.exists(chosen)):
+        files += user_files
+    interpreter = interpreter_of(scene)
+    if interpreter:
+        files.append(os.path.dirname(os.path.dirname(interpreter[0])) + "/pip.conf")
+    return [*files, chosen] if chosen else files
+
+
+def _pip(scene: Scene, settings: Settings) -> None:
+    texts = [(path, _text(path)) for path in _pip_files(scene)]
+    for section in ("global", "install"):  # a command's section wins, whichever file it is in
+        for path, text in texts:
+            for body in re.findall(r"(?ms)^\[{}\][ \t]*$(.*?)(?=^\[|\Z)".format(section), text):
+                for name, value in re.findall(r"(?m)^(?:--)?([\w-]+)[ \t]*[=:](.*(?:\n[ \t]+.*)*)", body):
+                    key = name.lower().replace("_", "-")
+                    if key in _PIP_KEYS:
+                        settings["pip", key] = (re.sub(r"(?m)^\s*[#;].*", "", value).split(), _shown(scene, path))
+    for key in _PIP_KEYS:
+        variable = "PIP_" + key.upper().replace("-", "_")
+        if scene.environ.get(variable):
+            settings["pip", key] = scene.environ[variable].split(), variable
+    for path, requirements in sorted(dependency_texts(scene).items()):
+        if path.endswith((".txt", ".in")) and path.count("/") <= 1:
+            option = r"(?m)^\s*(-i|-f|--(?:{}))(?:[= \t]+([^\s#]+))?".format("|".join(_PIP_KEYS))
+            for flag, value in re.findall(option, decode(requirements.data)):
+                key = {"-i": "index-url", "-f": "find-links"}.get(flag, flag[2:])
+                earlier = settings.get(("pip", key), ([], ""))[0] if key.startswith(("extra", "find")) else []
+                settings["pip", key] = [*earlier, value or "true"], path
+
+
+def _tables(text: str) -> Iterator[Tuple[str, str]]:
+    """Name and body of each TOML table. Python 3.6 has no TOML parser, and only a few keys are needed."""
+    pieces = re.split(r"(?m)^\s*\[\[?\s*([\w.\"-]+)\s*\]\]?[ \t]*(?:#.*)?$", re.sub(r"(?m)^\s*#.*", "", text))
+    return zip(["", *pieces[1::2]], pieces[0::2])
+
+
+def _value(body: str, key: str) -> Optional[str]:
+    match = re.search(r"(?m)^\s*{}\s*=\s*(\[[^\]]*\]|.*)".format(key), body)
+    return match.group(1) if match else None
+
+
+def _uv(scene: Scene, settings: Settings) -> None:
+    system, user = _config_folders(scene)
+    files = ["/etc/uv/uv.toml", *(folder + "/uv/uv.toml" for folder in system), user + "/uv/uv.toml"]
+    for folder in dict.fromkeys([checkout_of(scene).root, scene.workdir]):
+        files.append(folder + ("/uv.toml" if os.path.exists(folder + "/uv.toml") else "/pyproject.toml"))
+    if scene.environ.get("UV_CONFIG_FILE"):
+        files = [scene.environ["UV_CONFIG_FILE"]]
+    elif scene.environ.get("UV_NO_CONFIG", "0") not in ("0", "false"):
+        files = []
+
+    def add(key: str, values: List[str], source: str) -> None:
+        # uv joins lists from all its sources, so each keeps its own entry.
+        is_list = key in ("extra-index-url", "find-links")
+        name = "{} in {}".format(key, source) if is_list else key
+        settings["uv", name] = (settings.get(("uv", name), ([], ""))[0] if is_list else []) + values, source
+
+    for path in files:
+        top = "tool.uv." if path.endswith("pyproject.toml") else ""
+        for table, body in _tables(_text(path)):
+            if table + "." in (top or ".", top + "pip."):
+                for key in _PIP_KEYS:
+                    value = _value(body, key)
+                    if value:
+                        add(key, _STRING.findall(value) or value.split(), _shown(scene, path))
+            inline = re.findall(r"\{[^}]*\}", _value(body, "index") or "") if table + "." == (top or ".") else []
+            for entry in [body] if table == top + "index" else inline:
+                key = "index-url" if re.search(r"\bdefault\s*=\s*true", entry) else "extra-index-url"
+                add(key, re.findall(r"""\burl\s*=\s*["']([^"']+)""", entry), _shown(scene, path))
+    for variable, key in _UV_VARIABLES.items():
+        if scene.environ.get(variable):
+            values = re.split(r"[\s,]+", scene.environ[variable].strip())
+            add(key, [re.sub(r"^[\w-]+=", "", value) for value in values], variable)
+
+
+def _poetry(scene: Scene, settings: Settings) -> None:
+    path = scene.workdir + "/pyproject.toml"
+    sources = [_value(body, "url") for table, body in _tables(_text(path)) if table == "tool.poetry.source"]
+    settings["poetry", "source"] = ([url for v in sources for url in _STRING.findall(v or "")], _shown(scene, path))
+
+
+def _npm(scene: Scene, settings: Settings) -> None:
+    variables = {name.lower(): name for name in scene.environ if name.lower().startswith("npm_config_")}
+
+    def configured(key: str) -> str:
+        return scene.environ.get(variables.get("npm_config_" + key, ""), "")
+
+    node = programs.which("node", scene.environ.get("PATH", ""), scene.workdir)
+    prefix = configured("prefix") or (os.path.dirname(os.path.dirname(os.path.realpath(node))) if node else "")
+    files = [configured("globalconfig") or prefix + "/etc/npmrc", configured("userconfig") or scene.home + "/.npmrc"]
+    for path in [*files, scene.workdir + "/.npmrc"]:
+        for key, url in re.findall(r"""(?m)^\s*((?:@[\w.-]+:)?registry)\s*=\s*["']?([^\s"';]+)""", _text(path)):
+            settings["npm", key] = [url], _shown(scene, path)
+    for lowered, name in variables.items():
+        if lowered == "npm_config_registry" or lowered.endswith(":registry"):
+            settings["npm", lowered[len("npm_config_") :]] = [scene.environ[name]], name

@@ -1,0 +1,39 @@
+"""What earlier work left behind: listeners, processes, environments and caches."""
+
+import os
+
+from .. import processes, programs
+from ..checkout import checkout_of
+from ..scene import Fact, Scene
+
+MOST = 20
+
+
+def probe(scene: Scene) -> Fact:
+    checkout = checkout_of(scene)
+    inside = [p for p in processes.running(scene) if programs.is_within(p.cwd, checkout.root) and not p.is_ours]
+    owners = {p.pid: p for p in inside}
+    listeners = sorted(processes.listeners(scene, list(owners)), key=lambda found: found.pid not in owners)
+    caches = checkout.leftovers["cache"]
+    bytecode = [path for path in caches if path.endswith("__pycache__")]
+    return {
+        "listeners": [
+            {"address": address, "port": port, "pid": pid if pid in owners else None}
+            for address, port, pid in listeners[:MOST]
+        ],
+        "processes": [
+            {"pid": p.pid, "command": processes.command_line(scene, p), "orphan": p.is_orphan}
+            for p in sorted(inside, key=lambda p: (all(p.pid != s.pid for s in listeners), not p.is_orphan))[:MOST]
+        ],
+        "environments": sorted(checkout.leftovers["environment"])[:MOST],
+        "caches": sorted(set(caches) - set(bytecode))[:MOST],
+        "litter": sorted(checkout.leftovers["litter"])[:MOST],
+        "pyc_count": sum(_count_bytecode(checkout.absolute(path)) for path in bytecode),
+    }
+
+
+def _count_bytecode(folder: str) -> int:
+    try:
+        return sum(name.endswith(".pyc") for name in os.listdir(folder))
+    except OSError:
+        return 0

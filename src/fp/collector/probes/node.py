@@ -1,0 +1,121 @@
+"""Node itself, and what is in each `node_modules`."""
+
+import json
+import os
+import struct
+import sys
+from typing import Dict, List, Optional
+
+from .. import hashing, programs
+from ..checkout import checkout_of
+from ..folders import Folder
+from ..recorder import Failure
+from ..scene import Fact, Scene, once
+from .python import search_path_of
+
+_ELF_MACHINES = {3: "ia32", 21: "ppc64", 22: "s390x", 40: "arm", 62: "x64", 183: "arm64", 243: "riscv64"}
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
+
+
+def probe(scene: Scene) -> Fact:
+    checkout = checkout_of(scene)
+    manifests = [path for path in checkout.files if path.rpartition("/")[2] == "package.json"]
+    folders = [path[: -len("package.json")] + "node_modules" for path in sorted(manifests)]
+    modules = _Modules(scene, checkout.root)
+    present = [folder for folder in folders if os.path.isdir(checkout.absolute(folder))]
+    for folder in present:
+        modules.read(folder)
+    return {
+        "runtime": runtime_of(scene),
+        "folders": present,
+        "packages": dict(sorted(modules.packages.items())),
+        "links": dict(sorted(modules.links.items())),
+        "broken": modules.broken,
+        "unreadable": modules.unreadable[:100],
+    }
+
+
+@once
+def runtime_of(scene: Scene) -> Optional[Fact]:
+    search_path = search_path_of(scene)
+    path = programs.which("node", search_path, scene.workdir)
+    if not path:
+        return None
+    environ = {**scene.environ, "PATH": search_path, "NODE_OPTIONS": ""}
+    header = next(hashing.blocks(path), b"")[:20]
+    machine = _ELF_MACHINES.get(struct.unpack("<H", header[18:])[0]) if header[:4] == b"\x7fELF" else None
+    # --version answers without starting V8, ten times sooner.
+    question = ["--version"] if machine else ["-p", "[process.version,process.platform,process.arch].join(' ')"]
+    try:
+        done = programs.call([path, *question], scene.workdir, environ, seconds=20)
+    except Failure:
+        return {"path": path}
+    answer = os.fsdecode(done.out).split() + ([sys.platform, machine] if machine else [])
+    if done.code or len(answer) != 3:
+        return {"path": path}
+    return {"path": path, "version": answer[0].lstrip("v"), "platform": answer[1], "architecture": answer[2]}
+
+
+class _Modules:
+    def __init__(self, scene: Scene, root: str) -> None:
+        self.scene, self.root = scene, root
+        self.packages: Dict[str, Fact] = {}
+        self.links: Dict[str, str] = {}
+        self.broken: Dict[str, str] = {}
+        self.unreadable: List[str] = []
+
+    def read(self, folder: str, is_store: bool = False) -> None:
+        for name in self._names(folder):
+            path = folder + "/" + name
+            if name in (".pnpm", ".store", ".bun"):
+                for slot in self._names(path):
+                    self.read(path + "/" + slot + "/node_modules", is_store=True)
+            elif name.startswith("@"):
+                for inner in self._names(path):
+                    self._entry(path + "/" + inner, is_store)
+            elif not name.startswith("."):
+                self._entry(path, is_store)
+
+    def _names(self, folder: str) -> List[str]:
+        try:
+            return sorted(os.listdir(self.root + "/" + folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def _entry(self, path: str, is_store: bool) -> None:
+        location = self.root + "/" + path
+        if not os.path.islink(location):
+            self._package(path, location)
+        elif not is_store:
+            target = os.path.realpath(location)
+            modules = os.path.realpath(self.root + "/" + path.partition("node_modules")[0] + "node_modules")
+            if programs.is_within(target, modules):  # holds even if node_modules is itself a link
+                self.links[path] = path.partition("node_modules")[0] + "node_modules" + target[len(modules) :]
+            elif programs.is_within(target, self.root):
+                self.links[path] = os.path.relpath(target, self.root)
+            else:
+                self.links[path] = target
+                if os.path.isdir(target):  # `npm link`: nothing else covers these bytes
+                    self._package(path, target, nested=False)
+
+    def _package(self, path: str, location: str, nested: bool = True) -> None:
+        if not os.path.isdir(location):
+            self.broken[path] = "is a loose file"
+            return
+        disk = Folder(location, self.scene.stamps, skip=("node_modules", ".git"))
+        self.unreadable += disk.unreadable
+        try:
+            manifest = json.loads(hashing.read_bytes(location + "/package.json").decode("utf-8-sig", "replace"))
+            has_script = any(name in (manifest.get("scripts") or ()) for name in _INSTALL_SCRIPTS)
+            fact: Fact = {
+                "name": str(manifest.get("name") or path.rpartition("node_modules/")[2]),
+                "version": str(manifest.get("version", "")),
+                "files": self.scene.keep_listing(disk.files),
+            }
+        except (OSError, ValueError, AttributeError, TypeError):
+            if disk.files:
+                self.broken[path] = "has no readable package.json"
+        else:
+            self.packages[path] = dict(fact, builds=True) if has_script or "binding.gyp" in disk.files else fact
+        if nested:
+            self.read(path + "/node_modules")

@@ -1,0 +1,128 @@
+"""Reads a git repository without writing to it, and without running any program that it names."""
+
+import os
+from typing import IO, Dict, List, Optional, Sequence, Tuple, Union
+
+from . import programs
+from .recorder import Failure
+
+GIT = ["git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0"]
+GITLINK = "160000"
+_KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
+
+
+def git_environ(environ: Dict[str, str]) -> Dict[str, str]:
+    """Inside a git hook, GIT_DIR and the like would point every call at one repository."""
+    kept = {k: v for k, v in environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT_VARIABLES)}
+    return dict(
+        kept,
+        GIT_OPTIONAL_LOCKS="0",
+        GIT_NO_REPLACE_OBJECTS="1",
+        GIT_NO_LAZY_FETCH="1",
+        GIT_TERMINAL_PROMPT="0",
+        LC_ALL="C",
+    )
+
+
+def find_root(folder: str) -> Optional[str]:
+    """The nearest folder, from `folder` upward, that has a `.git`."""
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if os.path.dirname(folder) == folder:
+            return None
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def workdir_around(cwd: str) -> str:
+    """The project that someone in `cwd` is working on: the nearest folder with a venv, else the checkout."""
+    root, folder = find_root(cwd), cwd
+    marks = [".venv/pyvenv.cfg", "venv/pyvenv.cfg"] + ([] if root else ["pyproject.toml", "package.json"])
+    while folder not in (root, "/", os.path.expanduser("~")):
+        if any(os.path.exists(os.path.join(folder, mark)) for mark in marks):
+            return folder
+        folder = os.path.dirname(folder)
+    return root if root and folder == root and (root == cwd or root != os.path.expanduser("~")) else cwd
+
+
+class Repository:
+    def __init__(self, root: str, environ: Dict[str, str]) -> None:
+        self.root = root
+        # With a broken .git, git would carry on upward and answer for another repository.
+        self.environ = dict(git_environ(environ), GIT_CEILING_DIRECTORIES=os.path.dirname(root))
+
+    def attempt(
+        self, *arguments: str, stdin: Union[bytes, IO[bytes]] = b"", stdout: Optional[IO[bytes]] = None
+    ) -> programs.Finished:
+        return programs.call([*GIT, *arguments], self.root, self.environ, stdin, stdout=stdout)
+
+    def read(
+        self,
+        *arguments: str,
+        stdin: Union[bytes, IO[bytes]] = b"",
+        stdout: Optional[IO[bytes]] = None,
+        allowed: Sequence[int] = (0,),
+    ) -> str:
+        done = self.attempt(*arguments, stdin=stdin, stdout=stdout)
+        if done.code not in allowed:
+            raise Failure("git {} failed in {}: {}".format(arguments[0], self.root, done.complaint))
+        return os.fsdecode(done.out)
+
+    def resolve(self, revision: str) -> Optional[str]:
+        """The commit that `revision` names, if there is one."""
+        if revision.startswith("-"):
+            return None
+        done = self.attempt("rev-parse", "--quiet", "--verify", revision + "^{commit}")
+        return done.out.decode().strip() if done.code == 0 else None
+
+    def head(self) -> Tuple[Optional[str], Optional[str], Optional[str], bool]:
+        """Commit, tree, branch, and whether the clone is shallow."""
+        done = self.attempt(
+            "rev-parse", "--is-shallow-repository", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD"
+        )
+        if done.code == 0:
+            shallow, commit, tree, name = os.fsdecode(done.out).split("\n")[:4]
+            return commit, tree, None if name == "HEAD" else _short(name), shallow == "true"
+        name = os.fsdecode(self.attempt("symbolic-ref", "HEAD").out).strip()
+        if not name or self.attempt("rev-parse", "--quiet", "--verify", name).code == 0:
+            raise Failure("git cannot read {}: {}".format(self.root, done.complaint))
+        return None, None, _short(name), False  # no commit yet
+
+    def entries(self, commit: str) -> Dict[str, Tuple[str, str]]:
+        """Mode and object id of every path in a commit."""
+        entries = {}
+        for line in self.read("ls-tree", "-r", "-z", "--full-tree", commit).split("\0")[:-1]:
+            about, _, path = line.partition("\t")
+            mode, _, object_id = about.split(" ")
+            entries[path] = (mode, object_id)
+        return entries
+
+    def indexed(self) -> List[str]:
+        return self.read("ls-files", "-z").split("\0")[:-1]
+
+    def settings(self) -> Dict[str, str]:
+        wanted = r"^(remote\..*\.url|core\.autocrlf)$"
+        lines = self.read("config", "-z", "--get-regexp", wanted, allowed=(0, 1)).split("\0")[:-1]
+        return {key: value for key, _, value in (line.partition("\n") for line in lines)}
+
+    def ignore_sources(self, paths: Sequence[str]) -> Dict[str, str]:
+        """For each path that git ignores, the file that says so."""
+        request = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)  # "./" disarms ":magic"
+        arguments = ("check-ignore", "--no-index", "--verbose", "-z", "--stdin")
+        fields = self.read(*arguments, stdin=request, allowed=(0, 1)).split("\0")
+        return {
+            path[2:]: source
+            for source, pattern, path in zip(fields[0::4], fields[2::4], fields[3::4])
+            if not pattern.startswith("!")
+        }
+
+    def attributes(self, paths: Sequence[str]) -> Dict[str, Dict[str, str]]:
+        request = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        fields = self.read("check-attr", "--all", "-z", "--stdin", stdin=request).split("\0")
+        found: Dict[str, Dict[str, str]] = {}
+        for path, name, value in zip(fields[0::3], fields[1::3], fields[2::3]):
+            found.setdefault(path, {})[name] = value
+        return found
+
+
+def _short(ref: str) -> str:
+    return ref[len("refs/heads/") :] if ref.startswith("refs/heads/") else ref

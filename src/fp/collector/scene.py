@@ -1,0 +1,87 @@
+"""What the probes of one snapshot share."""
+
+import functools
+import os
+from typing import Any, Callable, Dict, Optional, Tuple, TypeVar, cast
+
+from . import hashing, portable, redact
+
+T = TypeVar("T")
+Fact = Dict[str, Any]
+
+
+class Scene:
+    def __init__(self, workdir: str, environ: Dict[str, str], request: Dict[str, Any], sources: Dict[str, str]) -> None:
+        self.workdir = os.path.realpath(workdir)
+        self.environ = environ  # as the host set it; this is what gets recorded
+        self.request = request
+        self.sources = sources
+        self.added: Dict[str, str] = {}  # variables that fp sets on top
+        self.python: Optional[Tuple[str, str]] = None  # an interpreter that is settled, and by which rule
+        self.stamps: Optional[Dict[str, int]] = None  # a run collects them, to see files put back
+        self.objects: Dict[str, bytes] = {}
+        self.memo: Dict[object, Any] = {}
+
+    @property
+    def home(self) -> str:
+        return self.environ.get("HOME") or os.path.expanduser("~")
+
+    @property
+    def full_environ(self) -> Dict[str, str]:
+        return {**self.environ, **self.added}
+
+    def again(self) -> "Scene":
+        """The same place, with nothing observed yet."""
+        scene = Scene(self.workdir, self.environ, self.request, self.sources)
+        scene.added, scene.python = self.added, self.python
+        return scene
+
+    def keep(self, data: bytes) -> str:
+        """Make an object of `data`, and return its digest."""
+        digest = hashing.digest_of(data)
+        self.objects[digest] = data
+        return digest
+
+    def keep_listing(self, listing: Dict[str, Any]) -> str:
+        return self.keep(portable.dumps({key: listing[key] for key in sorted(listing, key=_byte_order)}))
+
+    def scrub(self, text: str) -> str:
+        return redact.scrub(text, _masker(self))
+
+
+def _byte_order(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def once(function: Callable[[Scene], T]) -> Callable[[Scene], T]:
+    """Remember the result, or the failure, for as long as the scene lives."""
+
+    @functools.wraps(function)
+    def remembered(scene: Scene) -> T:
+        if function not in scene.memo:
+            try:
+                scene.memo[function] = function(scene)
+            except Exception as error:
+                scene.memo[function] = error
+        result = scene.memo[function]
+        if isinstance(result, Exception):
+            raise result
+        return cast(T, result)
+
+    return remembered
+
+
+@once
+def _masker(scene: Scene) -> Tuple[str, ...]:
+    return tuple(value for value in redact.secret_values(scene.environ) if not redact.is_plain_word(value))
+
+
+def login_environment(lc_ctype: str) -> Dict[str, str]:
+    """This process's variables, less the LC_CTYPE that Python sets for itself in a C locale.
+
+    `lc_ctype` is "" if the shell had none, else "=" and its value.
+    """
+    os.environ.pop("LC_CTYPE", None)
+    if lc_ctype:
+        os.environ["LC_CTYPE"] = lc_ctype[1:]
+    return {name: value for name, value in os.environ.items() if not name.startswith("FP_STAGE_")}

@@ -1,0 +1,46 @@
+"""The entry point of a pushed collector: read one request, do its job, send the end frame."""
+
+import os
+import sys
+import time
+from importlib import import_module
+from typing import Dict
+
+from .recorder import reason_for
+from .scene import Scene, login_environment
+from .wire import Lost, Wire
+
+# Imported on demand, because each module that is imported must first be compiled.
+JOBS = {
+    "snapshot": ("snapshot", "snapshot_job"),
+    "ping": ("snapshot", "ping_job"),
+    "run": ("run", "run_job"),
+    "replay": ("replay", "replay_job"),
+    "experiment": ("experiment", "experiment_job"),
+    "extract": ("experiment", "extract_job"),
+    "describe": ("parcels", "describe_job"),
+    "pack": ("parcels", "pack_job"),
+    "pull": ("left_receipts", "pull_job"),
+    "why": ("why", "why_job"),
+}
+
+
+def main(sources: Dict[str, str]) -> None:
+    nonce, patience, workdir, lc_ctype = sys.argv[1:5]
+    try:
+        os.chdir("/")  # so that this process is nobody's leftover
+        wire = Wire(sources, nonce, float(patience) or None)
+        wire.tell("hello", time.time())
+        request = wire.receive()
+        try:
+            module, function = JOBS[request["job"]]
+            job = getattr(import_module("." + module, __package__), function)
+            job(wire, Scene(workdir, login_environment(lc_ctype), request, sources))
+        except Exception as error:
+            wire.tell("failure", reason_for(error))
+        else:
+            wire.send("end")
+    except Lost:
+        pass
+    finally:
+        os._exit(0)  # the wire's threads must not delay or disturb the exit

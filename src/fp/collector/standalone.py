@@ -1,0 +1,129 @@
+"""The entry point of the one-file collector, which leaves its receipt in the checkout."""
+
+import argparse
+import contextlib
+import fcntl
+import io
+import json
+import os
+import signal
+import sys
+import tempfile
+from typing import Any, Dict, Optional, Sequence
+
+from . import hashing, kinds, portable
+from .command import exit_status
+from .logs import CappedLog
+from .recorder import Recorder, assign, reason_for
+from .repository import find_root, workdir_around
+from .run import run_job, timestamp
+from .scene import Scene, login_environment
+from .snapshot import snapshot_job
+
+
+class FileRecorder(Recorder):
+    def __init__(self, sources: Dict[str, str], folder: str, receipt: Dict[str, Any]) -> None:
+        super().__init__(sources)
+        self.folder, self.receipt = folder, receipt
+        self.objects: Dict[str, bytes] = {}
+        self.log = CappedLog(io.BytesIO())
+        self.name = receipt["recorded_at"].replace("-", "").replace(":", "")
+        self.partial: Optional[str] = None
+
+    def record(self, path: Sequence[str], value: object) -> None:
+        assign(self.receipt, path, json.loads(portable.dumps(value).decode()))
+        if list(path) == ["run", "started_at"]:  # so that a kill leaves something
+            self.partial = self.save(self.name + ".partial.json")
+
+    def share(self, objects: Dict[str, bytes]) -> None:
+        self.objects.update(objects)
+
+    def output(self, stream: str, data: bytes) -> None:
+        self.log.write(data)
+        target = sys.stdout.buffer if stream == "stdout" else sys.stderr.buffer
+        with contextlib.suppress(BrokenPipeError):
+            target.write(data)
+            target.flush()
+
+    def finish(self) -> str:
+        if "run" in self.receipt:
+            log = self.log.read()
+            self.objects[hashing.digest_of(log)] = log
+            self.receipt["run"].update(log=hashing.digest_of(log), log_bytes=self.log.size)
+        path = self.save(self.name + ".json")
+        if self.partial:
+            os.unlink(self.partial)
+        return path
+
+    def save(self, name: str) -> str:
+        os.makedirs(self.folder, exist_ok=True)
+        with open(os.path.join(self.folder, ".gitignore"), "w") as ignore:
+            ignore.write("*\n")
+        objects = {digest: portable.to_text(data) for digest, data in sorted(self.objects.items())}
+        fd, temporary = tempfile.mkstemp(dir=self.folder)
+        fcntl.flock(fd, fcntl.LOCK_EX)  # held until this process ends; `fp pull` waits for that
+        with open(fd, "w", closefd=False) as file:
+            json.dump(dict(self.receipt, objects=objects), file, indent=2)
+        os.fchmod(fd, 0o644)
+        os.fsync(fd)
+        os.rename(temporary, os.path.join(self.folder, name))
+        return os.path.join(self.folder, name)
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        usage="python3 %(prog)s [OPTIONS] [-- ARGV]",
+        description="Record a snapshot of this checkout, or a run of ARGV, in .receipts/.",
+    )
+    parser.add_argument("--host", default=os.uname().nodename, help="the name to record (default: host name)")
+    parser.add_argument("--python", help="the project's interpreter")
+    parser.add_argument("--junit", metavar="PATH", help="a JUnit report that ARGV writes")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="end ARGV after this long")
+    parser.add_argument("--watch-env", action="append", default=[], metavar="NAME", help="record this value too")
+    parser.add_argument("argv", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    options.argv = options.argv[1:] if options.argv[:1] == ["--"] else options.argv
+    return options
+
+
+def _lc_ctype_at_start() -> str:
+    initial = hashing.read_text("/proc/self/environ").split("\0")
+    if initial == [""]:
+        initial = ["LC_CTYPE=" + os.environ["LC_CTYPE"]] if "LC_CTYPE" in os.environ else []
+    return next((entry[len("LC_CTYPE") :] for entry in initial if entry.startswith("LC_CTYPE=")), "")
+
+
+def main(sources: Dict[str, str]) -> None:
+    options, cwd = _options(), os.getcwd()
+    workdir = workdir_around(cwd)
+    root = find_root(workdir) or workdir
+    request = dict(vars(options), cwd=cwd, own_files=[os.path.relpath(os.path.realpath(sys.argv[0]), root)])
+    receipt = {
+        "schema": "fp.receipt/1",
+        "kind": "run" if options.argv else "snapshot",
+        "host": portable.portable(options.host),
+        "recorded_at": timestamp(),
+        "collector": hashing.digest_of(json.dumps(sources, sort_keys=True).encode()),
+        "connection": {"via": "file"},
+        "complete": False,
+    }
+    recorder = FileRecorder(sources, os.path.join(root, kinds.STORE), receipt)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: recorder.interrupt(number))
+    scene = Scene(workdir, login_environment(_lc_ctype_at_start()), request, sources)
+    try:
+        (run_job if options.argv else snapshot_job)(recorder, scene)
+        receipt["complete"] = True
+    except Exception as error:
+        receipt["error"] = portable.portable(reason_for(error))
+    try:
+        path = recorder.finish()
+    except OSError as error:
+        print("fp: cannot write the receipt: " + reason_for(error), file=sys.stderr)
+        sys.exit(125)
+    run = recorder.receipt.get("run", {})
+    for message in (receipt.get("error"), run.get("reason"), "receipt in " + path):
+        if message:
+            print("fp: {}".format(message), file=sys.stderr)
+    sys.exit(125 if not receipt["complete"] else exit_status(run) if options.argv else 0)
