@@ -1,0 +1,1 @@
+"""The receipt model, its codec, the store, and other formats in and out."""
