@@ -1,0 +1,1 @@
+"""YAML to hosts, with errors that give the file and line."""

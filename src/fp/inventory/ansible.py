@@ -1,0 +1,134 @@
+"""Reads an Ansible YAML inventory: groups become tags, and connection variables become host keys."""
+
+import re
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from fp.inventory.hosts import HOST_KEYS, MOST_HOSTS, make_host, settings_from
+from fp.inventory.model import Host
+from fp.inventory.nodes import Node
+
+_GROUP_KEYS = ("hosts", "children", "vars")
+_VARIABLES = {
+    "ansible_ssh_host": "host",
+    "ansible_host": "host",
+    "ansible_ssh_user": "user",
+    "ansible_user": "user",
+    "ansible_ssh_port": "port",
+    "ansible_port": "port",
+    "ansible_private_key_file": "identity_file",
+    "ansible_ssh_private_key_file": "identity_file",
+} | {f"fp_{key}": key for key in HOST_KEYS}
+_RANGE = re.compile(r"\[(\d{0,9}|[a-zA-Z]):(\d{1,9}|[a-zA-Z])(?::(\d{1,9}))?\]")
+
+
+@dataclass
+class _Group:
+    variables: dict[str, Node] = field(default_factory=dict)
+    parents: set[str] = field(default_factory=set)
+
+
+def is_ansible(top: dict[str, Node], own_keys: tuple[str, ...]) -> bool:
+    groups = [node.value for node in top.values()]
+    has_group = any(isinstance(group, dict) and group.keys() & set(_GROUP_KEYS) for group in groups)
+    return has_group and not top.keys() & set(own_keys)
+
+
+def ansible_hosts(top: dict[str, Node]) -> dict[str, Host]:
+    groups = {"all": _Group()}
+    members: dict[str, tuple[Node, set[str], dict[str, Node]]] = {}
+
+    def read_group(name: str, node: Node, parent: str) -> None:
+        group, parts = groups.setdefault(name, _Group()), node.mapping(f"the group `{name}`", _GROUP_KEYS)
+        group.parents |= {parent} - {name}
+        group.variables |= parts["vars"].mapping("`vars`") if "vars" in parts else {}
+        for pattern, entry in _section(parts, "hosts").items():
+            for spelled in _expand(pattern, entry):
+                host, port = re.fullmatch(r"(?s)(.*?)(?:(?<=[^:]):(\d+))?", spelled).groups()  # type: ignore[union-attr]
+                host, port = (spelled, None) if spelled.count(":") > 1 and "]" not in spelled else (host, port)
+                _, its_groups, variables = members.setdefault(host, (entry, set(), {}))
+                its_groups.add(name)
+                variables |= {"ansible_port": replace(entry, value=port)} if port else {}
+                variables |= entry.mapping(f"the host `{host}`")
+                if len(members) > MOST_HOSTS:
+                    raise entry.error(f"An inventory may have at most {MOST_HOSTS:,} hosts.")
+        for child, child_node in _section(parts, "children").items():
+            read_group(child, child_node, name)
+
+    for name, node in top.items():
+        read_group(name, node, "all")
+    depths = _depths(groups, next(iter(top.values())))
+    hosts = {}
+    for name, (node, its_groups, own) in members.items():
+        ordered = sorted(_with_ancestors(its_groups, groups), key=lambda group: (depths[group], group))
+        variables = {key: value for group in ordered for key, value in groups[group].variables.items()} | own
+        settings = settings_from(replace(node, value=_host_keys(name, variables)), f"the host `{name}`")
+        settings["tags"] = (*(group for group in ordered if group != "all"), *settings.get("tags", ()))
+        hosts[name] = make_host(name, node, {}, settings)
+    return hosts
+
+
+def _section(parts: dict[str, Node], key: str) -> dict[str, Node]:
+    node = parts.get(key)
+    if node and isinstance(node.value, str):
+        return {node.value: replace(node, value=None)}
+    return node.mapping(f"`{key}`") if node else {}
+
+
+def _expand(pattern: str, node: Node) -> Iterator[str]:
+    match = _RANGE.search(pattern)
+    if not match:
+        yield pattern
+        return
+    first, last, step = match[1] or "0", match[2], int(match[3] or 1)
+    if first.isdigit() and last.isdigit() and int(first) <= int(last) and step:
+        width = len(first) if first.startswith("0") else 0
+        items: Iterator[str] = (str(n).zfill(width) for n in range(int(first), int(last) + 1, step))
+    elif first.isalpha() and last.isalpha() and step:
+        letters = string.ascii_letters
+        items = iter(letters[letters.index(first) : letters.index(last) + 1 : step])
+    else:
+        raise node.error(f"`{match[0]}` is not a range. Write it as [1:3] or [a:c].")
+    for item in items:
+        yield from _expand(pattern[: match.start()] + item + pattern[match.end() :], node)
+
+
+def _with_ancestors(names: set[str], groups: dict[str, _Group]) -> set[str]:
+    found = set(names)
+    while parents := {parent for name in found for parent in groups[name].parents} - found:
+        found |= parents
+    return found
+
+
+def _depths(groups: dict[str, _Group], node: Node) -> dict[str, int]:
+    """A child group's variables win over its parent's."""
+    depths: dict[str, int] = {}
+    while len(depths) < len(groups):
+        ready = [name for name, group in groups.items() if name not in depths and group.parents <= depths.keys()]
+        if not ready:
+            raise node.error(f"These groups contain each other: {', '.join(sorted(groups.keys() - depths))}.")
+        depths |= {name: 1 + max((depths[p] for p in groups[name].parents), default=0) for name in ready}
+    return depths
+
+
+def _host_keys(name: str, variables: dict[str, Node]) -> dict[str, Node]:
+    def fill(node: Node) -> Node:
+        if not isinstance(node.value, str):
+            return node
+        plain = {key: value.value for key, value in variables.items() if isinstance(value.value, str)}
+        plain["inventory_hostname"] = name
+        text = re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda match: plain.get(match[1], match[0]), node.value)
+        if "{{" in text or "{%" in text:
+            raise node.error(f"fp cannot evaluate the template `{node.value}`. Write the value out.")
+        return replace(node, value=text)
+
+    keys = {key: fill(variables[variable]) for variable, key in _VARIABLES.items() if variable in variables}
+    connection = variables.get("ansible_connection")
+    if connection and "via" not in keys:
+        if connection.value in ("docker", "community.docker.docker", "podman", "containers.podman.podman"):
+            container = keys["host"].text("`ansible_host`") if "host" in keys else name
+            keys["via"] = replace(connection, value=f"{str(connection.value).rpartition('.')[2]} exec -i {container}")
+        elif connection.value == "local":
+            keys["via"] = connection
+    return keys

@@ -1,0 +1,95 @@
+"""One host's entry: its keys, and the short form `user@address:port`."""
+
+import os
+import re
+import shlex
+from dataclasses import replace
+from typing import Any
+
+from fp.inventory.model import LOCAL, Host
+from fp.inventory.nodes import Node
+
+MOST_HOSTS = 10_000
+LOCAL_KEYS = ("python", "init", "setup")
+_FILE_KEYS = ("identity_file", "known_hosts", "ssh_config")
+HOST_KEYS = ("host", "user", "port", *_FILE_KEYS, "host_key_checking", "via", "workdir", *LOCAL_KEYS, "tags")
+_DESTINATION = re.compile(
+    r"(?:ssh://)?(?:(?P<user>[^\s:]+)@)?"
+    r"(?:\[(?P<bracketed>[^\]\s]+)\](?::(?P<its_port>\S+))?"
+    r"|(?P<ipv6>[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]*)"
+    r"|(?P<name>[^\s:@/]+)(?::(?P<port>[^\s:]+))?)"
+)
+_UNSAFE = re.compile(r"""^-|[\s\x00-\x1f'"`$\\;&<>|(){}]""")  # as OpenSSH has it
+
+
+def settings_from(node: Node, what: str, keys: tuple[str, ...] = HOST_KEYS) -> dict[str, Any]:
+    """The fields of a Host that `node` sets."""
+    if isinstance(node.value, str) and "host" in keys:
+        return destination(node)
+    given = dict(node.mapping(what, keys))
+    settings = destination(given.pop("host")) if given.get("host") and given["host"].value else {}
+    for key, child in given.items():
+        if key != "host":
+            settings[key] = _setting(key, child) if child.value is not None else () if key == "tags" else None
+    return settings
+
+
+def destination(node: Node) -> dict[str, Any]:
+    text = node.text("`host`").strip()
+    match = _DESTINATION.fullmatch(text)
+    address = match and (match["bracketed"] or match["ipv6"] or match["name"])
+    if not match or not address or _UNSAFE.search(address):
+        raise node.error(f"`{text}` is not a host. Write it as [user@]name[:port], with IPv6 in brackets.")
+    settings: dict[str, Any] = {"address": address}
+    if match["user"]:
+        settings["user"] = _setting("user", replace(node, value=match["user"]))
+    if port := match["port"] or match["its_port"]:
+        settings["port"] = replace(node, value=port).port(f"The port in `{text}`")
+    return settings
+
+
+def _setting(key: str, node: Node) -> object:
+    what = f"`{key}`"
+    if key == "port":
+        return node.port(what)
+    if key == "tags":
+        return tuple(tag for text in node.texts(what) for tag in re.split(r"[\s,]+", text) if tag)
+    if key == "via":
+        return node.value if node.value in ("local", "ssh") else argv_from(node, what)
+    text = node.text(what)
+    if key in _FILE_KEYS:
+        return text if (key, text) == ("ssh_config", "none") else local_path(node, text)
+    if key == "host_key_checking" and text not in ("strict", "accept-new"):
+        raise node.error(f"{what} must be `strict` or `accept-new`, but it is `{text}`.")
+    if key == "user" and _UNSAFE.search(text.replace("\\", "")):
+        raise node.error(f"`{text}` is not a user name.")
+    return text
+
+
+def argv_from(node: Node, what: str) -> tuple[str, ...]:
+    try:
+        argv = tuple(shlex.split(node.value)) if isinstance(node.value, str) else node.texts(what)
+    except ValueError as error:
+        raise node.error(f"{what} cannot be split into arguments: {error}.") from None
+    if not argv or not argv[0]:
+        raise node.error(f"{what} must name a program.")
+    return argv
+
+
+def local_path(node: Node, text: str) -> str:
+    """Relative to the inventory, so that it means the same from every folder and under cron."""
+    return os.path.normpath(node.path.parent / os.path.expanduser(text))
+
+
+def make_host(name: str, node: Node, defaults: dict[str, Any], own: dict[str, Any]) -> Host:
+    if name == LOCAL:
+        raise node.error("`local` is the name of the checkout that you are in. Call this host something else.")
+    if not re.fullmatch(r"[^\s,!&*?\x00-\x1f\x7f]{1,255}", name) or re.fullmatch(r"r-[0-9a-f]{4,}", name):
+        raise node.error(f"`{name}` cannot be a host's name: it would read as a pattern or a receipt id.")
+    settings = defaults | own
+    if "address" not in settings and settings.get("via") in (None, "ssh"):
+        settings = defaults | destination(replace(node, value=name)) | own
+    if settings.get("via") == "local" and settings.get("workdir"):
+        settings["workdir"] = local_path(node, settings["workdir"])
+    settings["tags"] = tuple(dict.fromkeys([*defaults.get("tags", ()), *own.get("tags", ())]))
+    return Host(name, **settings)

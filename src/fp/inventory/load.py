@@ -1,0 +1,94 @@
+"""Reads an inventory file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fp.inventory import nodes
+from fp.inventory.ansible import ansible_hosts, is_ansible
+from fp.inventory.hosts import LOCAL_KEYS, MOST_HOSTS, argv_from, destination, local_path, make_host, settings_from
+from fp.inventory.model import LOCAL, Acceptance, Host, Inventory
+from fp.inventory.nodes import Node
+
+_TOP_KEYS = ("defaults", "hosts", "local", "command", "watch_env", "audited", "accept", "store")
+_NARROWING = {"hosts": "hosts", "subject": "subjects"}
+
+
+def load_inventory(path: Path) -> Inventory:
+    root = nodes.read(path)
+    if isinstance(root.value, list):
+        return Inventory(path, _hosts(root, {}))
+    if isinstance(root.value, str):
+        raise root.error("An inventory is a YAML mapping with `hosts:`. INI inventories are not read.")
+    if is_ansible(root.mapping("The inventory"), _TOP_KEYS):
+        return Inventory(path, ansible_hosts(root.mapping("The inventory")))
+    # Keys that start with "x-" are for holding anchors.
+    spare = [key for key in root.mapping("The inventory") if key.startswith("x-")]
+    top = {key: node for key, node in root.mapping("the inventory", [*_TOP_KEYS, *spare]).items() if node.value}
+    defaults = settings_from(top["defaults"], "`defaults`") if "defaults" in top else {}
+    local = settings_from(top["local"], "`local`", LOCAL_KEYS) if "local" in top else {}
+    return Inventory(
+        path,
+        hosts=_hosts(top["hosts"], defaults) if "hosts" in top else {},
+        local=Host(LOCAL, via="local", **local),
+        command=argv_from(top["command"], "`command`") if "command" in top else (),
+        watch_env=_variable_names(top["watch_env"]) if "watch_env" in top else (),
+        audited="audited" in top and top["audited"].flag("`audited`"),
+        accept=tuple(map(_acceptance, top["accept"].items("`accept`"))) if "accept" in top else (),
+        store=_store(top["store"]) if "store" in top else None,
+    )
+
+
+def _hosts(node: Node, defaults: dict[str, Any]) -> dict[str, Host]:
+    hosts: dict[str, Host] = {}
+    for name, entry in _named_entries(node):
+        if name in hosts:
+            raise entry.error(f"There are two hosts called `{name}`. Give each a name: `NAME: address`.")
+        if len(hosts) == MOST_HOSTS:
+            raise entry.error(f"An inventory may have at most {MOST_HOSTS:,} hosts.")
+        hosts[name] = make_host(name, entry, defaults, settings_from(entry, f"the host `{name}`"))
+    return hosts
+
+
+def _named_entries(node: Node) -> Iterator[tuple[str, Node]]:
+    if isinstance(node.value, dict):
+        yield from node.value.items()
+        return
+    for item in [node] if isinstance(node.value, str) else node.items("`hosts`"):
+        if isinstance(item.value, str):
+            is_bare = destination(item) == {"address": item.value}  # then `defaults` may give the address
+            yield destination(item)["address"], replace(item, value=None) if is_bare else item
+            continue
+        keys = dict(item.mapping("Each item of `hosts`"))
+        if "name" in keys:
+            yield keys.pop("name").text("`name`"), replace(item, value=keys)
+        elif "host" in keys:
+            yield destination(keys["host"])["address"], item
+        elif len(keys) == 1:
+            yield from keys.items()
+        else:
+            raise item.error("A host in a list needs a `name` or a `host`.")
+
+
+def _variable_names(node: Node) -> tuple[str, ...]:
+    names = tuple(name for text in node.texts("`watch_env`") for name in text.replace(",", " ").split())
+    for name in names:
+        if not re.fullmatch(r"[\w.-]+", name):
+            raise node.error(f"`watch_env` takes names of variables, and `{name}` is not one.")
+    return names
+
+
+def _acceptance(node: Node) -> Acceptance:
+    keys = node.mapping("an `accept` entry", ("check", "hosts", "subject", "reason"))
+    for required in ("check", "reason"):
+        if required not in keys or not keys[required].value:
+            raise node.error(f"An `accept` entry needs a `{required}`.")
+    narrowing = {field: keys[key].texts(f"`{key}`") for key, field in _NARROWING.items() if key in keys}
+    return Acceptance(keys["reason"].text("`reason`"), keys["check"].texts("`check`"), **narrowing)
+
+
+def _store(node: Node) -> str:
+    text = node.text("`store`")
+    return text if "://" in text else local_path(node, text)

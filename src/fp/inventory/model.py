@@ -1,0 +1,45 @@
+"""An inventory as the rest of fp sees it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+LOCAL = "local"
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    address: str = ""  # a host name, or an ssh_config alias
+    user: str | None = None
+    port: int | None = None
+    identity_file: str | None = None
+    known_hosts: str | None = None
+    ssh_config: str | None = None
+    host_key_checking: Literal["strict", "accept-new"] | None = None
+    via: Literal["local", "ssh"] | tuple[str, ...] | None = None
+    workdir: str | None = None
+    python: str | None = None
+    init: str | None = None
+    setup: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    reason: str
+    checks: tuple[str, ...]
+    hosts: tuple[str, ...] = ("*",)
+    subjects: tuple[str, ...] = ("*",)
+
+
+@dataclass(frozen=True)
+class Inventory:
+    path: Path | None = None
+    hosts: dict[str, Host] = field(default_factory=dict)
+    local: Host = Host(LOCAL, via="local")
+    command: tuple[str, ...] = ()
+    watch_env: tuple[str, ...] = ()
+    audited: bool = False
+    accept: tuple[Acceptance, ...] = ()
+    store: str | None = None

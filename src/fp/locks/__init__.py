@@ -1,0 +1,1 @@
+"""Pure parsers: one per lockfile format, all to the one type in `model`."""
