@@ -1,0 +1,1 @@
+"""Starts a process on a host, gives it the collector, and talks to it."""

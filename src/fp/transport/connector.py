@@ -1,0 +1,148 @@
+"""Opens conversations with hosts, runs work on many at once, and passes on an interrupt."""
+
+import contextlib
+import os
+import queue
+import shlex
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from fp.inventory.model import Host
+from fp.transport import ssh_config
+from fp.transport.bootstrap import COMMAND
+from fp.transport.conversation import Conversation
+from fp.transport.link import Deadline, Link
+from fp.transport.process import ProcessLink
+
+if TYPE_CHECKING:
+    from fp.transport.ssh import SshClient
+
+T = TypeVar("T")
+
+AT_ONCE = 48
+INTERRUPTED = "before fp was interrupted"
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_WIND_DOWN_SECONDS = 0.6
+
+
+class Connector:
+    def __init__(self, ask_passphrase: Callable[[str], str | None] | None = None) -> None:
+        self.interrupted: int | None = None  # by which signal
+        self._ask_passphrase = ask_passphrase
+        self._ssh: SshClient | None = None
+        self._lock = threading.Lock()
+        self._live: dict[Deadline, Conversation | None] = {}  # None, unless it runs a command
+
+    @contextlib.contextmanager
+    def talk(self, host: Host, request: dict[str, Any], seconds: float | None) -> Iterator[Conversation]:
+        deadline = Deadline(seconds)
+        self._live[deadline] = None
+        try:
+            if self.interrupted:
+                deadline.expire(INTERRUPTED)
+            deadline.check("not reached", "reached")
+            link = self._open(host, deadline)
+            with contextlib.closing(Conversation(link, host, request, deadline)) as conversation:
+                self._live[deadline] = conversation if "argv" in request else None
+                yield conversation
+        finally:
+            deadline.cancel()
+            del self._live[deadline]
+
+    def _open(self, host: Host, deadline: Deadline) -> Link:
+        if host.via == "local":
+            return ProcessLink(("/bin/sh", *COMMAND[1:]), "local")
+        if host.via == "ssh":
+            return ProcessLink([*_openssh_argv(host), shlex.join(COMMAND)], "openssh", host.address)
+        if host.via:
+            # ssh joins its arguments into one line for a shell; other commands pass them on as they are.
+            is_ssh = os.path.basename(host.via[0]) == "ssh"
+            return ProcessLink([*host.via, *([shlex.join(COMMAND)] if is_ssh else COMMAND)], "command")
+        with self._lock:
+            if self._ssh is None:
+                from fp.transport.ssh import SshClient  # a quarter of a second, so only when needed
+
+                self._ssh = SshClient(self._ask_passphrase)
+        return self._ssh.open(host, COMMAND, deadline)
+
+    def each(self, hosts: Sequence[Host], work: Callable[[Host], T]) -> list[T | None]:
+        """Results in the order of `hosts`. One is None if an interrupt left no time to wait for it."""
+        waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
+        events: queue.SimpleQueue[BaseException | signal.Signals | None] = queue.SimpleQueue()
+        results: list[T | None] = [None] * len(hosts)
+
+        def worker() -> None:
+            try:
+                with contextlib.suppress(queue.Empty):
+                    while True:
+                        index = waiting.get_nowait()
+                        results[index] = work(hosts[index])
+            except BaseException as error:
+                events.put(error)
+            events.put(None)
+
+        for index in range(len(hosts)):
+            waiting.put(index)
+        with _signals_to(events):
+            threads = [threading.Thread(target=worker, daemon=True) for _ in range(min(AT_ONCE, len(hosts)))]
+            for thread in threads:
+                thread.start()
+            self._wait(events, len(threads))
+        return list(results)
+
+    def _wait(self, events: "queue.SimpleQueue[BaseException | signal.Signals | None]", running: int) -> None:
+        give_up_at, failure = None, None
+        while running and (give_up_at is None or time.monotonic() < give_up_at):
+            try:
+                event = events.get(timeout=0.1)
+            except queue.Empty:
+                continue
+            if event is None:
+                running -= 1
+            elif isinstance(event, BaseException):
+                failure = failure or event
+            elif not self._interrupt(event):
+                give_up_at = time.monotonic() + _WIND_DOWN_SECONDS
+        if failure:
+            raise failure
+
+    def _interrupt(self, number: int) -> bool:
+        """The first interrupt goes to running commands, whose outcome is worth waiting for. The second cuts."""
+        is_first, self.interrupted = not self.interrupted, number
+        is_waiting = False
+        for deadline, conversation in list(self._live.items()):
+            if is_first and conversation and conversation.has_started:
+                conversation.tell("stop", int(number))
+                is_waiting = True
+            else:
+                deadline.expire(INTERRUPTED)
+        return is_waiting
+
+
+@contextlib.contextmanager
+def _signals_to(events: "queue.SimpleQueue[Any]") -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    wanted = [number for number in _SIGNALS if is_main and signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, lambda got, _: events.put(signal.Signals(got))) for number in wanted}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _openssh_argv(host: Host) -> list[str]:
+    flags = {"-F": ssh_config.config_file(host), "-l": host.user, "-p": host.port, "-i": host.identity_file}
+    options = {
+        "BatchMode": "yes",
+        "ClearAllForwardings": "yes",
+        "RemoteCommand": "none",
+        "StrictHostKeyChecking": {"strict": "yes", "accept-new": "accept-new", None: None}[host.host_key_checking],
+        "UserKnownHostsFile": host.known_hosts and f'"{host.known_hosts}"',
+    }
+    words = [word for flag, value in flags.items() if value for word in (flag, str(value))]
+    words += [f"-o{name}={value}" for name, value in options.items() if value]
+    return ["ssh", "-T", "-a", "-x", *words, "--", host.address]

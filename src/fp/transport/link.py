@@ -1,0 +1,90 @@
+"""What every way of reaching a host provides, and the deadline that can cut it off."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from fp.errors import HostError
+
+# How far a connection got, in order.
+STEPS = ("reached", "key", "login", "python", "collector")
+KEPT_ERROR_BYTES = 4000
+
+
+class Link(Protocol):
+    """A process on a host, by its pipes."""
+
+    via: str
+    address: str | None
+    host_key: str | None
+
+    def send(self, data: bytes) -> None:
+        """May block. Raises OSError once the link is closed."""
+
+    def receive(self, seconds: float) -> bytes | None:
+        """Standard output: None if there is none yet, empty at its end."""
+
+    def errors(self) -> bytes:
+        """The latest of standard error."""
+
+    def interrupt(self) -> None:
+        """Make a blocked `send` return."""
+
+    def close(self) -> None: ...
+
+
+class Deadline:
+    """Libraries hang on a dead link despite their timeouts, so a timer shuts the socket under them."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self.seconds = seconds
+        self.reason: str | None = None
+        self._expired = threading.Event()
+        self._lock = threading.Lock()
+        self._cutters: list[Callable[[], None]] = []
+        self._timer: threading.Timer | None = None
+        self._start()
+
+    def _start(self) -> None:
+        if self.seconds is not None:
+            self._timer = threading.Timer(self.seconds, self.expire, [f"in {self.seconds:g} s"])
+            self._timer.daemon = True
+            self._timer.start()
+
+    def cancel(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+
+    def expire(self, reason: str) -> None:
+        """`reason` ends a sentence such as "no answer from box"."""
+        with self._lock:
+            self.reason = self.reason or reason
+            self._expired.set()
+            cutters = list(self._cutters)
+        for cut in cutters:
+            with contextlib.suppress(OSError):
+                cut()
+
+    def on_expiry(self, cut: Callable[[], None]) -> None:
+        with self._lock:
+            self._cutters.append(cut)
+        if self.reason:
+            self.expire(self.reason)
+
+    def sleep(self, seconds: float) -> None:
+        self._expired.wait(seconds)
+
+    def check(self, what: str, step: str) -> None:
+        if self.reason:
+            raise HostError(f"{what} {self.reason}", step)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For while a person types. The time starts afresh afterwards."""
+        self.cancel()
+        try:
+            yield
+        finally:
+            self._start()

@@ -1,0 +1,85 @@
+"""A link through a local process: `sh` itself, the system's `ssh`, `docker exec` and the like."""
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+
+from fp.collector.frames import CHUNK
+from fp.errors import HostError
+from fp.transport.link import KEPT_ERROR_BYTES
+
+_GRACE_SECONDS = 0.3
+
+
+class ProcessLink:
+    host_key: str | None = None
+
+    def __init__(self, argv: Sequence[str], via: str, address: str | None = None) -> None:
+        self.via, self.address = via, address
+        pipe = subprocess.PIPE
+        try:
+            # Its own session: Ctrl-C is for fp to pass on, and nothing here may prompt.
+            self._process = subprocess.Popen(argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        except OSError as error:
+            raise HostError(f"cannot start `{argv[0]}`: {error.strerror}", "reached") from None
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._stdin, self._stdout, self._stderr = (self._process.stdin, self._process.stdout, self._process.stderr)
+        os.set_blocking(self._stdin.fileno(), False)
+        self._errors = b""
+        self._is_closing = False
+        self._selector = selectors.PollSelector()
+        for stream in (self._stdout, self._stderr):
+            self._selector.register(stream, selectors.EVENT_READ)
+
+    def send(self, data: bytes) -> None:
+        rest = memoryview(data)
+        with selectors.PollSelector() as selector:
+            selector.register(self._stdin, selectors.EVENT_WRITE)
+            while rest:
+                if self._is_closing:
+                    raise BrokenPipeError
+                if selector.select(0.05):
+                    rest = rest[self._stdin.write(rest) or 0 :]
+
+    def receive(self, seconds: float) -> bytes | None:
+        ready = [key.fileobj for key, _ in self._selector.select(seconds)]
+        if self._stderr in ready:
+            self._read_errors()
+        return self._stdout.read(CHUNK) if self._stdout in ready else None
+
+    def _read_errors(self) -> None:
+        data = self._stderr.read(CHUNK)
+        self._errors = (self._errors + data)[-KEPT_ERROR_BYTES:]
+        if not data:
+            self._selector.unregister(self._stderr)
+
+    def errors(self) -> bytes:
+        end = time.monotonic() + 0.2  # a process may close its output before it says why
+        while self._stderr in self._selector.get_map() and time.monotonic() < end:
+            if self.receive(0.02) == b"":
+                time.sleep(0.005)
+        return self._errors
+
+    def interrupt(self) -> None:
+        self._is_closing = True
+
+    def close(self) -> None:
+        """Closing the pipes asks the collector to clean up and go. Whatever stays is ended."""
+        self._selector.close()
+        for stream in (self._stdin, self._stdout, self._stderr):
+            stream.close()
+        try:
+            self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGTERM)
+            try:
+                self._process.wait(_GRACE_SECONDS)
+            except subprocess.TimeoutExpired:
+                if self.via != "local":  # the collector itself is left to finish cleaning up
+                    self._process.kill()
+                    self._process.wait()

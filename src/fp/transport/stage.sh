@@ -1,0 +1,36 @@
+# The first code to run on a host: enter the workdir, run `init`, find a Python and become the collector.
+# POSIX sh. fp sets the FP_STAGE_ variables ahead of it, and standard input holds the collector.
+
+fp_say() { printf '\n%s %s 0 0\n' "$FP_STAGE_NONCE" "$1"; }
+fp_say shell
+
+case $FP_STAGE_WORKDIR in
+  /*) ;;
+  "~" | "~/"*) FP_STAGE_WORKDIR=$HOME${FP_STAGE_WORKDIR#?} ;;
+  *) FP_STAGE_WORKDIR=$PWD/$FP_STAGE_WORKDIR ;;
+esac
+case $FP_STAGE_PYTHON in "~/"*) FP_STAGE_PYTHON=$HOME${FP_STAGE_PYTHON#?} ;; esac
+
+# A missing workdir is the collector's to report, since a replay can do without one.
+if cd "$FP_STAGE_WORKDIR" 2>/dev/null || [ "$FP_STAGE_INIT_ANYWHERE" ]; then
+  if [ "$FP_STAGE_INIT" ]; then
+    fp_say init
+    eval "$FP_STAGE_INIT" </dev/null >&2 || exit
+    set +eu
+    fp_say shell
+  fi
+fi
+
+for FP_STAGE_NAME in python3 python "$FP_STAGE_PYTHON" .venv/bin/python venv/bin/python \
+  python3.15 python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 python3.8 python3.7 python3.6 \
+  /usr/libexec/platform-python /usr/local/bin/python3 /opt/homebrew/bin/python3 /opt/conda/bin/python3; do
+  command -v "$FP_STAGE_NAME" >/dev/null 2>&1 || continue
+  # Asking for the real program steps round shims, which would change the environment.
+  FP_STAGE_FOUND=$("$FP_STAGE_NAME" -I -S -B -c 'import sys; sys.version_info < (3, 6) or print(sys.executable)' \
+    </dev/null 2>/dev/null) || continue
+  [ -x "$FP_STAGE_FOUND" ] || continue
+  exec "$FP_STAGE_FOUND" -I -S -B -c "$FP_STAGE_BOOTSTRAP" \
+    "$FP_STAGE_NONCE" "$FP_STAGE_PATIENCE" "$FP_STAGE_WORKDIR" "${LC_CTYPE+=}${LC_CTYPE-}"
+done
+fp_say no-python
+exit
