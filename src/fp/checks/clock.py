@@ -1,0 +1,62 @@
+"""Time zone, locale and clock."""
+
+from collections.abc import Iterator
+
+from fp.checks.findings import Check, Finding, Side
+from fp.receipts.facts import Clock
+
+TOLERATED_SKEW = 5.0
+
+TIME_ZONE = Check(
+    "system.time_zone", "warn", "The effective time zone differs.", "Do not merge the two logs by local time."
+)
+LOCALE = Check(
+    "system.locale",
+    "warn",
+    "The effective locale or encoding differs.",
+    "Set LANG alike on both sides, to a locale that both have. It decides sorting and the default encoding.",
+)
+SKEW = Check(
+    "system.clock",
+    "warn",
+    "The clocks are more than five seconds apart.",
+    "Turn on time synchronisation there. Certificates, tokens and `make` go by the clock.",
+)
+
+
+def offset_name(seconds: int) -> str:
+    hours, minutes = divmod(abs(seconds) // 60, 60)
+    return "UTC" + (f"{'+' if seconds > 0 else '-'}{hours}" if seconds else "") + (f":{minutes:02}" if minutes else "")
+
+
+def zone_name(clock: Clock) -> str:
+    seasons = "/".join(dict.fromkeys(map(offset_name, (clock.january_offset, clock.july_offset))))
+    return seasons if clock.zone == seasons else f"{seasons} ({clock.zone})"
+
+
+def plain_locale(name: str) -> str:
+    return "c" if name == "POSIX" else name.lower().replace("-", "")
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    skews = base.receipt.clock_skew, side.receipt.clock_skew
+    if skews[0] is not None and skews[1] is not None and abs(apart := skews[1] - skews[0]) > TOLERATED_SKEW:
+        yield SKEW(
+            "clock", f"The clock is {abs(apart):,.0f} s {'ahead of' if apart > 0 else 'behind'} {base.name}'s", *skews
+        )
+    ours, theirs = base.facts.clock, side.facts.clock
+    if not ours or not theirs:
+        return
+    if (ours.january_offset, ours.july_offset) != (theirs.january_offset, theirs.july_offset):
+        old, new = zone_name(ours), zone_name(theirs)
+        yield TIME_ZONE("time zone", f"The time zone is {new}; {base.name} is {old}", old, new)
+    for category, new in theirs.locale.items():
+        old = ours.locale.get(category, new)
+        if plain_locale(old) != plain_locale(new):
+            encodings = (
+                f" (encoding {theirs.encoding}, against {ours.encoding})" if ours.encoding != theirs.encoding else ""
+            )
+            yield LOCALE(
+                "locale", f"The locale is {new} for LC_{category.upper()}; {base.name} has {old}{encodings}", old, new
+            )
+            return

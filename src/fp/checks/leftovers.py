@@ -1,0 +1,51 @@
+"""What earlier work left behind."""
+
+from collections.abc import Iterator
+
+from fp.checks.findings import Check, Finding, Side, some
+from fp.inventory.model import LOCAL
+
+LISTENER = Check(
+    "system.listener",
+    "warn",
+    "A process in a remote workdir listens on a port.",
+    "End it: tests may be talking to this old server instead of their own.",
+    many="{} ports are held by processes in the workdir",
+)
+ORPHAN = Check(
+    "system.orphan",
+    "warn",
+    "A process in a remote workdir has outlived what started it.",
+    "End it, unless it is meant to be there.",
+    many="{} processes were left in the workdir",
+)
+PROCESS = Check(
+    "system.process",
+    "info",
+    "Other listeners, and processes that are someone's work in progress.",
+    "Nothing to do.",
+    many="{} other listeners and processes",
+)
+CACHES = Check("tree.caches", "info", "Environments, caches and editor litter in the checkout.", "Nothing to do.")
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    leftovers = side.facts.leftovers
+    if not leftovers:
+        return
+    is_remote = side.receipt.host != LOCAL
+    commands = {process.pid: process.command for process in leftovers.processes}
+    for port, listener in {listener.port: listener for listener in reversed(leftovers.listeners)}.items():
+        if listener.pid is None:
+            yield PROCESS(str(port), f"Something listens on port {port}")
+        else:
+            summary = f"`{commands.get(listener.pid, 'A process')}` (pid {listener.pid}) listens on port {port}"
+            yield (LISTENER if is_remote else PROCESS)(str(port), summary)
+    for process in leftovers.processes:
+        if all(listener.pid != process.pid for listener in leftovers.listeners):
+            check = ORPHAN if is_remote and process.orphan else PROCESS
+            yield check(process.command, f"`{process.command}` (pid {process.pid}) is running in the workdir")
+    found = [*leftovers.environments, *leftovers.caches, *leftovers.litter]
+    found += [f"{leftovers.pyc_count:,} .pyc files"] if leftovers.pyc_count else []
+    if found:
+        yield CACHES("caches", f"Not compared: {some(found, 8)}")

@@ -1,0 +1,286 @@
+"""Lockfiles between two sides, and on each side the lock against its manifest and against what is installed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from fp.checks import lockfiles, node_pins, pins, tree
+from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.collector.kinds import dependency_kind
+from fp.locks import node, reading
+from fp.locks.manifests import Manifest, as_specifier
+from fp.locks.model import MAIN, Lock, Locked, LockError
+from fp.receipts.facts import Distribution
+
+CHANGED = Check(
+    "lock.changed",
+    "stop",
+    "A lockfile or a manifest differs. The summary names the packages that moved.",
+    "Commit the change, or restore the file; then install from it on both sides.",
+    many="{} lockfiles and manifests differ",
+)
+VERSION = Check(
+    "lock.version",
+    "stop",
+    "A package is installed at another version than the lock says.",
+    "Install from the lock, or commit the new pin.",
+    many="{} packages are not at their locked version",
+)
+MISSING = Check(
+    "lock.missing",
+    "stop",
+    "A package that the lock needs on this platform is not installed.",
+    "Install from the lock.",
+    many="{} locked packages are not installed",
+)
+STALE = Check(
+    "lock.stale",
+    "stop",
+    "The lock no longer satisfies its manifest.",
+    "Lock again, and commit both files.",
+    many="The lock does not satisfy {} requirements",
+)
+OUTSIDE = Check(
+    "lock.outside",
+    "warn",
+    "A package is installed that a complete lock does not have.",
+    "Declare and lock it, or uninstall it.",
+    many="{} installed packages are not in the lock",
+)
+CONFLICT = Check(
+    "lock.conflict",
+    "warn",
+    "A `requirements.txt` asks for another version than the lock beside it, which the environment follows.",
+    "Export it from the lock again, or remove it.",
+    many="requirements.txt disagrees with the lock on {} packages",
+)
+UNHASHED = Check(
+    "lock.unhashed",
+    "info",
+    "Requirements have no hashes.",
+    "Lock with hashes, as `uv pip compile --generate-hashes` does.",
+    stops_if_audited=True,
+)
+NOT_INSTALLED = Check(
+    "lock.not_installed",
+    "info",
+    "Nothing of a lock is installed. If the other side has it, that is `packages.absent`.",
+    "Install from the lock if the tests need it.",
+    many="Nothing is installed of {} locks",
+)
+UNREADABLE = Check(
+    "lock.unreadable",
+    "unknown",
+    "A lockfile or a manifest that is in use is damaged, or of a newer format.",
+    "Restore the file, or write it again with its tool.",
+)
+
+
+def remedy(lock: Lock, path: str) -> str:
+    folder = lockfiles.folder_of(path)
+    return f"Run `{lock.remedy.format(path=path)}` {f'in {folder}' if folder and '{' not in lock.remedy else 'there'}"
+
+
+def wanted(locked: Locked) -> str:
+    if locked.commit:
+        return f"pins commit {locked.commit[:7]}"
+    return f"pins {locked.version}" if locked.version else f"asks for {locked.specifier or 'it'}"
+
+
+def found(distribution: Distribution, locked: Locked) -> str:
+    if distribution.editable:
+        return f"an editable install of {distribution.editable}"
+    return f"at commit {distribution.commit[:7]}" if distribution.commit and locked.commit else distribution.version
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    fit, (node_fits, node_unreadable) = pins.fit_of(side), node_pins.fits_of(side)
+    unreadable = (side.facts.locks.unreadable if side.facts.locks else {}) | fit.unreadable | node_unreadable
+    for path in lockfiles.paths(side):
+        is_near = lockfiles.folder_of(path) in ("", side.folder)
+        if is_near and lockfiles.name_of(path) in ("Cargo.lock", "go.sum", "go.mod"):
+            if isinstance(error := lockfiles.lock(side, path), LockError):
+                unreadable[path] = str(error)
+    for path, reason in unreadable.items():
+        yield UNREADABLE(path, f"{path} cannot be read: {reason}")
+    if fit.expectation:
+        yield from _python(side, fit, fit.expectation)
+        yield from _python_manifest(side, fit.expectation)
+    for node_fit in node_fits:
+        yield from _node(node_fit)
+        yield from _node_manifest(side, node_fit)
+
+
+def _python(side: Side, fit: pins.Fit, expected: pins.Expectation) -> Iterator[Finding]:
+    assert side.facts.packages
+    installed, path, run = (side.facts.packages.distributions, expected.path, remedy(expected.lock, expected.path))
+    if expected.lock.unhashed:
+        yield UNHASHED(path, f"{path} has no hash for {some(expected.lock.unhashed)}")
+    if not fit.is_installed:
+        yield NOT_INSTALLED(path, f"No environment has been built from {path}", cause="python", advice=f"{run}.")
+    for name, locked in fit.other.items():
+        summary = f"{name} is {found(installed[name], locked)}, but {expected.source(locked)} {wanted(locked)}"
+        advice = f"{run}, or commit the new pin."
+        yield VERSION(
+            name,
+            summary,
+            locked.version or locked.specifier,
+            installed[name].version,
+            cause=f"package {name}",
+            advice=advice,
+        )
+    for name, locked in fit.missing.items():
+        summary = f"{name} is not installed, but {expected.source(locked)} {wanted(locked)}"
+        yield MISSING(name, summary, locked.version, cause=f"package {name}", advice=f"{run}.")
+    for name in fit.outside:
+        version = installed[name].version
+        yield OUTSIDE(
+            name, f"{name} {version} is installed, but is not in {path}", None, version, cause=f"package {name}"
+        )
+    for name, (locked, source) in fit.overruled.items():
+        summary = f"{name} is {installed[name].version} as in {path}, but {source} {wanted(locked)}"
+        yield CONFLICT(name, summary, locked.version, installed[name].version)
+
+
+def _python_manifest(side: Side, expected: pins.Expectation) -> Iterator[Finding]:
+    name = lockfiles.name_of(expected.path)
+    path = lockfiles.folder_of(expected.path) + ("Pipfile" if name == "Pipfile.lock" else "pyproject.toml")
+    manifest = lockfiles.manifest(side, path)
+    if isinstance(manifest, LockError):
+        yield UNREADABLE(path, f"{path} cannot be read: {manifest}")
+    if not isinstance(manifest, Manifest):
+        return
+    # uv and poetry lock every group; the others may have been asked for only some.
+    covers_groups = name in ("uv.lock", "poetry.lock", "Pipfile.lock")
+    for declared in manifest.dependencies:
+        if declared.name in (manifest.name, *manifest.overridden) or not (covers_groups or declared.group == MAIN):
+            continue
+        locked = [package for package in expected.lock.packages if package.name == declared.name]
+        versions = [package.version for package in locked if package.version and not package.is_local]
+        asked = f"{path} asks for {declared.name}{declared.specifier}"
+        is_expected = expected.lock.is_complete and not declared.marker and declared.name not in pins.SEEDS
+        if not locked and is_expected and declared.name not in expected.lock.declared:
+            yield STALE(declared.name, f"{asked}, which {expected.path} does not have", declared.specifier)
+        elif versions and not declared.marker and not any(pins.allows(declared.specifier, v) for v in versions):
+            yield STALE(
+                declared.name, f"{asked}, but {expected.path} pins {some(versions)}", declared.specifier, versions[0]
+            )
+
+
+def _node(fit: node_pins.NodeFit) -> Iterator[Finding]:
+    path, run = fit.path, remedy(fit.lock, fit.path)
+    if not fit.is_installed:
+        summary = f"There is no node_modules for {path}"
+        yield NOT_INSTALLED(path, summary, cause=f"{lockfiles.folder_of(path)}node_modules", advice=f"{run}.")
+    for name, (locked, version) in fit.other.items():
+        summary, advice = (f"{name} is {version}, but {path} {wanted(locked)}", f"{run}, or commit the new pin.")
+        yield VERSION(name, summary, locked.version, version, cause=f"node {name}", advice=advice)
+    for name, locked in fit.missing.items():
+        summary = f"{name} is not installed, but {path} {wanted(locked)}"
+        yield MISSING(name, summary, locked.version, cause=f"node {name}", advice=f"{run}.")
+    for name, version in fit.outside.items():
+        yield OUTSIDE(name, f"{name} {version} is installed, but is not in {path}", None, version, cause=f"node {name}")
+
+
+def _node_manifest(side: Side, fit: node_pins.NodeFit) -> Iterator[Finding]:
+    path = lockfiles.folder_of(fit.path) + "package.json"
+    manifest = lockfiles.package_json(side, path)
+    if isinstance(manifest, LockError):
+        yield UNREADABLE(path, f"{path} cannot be read: {manifest}")
+    if (
+        not isinstance(manifest, dict)
+        or manifest.keys() & {"overrides", "resolutions"}
+        or "overrides" in str(manifest.get("pnpm"))
+    ):
+        return
+    placed = {package.place: package for package in fit.lock.packages}
+    for name, spec in ((name, spec) for section in node.SECTIONS for name, spec in manifest[section].items()):
+        if not isinstance(spec, str) or not re.match(r"[\^~<>=*\d]", spec) or fit.lock.declared.get(name) == spec:
+            continue
+        locked = placed.get(f"node_modules/{name}")
+        is_simple = re.fullmatch(r"[\^~]?\d+\.\d+\.\d+|[<>]=?[\d.]+", spec)
+        if not locked:
+            yield STALE(name, f"{path} asks for {name} {spec}, which {fit.path} does not have", spec)
+        elif locked.version and is_simple and not pins.allows(as_specifier(spec), locked.version):
+            yield STALE(
+                name, f"{path} asks for {name} {spec}, but {fit.path} pins {locked.version}", spec, locked.version
+            )
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    if not base.facts.locks or not side.facts.locks:
+        return
+    ours, theirs, changes = base.facts.locks.files, side.facts.locks.files, tree.changes(base, side)
+    ignored = {*base.facts.locks.ignored, *side.facts.locks.ignored}
+    if changes is None:
+        # A script that was converted copied only some kinds of file.
+        is_partial = "locks" in base.facts.unknown or "locks" in side.facts.unknown
+        changed = [
+            p for p in differing(ours, theirs) if p not in ignored and (not is_partial or p in ours.keys() & theirs)
+        ]
+    else:
+        changed = [p for p, how in changes.items() if how not in ("mode", "line-endings") and dependency_kind(p)]
+    changed += [path for path in sorted(ignored) if path in ours and path in theirs and ours[path] != theirs[path]]
+    for path in changed:
+        how = changes.get(path) if changes else None
+        if how == "added" or (path in theirs and path not in ours):
+            summary = f"{path} is here, but not on {base.name}"
+        elif how == "removed" or (path in ours and path not in theirs):
+            summary = f"{path} is on {base.name}, but not here"
+        else:
+            moves = moved(base, side, path)
+            detail = f": {some(moves, 6)}" if moves else ", though no package moved" if moves is not None else ""
+            summary = f"{path} differs from {base.name}'s{detail}"
+        yield CHANGED(path, summary, ours.get(path), theirs.get(path), cause=f"path {path}")
+
+
+def moved(base: Side, side: Side, path: str) -> list[str] | None:
+    """The packages that differ between two sides' copies of a file, if both can be read."""
+    if path not in lockfiles.paths(base) or path not in lockfiles.paths(side):
+        return None
+    before, after = entries(base, path), entries(side, path)
+    if before is None or after is None:
+        return None
+    return describe_moves(before, after)
+
+
+Entries = dict[str, dict[str, set[object]]]  # by name and version, what else the file says of it
+
+
+def entries(side: Side, path: str) -> Entries | None:
+    name, listed = lockfiles.name_of(path), defaultdict[str, dict[str, set[object]]](dict)
+    if name == "package.json" and isinstance(document := lockfiles.package_json(side, path), dict):
+        return {key: {str(spec): set()} for section in node.SECTIONS for key, spec in document[section].items()}
+    if name in reading.MANIFESTS:
+        manifest = lockfiles.manifest(side, path)
+        for declared in manifest.dependencies if isinstance(manifest, Manifest) else ():
+            listed[declared.name].setdefault(declared.specifier or "any version", set()).add(declared.group)
+        return listed if isinstance(manifest, Manifest) else None
+    lock = lockfiles.lock(side, path)
+    return lock_entries(lock) if isinstance(lock, Lock) else None
+
+
+def lock_entries(lock: Lock) -> Entries:
+    listed: Entries = defaultdict(dict)
+    for package in lock.packages:
+        details = listed[package.name].setdefault(package.version or package.specifier or "any version", set())
+        details |= {package.source, *(wheel.sha256 for wheel in package.wheels)}
+    return listed
+
+
+def describe_moves(before: Entries, after: Entries) -> list[str]:
+    moves = []
+    for name in differing(before, after):
+        old, new = before.get(name, {}), after.get(name, {})
+        gone, come = "/".join(sorted(old.keys() - new)), "/".join(sorted(new.keys() - old))
+        if gone and come:
+            moves.append(f"{name} {gone} to {come}")
+        else:
+            moves.append(
+                f"{name} {gone} removed"
+                if gone
+                else f"{name} {come} added"
+                if come
+                else f"{name} has another source or hash"
+            )
+    return moves

@@ -1,0 +1,219 @@
+"""What happened during a command, and how two runs of it differ."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from fp.checks import tree
+from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.receipts.facts import Snapshot
+from fp.receipts.model import Run
+
+FILE_CHANGED = Check(
+    "run.file_changed",
+    "stop",
+    "A tracked file changed while the command ran.",
+    "The result belongs to neither version. Run it again on a tree that holds still.",
+    many="{} tracked files changed during the run",
+)
+HEAD_MOVED = Check("run.head_moved", "stop", "HEAD moved while the command ran.", "Run it again at one commit.")
+PACKAGE_CHANGED = Check(
+    "run.package_changed",
+    "stop",
+    "A package was installed, removed or edited while the command ran.",
+    "Install first (in a replay, with `setup`), then run the command by itself.",
+    many="{} packages changed during the run",
+)
+OUTCOME = Check(
+    "run.outcome",
+    "stop",
+    "Two runs of the same command ended differently.",
+    "Read the other findings; `fp explain` finds which difference decides it.",
+)
+TEST = Check(
+    "run.test",
+    "stop",
+    "A test passed on one side, and failed, was skipped or was not collected on the other.",
+    "The same exit code does not cover the same tests. Give that side what the test needs.",
+    many="{} tests passed on one side only",
+)
+PUT_BACK = Check(
+    "run.put_back",
+    "warn",
+    "A file was written during the run, and holds its old bytes again.",
+    "Find out what wrote it: the tests may have seen other bytes.",
+    many="{} files were written and put back",
+)
+FILE_LEFT = Check(
+    "run.file_left",
+    "warn",
+    "The command created or changed an untracked file.",
+    "Ignore it in git, or have the command clean up.",
+    many="The command left {} files behind",
+)
+PROCESS_LEFT = Check(
+    "run.process_left",
+    "warn",
+    "A process that the command started was still running when it ended.",
+    "End it, or the next run may talk to it.",
+    many="The command left {} processes behind",
+)
+PLATFORM_SKIP = Check(
+    "run.platform_skip",
+    "warn",
+    "A test was skipped on one side for a reason that names its platform.",
+    "Run it on a platform that it supports.",
+    many="{} tests were skipped for the platform",
+)
+NO_REPORT = Check(
+    "run.no_report",
+    "warn",
+    "The report named by `--junit` was not written by this run, or cannot be read.",
+    "Have the command write it to that path.",
+)
+ARGV = Check("run.argv", "warn", "Two receipts are of different commands.", "Use `fp replay` to run the same one.")
+PREPARED = Check(
+    "run.prepared",
+    "info",
+    "The command brought its own environment, as `uv run` does. That is the one judged.",
+    "Nothing to do.",
+)
+NO_OUTCOME = Check(
+    "run.no_outcome",
+    "unknown",
+    "The command was lost, timed out, was interrupted or did not start.",
+    "Fix the cause that the summary gives, and run it again. `fp show` has the output so far.",
+)
+TESTS_UNKNOWN = Check(
+    "run.tests_unknown",
+    "unknown",
+    "The two sides' per-test results cannot be compared.",
+    "Run both with the same `--junit PATH`.",
+)
+
+Results = dict[str, tuple[str, str]]
+_PLATFORM_WORDS = re.compile(r"(?i)\b(linux|mac ?os|os ?x|darwin|bsd|arm(64)?|aarch64|x86(_64)?|musl|glibc|platform)\b")
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    receipt, run = side.receipt, side.receipt.run
+    if not run:
+        return
+    if not run.has_outcome:
+        how = {"lost": "was lost", "timed_out": "timed out", "not_started": "did not start"}.get(
+            run.outcome, "was interrupted"
+        )
+        reason = receipt.error if run.outcome == "lost" else run.reason if run.outcome != "signalled" else None
+        yield NO_OUTCOME("command", f"The command {how}" + (f": {reason}" if reason else ""), observed=run.outcome)
+    if run.tests_unknown:
+        yield NO_REPORT(run.junit or "report", f"There are no per-test results: {run.tests_unknown}")
+    for command in run.left_behind:
+        yield PROCESS_LEFT(command, f"`{command}` was still running when the command ended")
+    if run.environment == "after" and side.facts.python:
+        yield PREPARED("python", f"The command ran {side.facts.python.path}")
+    if receipt.after:
+        changes = [
+            *_files_changed(side, receipt.before, receipt.after),
+            *_packages_changed(side, run, receipt.before, receipt.after),
+        ]
+        yield from changes
+        packages_moved = run.environment == "after" or any(finding.check is PACKAGE_CHANGED for finding in changes)
+        for path in run.rewritten:
+            if not (packages_moved and re.search(r"-packages/|node_modules/", path)):
+                yield PUT_BACK(path, f"{path} was written during the run, and put back", cause=f"written {path}")
+
+
+def _files_changed(side: Side, before: Snapshot, after: Snapshot) -> Iterator[Finding]:
+    if before.git and after.git and before.git.commit != after.git.commit:
+        old, new = ((git.commit or "no commit")[:7] for git in (before.git, after.git))
+        yield HEAD_MOVED("HEAD", f"HEAD moved from {old} to {new} during the run", before.git.commit, after.git.commit)
+    if not before.tree or not after.tree:
+        return
+    changes: dict[str, tree.Change] = {}
+    if before.tree.files != after.tree.files:
+        first, second = side.objects.listing(before.tree.files), side.objects.listing(after.tree.files)
+        changes = {"A file": "content"} if first is None or second is None else tree.changes_between(first, second)
+    for path in differing(before.tree.withheld, after.tree.withheld) + differing(
+        before.tree.test_config, after.tree.test_config
+    ):
+        changes.setdefault(path, "content" if path in before.tree.withheld | before.tree.test_config else "added")
+    dirty = before.git.dirty if before.git else {}
+    for path, change in changes.items():
+        is_untracked = dirty.get(path) == "untracked" or (change == "added" and dirty.get(path) != "deleted")
+        verb = {"added": "was created", "removed": "was removed"}.get(change, "changed")
+        check = FILE_LEFT if is_untracked else FILE_CHANGED
+        yield check(path, f"{path} {verb} during the run", cause=f"written {path}")
+
+
+def _packages_changed(side: Side, run: Run, before: Snapshot, after: Snapshot) -> Iterator[Finding]:
+    if run.interpreter_unknown or run.environment == "after":
+        return
+    states = [
+        {name: (d.version, d.files, (*d.altered, *d.missing)) for name, d in s.packages.distributions.items()}
+        if s.packages
+        else None
+        for s in (before, after)
+    ]
+    modules = [
+        {path: (p.version, p.files, ()) for path, p in s.node.packages.items()} if s.node else None
+        for s in (before, after)
+    ]
+    for old, new in (states, modules):
+        for name in differing(old, new) if old is not None and new is not None else ():
+            assert old is not None and new is not None
+            if name not in old or name not in new:
+                what = "was installed" if name in new else "was removed"
+            elif old[name][0] != new[name][0]:
+                what = f"went from {old[name][0]} to {new[name][0]}"
+            else:
+                first, second = (side.objects.listing(state[name][1]) or {} for state in (old, new))
+                what = f"was edited ({some(differing(first, second) or new[name][2])})"
+            yield PACKAGE_CHANGED(name, f"{name} {what} during the run")
+    if before.packages and after.packages:
+        for path in differing(before.packages.unowned, after.packages.unowned):
+            is_code = path.endswith((".py", ".pth"))
+            yield (PACKAGE_CHANGED if is_code else FILE_LEFT)(path, f"{path} in site-packages changed during the run")
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    ours, theirs = base.receipt.run, side.receipt.run
+    if not ours or not theirs:
+        return
+    if ours.argv != theirs.argv:
+        old, new = shlex.join(ours.argv), shlex.join(theirs.argv)
+        yield ARGV("argv", f"The command is `{new}`; {base.name} ran `{old}`", old, new)
+    elif ours.has_outcome and theirs.has_outcome:
+        if ours.ending != theirs.ending:
+            summary = f"The command ended with {theirs.ending}; on {base.name}, with {ours.ending}"
+            yield OUTCOME("command", summary, ours.ending, theirs.ending)
+        yield from _tests(base, side, ours, theirs)
+
+
+def _tests(base: Side, side: Side, ours: Run, theirs: Run) -> Iterator[Finding]:
+    if not (ours.tests or theirs.tests or ours.tests_unknown or theirs.tests_unknown) or base.receipt.converted_from:
+        return
+    if ours.tests and theirs.tests and ours.tests.results == theirs.tests.results:
+        return
+    before = base.objects.decode(ours.tests.results, Results) if ours.tests else None
+    after = side.objects.decode(theirs.tests.results, Results) if theirs.tests else None
+    if before is None or after is None or (ours.tests and theirs.tests and ours.tests.source != theirs.tests.source):
+        lacking = base.name if before is None else "this side" if after is None else None
+        summary = (
+            f"There are no per-test results from {lacking}"
+            if lacking
+            else "The per-test results come from different reports"
+        )
+        yield TESTS_UNKNOWN("tests", summary)
+        return
+    for name in differing(before, after):
+        (old, old_reason), (new, new_reason) = (results.get(name, ("not collected", "")) for results in (before, after))
+        if old == new or "passed" not in (old, new):
+            continue
+        reason = old_reason or new_reason
+        is_explained = base.platform != side.platform and _PLATFORM_WORDS.search(reason)
+        summary = f"{name} {_past(new)} here, but {_past(old)} on {base.name}" + (f" ({reason})" if reason else "")
+        yield (PLATFORM_SKIP if is_explained else TEST)(name, summary, old, new)
+
+
+def _past(outcome: str) -> str:
+    return outcome if outcome.endswith("ailed") or outcome == "passed" else f"was {outcome}"

@@ -1,0 +1,292 @@
+"""The checkout's files, and the files around them that git was told to ignore."""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.receipts.objects import Listing
+
+CONTENT = Check(
+    "tree.content",
+    "stop",
+    "A tracked or untracked file differs, or is on one side only.",
+    "Commit or discard the change, and check out the same commit on both sides.",
+    many="{} files differ",
+)
+MODE = Check(
+    "tree.mode",
+    "stop",
+    "A file is executable, or a link, on one side only.",
+    "Restore the mode with `git checkout -- FILE`; `core.fileMode=false` hides it from git.",
+    many="{} files have another mode",
+)
+SUBMODULE = Check(
+    "tree.submodule",
+    "stop",
+    "A submodule holds other files, or is empty on one side.",
+    "Run `git submodule update --init --recursive` on both sides.",
+)
+TEST_CONFIG = Check(
+    "tree.test_config",
+    "stop",
+    "A `conftest.py` or test configuration that is ignored, or above the checkout, takes effect.",
+    "Commit it or remove it: it decides which tests run, and how.",
+    many="{} test configuration files outside git differ",
+)
+LINE_ENDINGS = Check(
+    "tree.line_endings",
+    "warn",
+    "A file differs in its line endings only.",
+    "Set `core.autocrlf` alike on both sides, or fix `eol` in .gitattributes.",
+    many="{} files differ in line endings only",
+)
+IGNORED = Check(
+    "tree.ignored",
+    "warn",
+    "An ignored file is on one side only, or an ignored module differs.",
+    "If the tests read it, commit it or have `setup` make it. If not, remove it or accept it.",
+    many="{} ignored paths differ",
+)
+LFS = Check(
+    "tree.lfs",
+    "warn",
+    "Files are Git LFS pointers on one side only.",
+    "Run `git lfs pull` where the pointers are.",
+    many="{} files are LFS pointers on one side",
+)
+PERSONAL = Check(
+    "tree.personal",
+    "info",
+    "A file under a personal exclude is on one side only. It is not code or test configuration.",
+    "Nothing to do.",
+    many="{} personally excluded paths differ",
+)
+NOT_READ = Check(
+    "tree.not_read",
+    "info",
+    "Both sides have an uncommitted file that may hold secrets, such as `.env`. It was not read.",
+    "Compare it yourself if it may matter.",
+)
+UNREADABLE = Check(
+    "tree.unreadable",
+    "unknown",
+    "A file cannot be read, or is a modified `.env`, so it cannot be compared.",
+    "Make it readable, restore it, or take it out of git.",
+    many="{} files cannot be compared",
+)
+
+Change = Literal["content", "mode", "line-endings", "added", "removed"]
+
+
+class Entry(NamedTuple):
+    mode: str
+    digest: str
+    plain: str  # the digest with CRLF as LF
+
+
+def entry_from(text: str) -> Entry:
+    mode, _, digests = text.partition(" ")
+    return Entry(mode, digests.partition(" ")[0], digests.rpartition(" ")[2])
+
+
+def _composed(listing: Listing) -> Listing:
+    """macOS may spell a name in NFD. Names that only differ that way within one tree stay apart."""
+    if all(map(str.isascii, listing)):
+        return listing
+    composed = {unicodedata.normalize("NFC", path): entry for path, entry in listing.items()}
+    return composed if len(composed) == len(listing) else listing
+
+
+def changes_between(before: Listing, after: Listing) -> dict[str, Change]:
+    before, after = _composed(before), _composed(after)
+    changes: dict[str, Change] = {}
+    for path in differing(before, after):
+        if path not in before or path not in after:
+            changes[path] = "added" if path in after else "removed"
+            continue
+        old, new = entry_from(before[path]), entry_from(after[path])
+        changes[path] = "content" if old.plain != new.plain else "mode" if old.mode != new.mode else "line-endings"
+    return changes
+
+
+def changes(base: Side, side: Side) -> dict[str, Change] | None:
+    """None if the file lists are not at hand."""
+    ours, theirs = base.facts.tree, side.facts.tree
+    if not ours or not theirs:
+        return None
+
+    def compute() -> dict[str, Change] | None:
+        before, after = base.objects.listing(ours.files), side.objects.listing(theirs.files)
+        return None if before is None or after is None else changes_between(before, after)
+
+    return {} if ours.files == theirs.files else side.objects.remembered((ours.files, theirs.files), compute)
+
+
+def ignored_paths(side: Side) -> Listing | None:
+    tree = side.facts.tree
+    listing = side.objects.listing(tree.ignored) if tree else None
+    if not tree or listing is None:
+        return None
+    return listing | {path: "ignored" for path, state in tree.withheld.items() if state == "untracked"}
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    for path, reason in side.facts.tree.unreadable.items() if side.facts.tree else ():
+        yield UNREADABLE(path, f"{path} cannot be read ({reason.rpartition(': ')[2]})")
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    ours, theirs = base.facts.tree, side.facts.tree
+    if not ours or not theirs:
+        return
+    for path in differing(ours.test_config, theirs.test_config):
+        how = "is above the checkout" if path.startswith("../") else "is ignored by git"
+        where = _where(path in ours.test_config, path in theirs.test_config, base)
+        yield TEST_CONFIG(path, f"{path} {where}; it {how}, but takes effect", cause=f"path {path}")
+    files = list(_files(base, side))
+    yield from files
+    yield from _withheld(base, side, explained=any(finding.severity == "stop" for finding in files))
+    yield from _ignored(base, side)
+
+
+def _where(in_base: bool, in_side: bool, base: Side) -> str:
+    if in_base and in_side:
+        return f"differs from {base.name}'s"
+    return f"is here, but not on {base.name}" if in_side else f"is on {base.name}, but not here"
+
+
+def _advice(base: Side, side: Side) -> str | None:
+    ours, theirs = base.receipt.commit, side.receipt.commit
+    if ours and theirs and ours != theirs:
+        return f"This side is at {theirs[:7]} and {base.name} at {ours[:7]}. Check out the same commit."
+    return None
+
+
+def _files(base: Side, side: Side) -> Iterator[Finding]:
+    ours, theirs = base.facts.tree, side.facts.tree
+    assert ours and theirs
+    found, advice = changes(base, side), _advice(base, side)
+    if found is None:
+        dirty = [path for one in (base, side) if one.facts.git for path in one.facts.git.dirty]
+        hint = f"uncommitted: {some(dirty)}" if dirty else "the file lists are not in the store"
+        yield CONTENT(".", f"The files differ from {base.name}'s ({hint})", ours.files, theirs.files, advice=advice)
+        return
+    submodules = _moved_submodules(base, side)
+    unread = (*ours.unreadable, *theirs.unreadable)
+    excused = _ignored_by_the_other(base, side) if found else set()
+    for path, change in found.items():
+        cause = f"path {path}"
+        submodule = next((name for name in submodules if path.startswith(name + "/")), None)
+        if submodule:
+            submodules[submodule].append(path)
+        elif change in ("added", "removed") and (path in excused or _is_under(path, unread)):
+            continue
+        elif change == "line-endings":
+            yield LINE_ENDINGS(path, f"{path} differs from {base.name}'s in line endings only (CRLF)", cause=cause)
+        elif change == "mode":
+            old, new = (_mode(one, path) for one in (base, side))
+            yield MODE(path, f"{path} is {new}, but {old} on {base.name}", old, new, cause=cause)
+        else:
+            where = _where(change != "added", change != "removed", base)
+            is_pointer = (path in ours.lfs_pointers) != (path in theirs.lfs_pointers) and change == "content"
+            if (
+                is_pointer
+                and all(one.facts.git and path not in one.facts.git.dirty for one in (base, side))
+                and not advice
+            ):
+                yield LFS(path, f"{path} is an LFS pointer on one side, and its content on the other", cause=cause)
+            else:
+                yield CONTENT(path, f"{path} {where}", cause=cause, advice=advice)
+    for name, paths in submodules.items():
+        if paths:
+            old, new = (_submodule_head(one, name) for one in (base, side))
+            summary = f"The submodule {name} is {new}, but {old} on {base.name}: {some(paths, 3)}"
+            yield SUBMODULE(name, summary, old, new, cause=f"path {name}")
+
+
+def _is_under(path: str, places: tuple[str, ...]) -> bool:
+    return any(path == place or (place.endswith("/") and path.startswith(place)) for place in places)
+
+
+def _ignored_by_the_other(base: Side, side: Side) -> set[str]:
+    """A copy without git cannot know what is ignored. What the other side ignores is compared by name."""
+    if bool(base.facts.git) == bool(side.facts.git):
+        return set()
+    with_git, without = (base, side) if base.facts.git else (side, base)
+    ignored, tree = ignored_paths(with_git) or {}, without.facts.tree
+    folders = tuple(path for path in ignored if path.endswith("/"))
+    files = (without.objects.listing(tree.files) if tree else None) or {}
+    return {
+        path
+        for path, entry in files.items()
+        if path.startswith(folders)
+        or ignored.get(path, "") in ("ignored", "personal", f"ignored sha256:{entry_from(entry).digest}")
+    }
+
+
+def _mode(side: Side, path: str) -> str:
+    listing = side.objects.listing(side.facts.tree.files) if side.facts.tree else None
+    mode = entry_from(_composed(listing or {}).get(path, "")).mode
+    return {"100755": "executable", "120000": "a link"}.get(mode, "not executable")
+
+
+def _submodule_head(side: Side, name: str) -> str:
+    submodule = side.facts.git.submodules.get(name) if side.facts.git else None
+    return "absent" if not submodule else f"at {submodule.head[:7]}" if submodule.head else "empty"
+
+
+def _moved_submodules(base: Side, side: Side) -> dict[str, list[str]]:
+    if not (base.facts.git and side.facts.git):
+        return {}
+    names = sorted(base.facts.git.submodules.keys() | side.facts.git.submodules.keys())
+    return {name: [] for name in names if _submodule_head(base, name) != _submodule_head(side, name)}
+
+
+def _withheld(base: Side, side: Side, *, explained: bool) -> Iterator[Finding]:
+    """Files whose bytes were not all hashed. Only git's tree id can show that they are the same."""
+    ours, theirs = base.facts.tree, side.facts.tree
+    assert ours and theirs
+    gits = [one.facts.git for one in (base, side) if one.facts.git]
+    same_commit = len(gits) == 2 and gits[0].tree == gits[1].tree
+    both_clean = len(gits) == 2 and all(git.is_clean for git in gits)
+    for path in sorted(ours.withheld.keys() & theirs.withheld.keys()):
+        states, cause = {ours.withheld[path], theirs.withheld[path]}, f"path {path}"
+        if states == {"untracked"}:
+            yield NOT_READ(path, f"{path} is on both sides, and was not read")
+        elif states == {"committed", "modified"} and same_commit:
+            old, new = ours.withheld[path], theirs.withheld[path]
+            yield CONTENT(path, f"{path} is {_STATES[new]}, but {_STATES[old]} on {base.name}", old, new, cause=cause)
+        elif both_clean and not same_commit and not explained:
+            yield CONTENT(
+                path, f"The commits differ, and only in {path} or another file that fp does not read", cause=cause
+            )
+        elif states != {"masked"} and not explained and not (same_commit and states == {"committed"}):
+            yield UNREADABLE(path, f"{path} may hold secrets and is not read, and git cannot vouch for it", cause=cause)
+
+
+_STATES = {"committed": "as committed", "modified": "modified"}
+
+
+def _ignored(base: Side, side: Side) -> Iterator[Finding]:
+    ours, theirs = ignored_paths(base), ignored_paths(side)
+    if ours is None or theirs is None:
+        if base.facts.tree and side.facts.tree and base.facts.tree.ignored != side.facts.tree.ignored:
+            yield IGNORED(".", f"The ignored files differ from {base.name}'s; their names are not in the store")
+        return
+    excused = _ignored_by_the_other(base, side)
+    # A folder with too many files to list stands for all of them.
+    crowded = tuple(path for path in (*ours, *theirs) if path.endswith("/"))
+    names = [
+        {next((folder for folder in crowded if path.startswith(folder)), path): how for path, how in listing.items()}
+        for listing in (ours, theirs)
+    ]
+    for path in differing(*names):
+        old, new = (listing.get(path) for listing in names)
+        if path in excused or (old and new and old.partition(" ")[2] == new.partition(" ")[2]):
+            continue
+        where = _where(bool(old), bool(new), base)
+        if "personal" in (old, new):
+            yield PERSONAL(path, f"The personally excluded {path} {where}")
+        else:
+            yield IGNORED(path, f"The ignored {path} {where}", cause=f"path {path}")
