@@ -1,0 +1,89 @@
+"""Options that several commands share."""
+
+import contextlib
+import enum
+import math
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fp.errors import FpError
+
+
+class Format(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+
+
+def complete_host(ctx: typer.Context, incomplete: str) -> list[str]:
+    from fp.inventory.load import load_inventory
+    from fp.workflows.workspace import find_inventory
+
+    path = ctx.params.get("inventory") or os.environ.get("FP_INVENTORY") or find_inventory(Path.cwd())
+    names = ["local"]
+    with contextlib.suppress(FpError):
+        hosts = load_inventory(Path(path)).hosts.values() if path else ()
+        names += [host.name for host in hosts] + [tag for host in hosts for tag in host.tags]
+    return [name for name in dict.fromkeys(names) if name.startswith(incomplete)]
+
+
+def _positive(seconds: float | None) -> float | None:
+    if seconds is not None and not (math.isfinite(seconds) and 0 < seconds <= 1e8):
+        raise typer.BadParameter("it must be a number of seconds above zero")
+    return seconds
+
+
+InventoryFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--inventory", "-i", envvar="FP_INVENTORY", metavar="FILE", help="Default: inventory.yaml, here or above."
+    ),
+]
+StorePlace = Annotated[
+    str | None,
+    typer.Option("--store", envvar="FP_STORE", metavar="PLACE", help="Default: .receipts beside the inventory."),
+]
+FormatChoice = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+Patterns = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[PATTERN]...", autocompletion=complete_host, help="Names, globs or tags; !NAME leaves one out."
+    ),
+]
+OneHost = Annotated[
+    str | None, typer.Option("--host", metavar="HOST", autocompletion=complete_host, help="Default: local.")
+]
+Hosts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--host", metavar="PATTERN", autocompletion=complete_host, help="A name, glob or tag. Repeat it for more."
+    ),
+]
+Reference = Annotated[
+    str, typer.Argument(metavar="REF", autocompletion=complete_host, help="A receipt id, or a host for its newest.")
+]
+Workdir = Annotated[
+    str | None, typer.Option("--workdir", metavar="DIR", help="For hosts that have none in the inventory.")
+]
+Everything = Annotated[bool, typer.Option("--all", help="Show info findings too, and shorten nothing.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Count warnings as drift.")]
+VerifyWheels = Annotated[
+    bool, typer.Option("--verify-wheels", help="Fetch the locked wheels, and compare installed files with them.")
+]
+HostTimeout = Annotated[float, typer.Option("--timeout", metavar="SECONDS", callback=_positive, help="For each host.")]
+CommandTimeout = Annotated[
+    float | None,
+    typer.Option("--timeout", metavar="SECONDS", callback=_positive, help="End the command after this long."),
+]
+Junit = Annotated[
+    str | None,
+    typer.Option("--junit", metavar="PATH", help="A JUnit report that the command writes. pytest needs none."),
+]
+Yes = Annotated[
+    bool, typer.Option("--yes", "-y", help="Run a command from a pulled or imported receipt without asking.")
+]
+
+HOST_SECONDS = 120.0

@@ -1,0 +1,75 @@
+"""`fp gate`."""
+
+import shlex
+from collections.abc import Iterator
+
+from fp.report import comparison, receipts
+from fp.report.blocks import Block, Entries, Entry, Headline, Paragraph, Table, Verbatim, View, local_time
+from fp.workflows.gate import CONDITIONS, Decision, Gate
+
+
+def view(gate: Gate) -> View:
+    at = f" at {gate.commit[:7]}" if gate.commit else ""
+    what = f"`{shlex.join(gate.argv)}`" if gate.argv else "a command"
+    headline = (
+        Headline("pass", f"A receipt vouches for {what}{at}", 0)
+        if gate.passed
+        else Headline("fail", f"Nothing vouches for {what}{at}", 1)
+    )
+    blocks: list[Block] = [headline, Entries([_entry(decision) for decision in gate.decisions])]
+    if gate.comparison:
+        blocks += _for_reviewers(gate)
+    hosts = [
+        {
+            "host": d.host or (d.stored and d.stored.receipt.host),
+            "receipt": d.stored and d.stored.id,
+            "failed": d.failed,
+            "reason": d.reason,
+            "fix": d.fix,
+        }
+        for d in gate.decisions
+    ]
+    document = {
+        "schema": "fp.gate/1",
+        "verdict": "pass" if gate.passed else "fail",
+        "commit": gate.commit,
+        "argv": gate.argv,
+    }
+    return View(blocks, document | {"hosts": hosts})
+
+
+def _entry(decision: Decision) -> Entry:
+    stored = decision.stored
+    if decision.failed or not stored or not stored.receipt.run:
+        return Entry("FAIL", decision.host or "", decision.reason or "", advice=f"To fix it: `{decision.fix}`")
+    summary = f"{stored.id}: {comparison.ending(stored.receipt.run)}, {local_time(stored.receipt.recorded_at)}"
+    return Entry("ok", stored.receipt.host, summary)
+
+
+def _for_reviewers(gate: Gate) -> Iterator[Block]:
+    assert gate.comparison
+    order = list(CONDITIONS)
+
+    def cell(decision: Decision, condition: str) -> str:
+        distance = order.index(condition) - (order.index(decision.failed) if decision.failed else len(order))
+        return "yes" if distance < 0 else "NO" if distance == 0 else "not checked"
+
+    names = [d.host or (d.stored.receipt.host if d.stored else "any host") for d in gate.decisions]
+    yield Table(
+        ["Condition", *names], [[text, *(cell(d, key) for d in gate.decisions)] for key, text in CONDITIONS.items()]
+    )
+    if gate.argv:
+        yield from (Paragraph("The command:"), Verbatim(shlex.join(gate.argv)))
+    if gate.lock_base:
+        yield Paragraph(f"Lockfile changes since {gate.lock_base[:7]}:" + " none." * (not gate.lock_changes))
+        yield Entries([Entry("lock", path, "; ".join(moves)) for path, moves in gate.lock_changes.items()])
+    hosts = gate.comparison.hosts
+    machines = [receipts.identity(host.stored) for host in hosts if host.stored]
+    keys = dict.fromkeys(key for machine in machines for key in machine)
+    yield Table(
+        ["", *(host.name for host in hosts)], [[key, *(machine.get(key, "") for machine in machines)] for key in keys]
+    )
+    if len(hosts) > 1:
+        yield Paragraph("How the receipt's machine compares with this one, which the gate does not judge:")
+        yield comparison.matrix(hosts)
+        yield from comparison.findings_of(hosts, everything=False)

@@ -1,0 +1,39 @@
+"""Blocks as Markdown, in which a host's text cannot become a link, a tag, a mention or a new table cell."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from fp.report.blocks import Block, Entries, Headline, Paragraph, Table, printable
+
+_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)\.")
+
+
+def escape(text: str) -> str:
+    # A backslash does not stop a mention, but a word joiner does.
+    return re.sub(r"(?<!\w)@", "@&#8288;", _SPECIAL.sub(r"\\\g<0>", printable(text)))
+
+
+def render(blocks: Sequence[Block]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(_lines(block)) for block in blocks))) + "\n"
+
+
+def _lines(block: Block) -> Iterator[str]:
+    if isinstance(block, Headline):
+        yield f"**{block.word.upper()}** {escape(block.text)}"
+    elif isinstance(block, Paragraph):
+        yield escape(block.text)
+    elif isinstance(block, Table):
+        columns = len(block.header)
+        for number, row in enumerate((block.header, *block.rows)):
+            yield "| " + " | ".join([*map(escape, row), *[""] * (columns - len(row))]) + " |"
+            if number == 0:
+                yield "|" + " --- |" * columns
+    elif isinstance(block, Entries):
+        for entry in block.entries:
+            yield f"- **{entry.label}** {escape(entry.where)}{': ' * bool(entry.where)}{escape(entry.summary)}"
+            yield from (f"  - {escape(detail)}" for detail in entry.details)
+            if entry.advice:
+                yield f"  - *{escape(entry.advice)}*"
+    else:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
+        yield from (fence, printable(block.text, "\n\t").rstrip("\n"), fence)

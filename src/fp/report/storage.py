@@ -1,0 +1,46 @@
+"""`fp archive`, `fp verify`, `fp pull` and `fp import`."""
+
+from dataclasses import asdict
+
+from fp.report import receipts
+from fp.report.blocks import Block, Entries, Entry, Headline, Paragraph, View, count
+from fp.workflows.archive import Archived
+from fp.workflows.transfer import Taken
+from fp.workflows.verify import Verified
+
+MOST_PROBLEMS = 30
+
+
+def archive_view(result: Archived, unreachable: dict[str, str]) -> View:
+    copied = f"{count(result.receipts, 'receipt')} and {count(result.objects, 'object')}"
+    text = (
+        f"Archived {copied} to {result.destination}."
+        if result.receipts or result.objects
+        else f"{result.destination} is up to date."
+    )
+    if result.pruned_receipts or result.pruned_objects:
+        text += f" Pruned {count(result.pruned_receipts, 'receipt')} and {count(result.pruned_objects, 'object')} here."
+    return View([Paragraph(text)], {"schema": "fp.archived/1", **asdict(result), "unreachable": unreachable})
+
+
+def verify_view(result: Verified) -> View:
+    held = ", ".join(map(count, (result.receipts, result.objects, result.manifests), ("receipt", "object", "manifest")))
+    problems = list(result.problems.items())
+    blocks: list[Block] = [Headline("intact", f"{result.location} has {held}", 0)]
+    if problems:
+        blocks = [Headline("damaged", f"{count(len(problems), 'file')} in {result.location} failed", 1)]
+        blocks.append(Entries([Entry("FAIL", "", f"{path}: {problem}") for path, problem in problems[:MOST_PROBLEMS]]))
+    notes = [f"{len(problems) - MOST_PROBLEMS} more; --format json lists all."] * (len(problems) > MOST_PROBLEMS)
+    notes += [f"Signed by {', '.join(result.signers)}."] * bool(result.signers)
+    notes += [f"The newest manifest is {name}" for name in result.heads]
+    document = {"schema": "fp.verification/1", "verdict": "damaged" if problems else "intact", **asdict(result)}
+    return View([*blocks, *map(Paragraph, result.notes + notes)], document)
+
+
+def taken_view(taken: Taken) -> View:
+    text = f"Took in {count(len(taken.new), 'new receipt')}" + (
+        f"; {taken.known} had been before." if taken.known else "."
+    )
+    document = {"schema": "fp.taken/1", "receipts": [receipts.summary_document(stored) for stored in taken.new]}
+    document |= {"known": taken.known, "refused": taken.refused, "unreachable": taken.unreachable}  # type: ignore[dict-item]
+    return View([Paragraph(text), *([receipts.table_of(taken.new)] if taken.new else [])], document)

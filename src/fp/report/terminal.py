@@ -1,0 +1,87 @@
+"""Blocks as text: in colour on a terminal, plain in a pipe."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from fp.report.blocks import Block, Entries, Headline, Paragraph, Table, printable
+
+Line = list[tuple[str, str]]  # pieces of text, each with its style
+
+_STYLES = {"STOP": "bold red", "FAIL": "bold red", "unknown": "magenta", "warn": "yellow", "ok": "green"}
+_STYLES |= {"info": "dim", "accepted": "dim"}
+_BY_EXIT_CODE = {0: "bold green", 1: "bold red"}
+_WIDEST_PLACE = 22
+
+
+def write(blocks: Sequence[Block], stream: TextIO) -> None:
+    is_terminal = stream.isatty()
+    width = max(40, min(shutil.get_terminal_size().columns, 120)) if is_terminal else 80
+    lines: list[Line] = []
+    for block in blocks:
+        if more := list(_lines(block, width)):
+            lines += [[], *more] if lines else more
+    if not is_terminal:
+        stream.writelines("".join(text for text, _ in line).rstrip() + "\n" for line in lines)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(file=stream, soft_wrap=True)
+    for line in lines:
+        text = Text.assemble(*line)
+        text.rstrip()
+        console.print(text)
+
+
+def _hanging(lead: Line, text: str, width: int, style: str = "") -> Iterator[Line]:
+    """Paths and commands are never broken, so that they can be copied."""
+    indent = sum(len(piece) for piece, _ in lead)
+    glued = re.sub(r"`[^`]{1,60}`", lambda command: command[0].replace(" ", "\0"), printable(text))
+    parts = textwrap.wrap(glued, max(width - indent, 24), break_long_words=False, break_on_hyphens=False)
+    for number, part in enumerate(parts or [""]):
+        yield [*(lead if number == 0 else [(" " * indent, "")]), (part.replace("\0", " "), style)]
+
+
+def _lines(block: Block, width: int) -> Iterator[Line]:
+    if isinstance(block, Headline):
+        style = _BY_EXIT_CODE.get(block.exit_code, "bold yellow")
+        yield from _hanging([(block.word.upper(), style), ("  ", "")], block.text, width)
+    elif isinstance(block, Paragraph):
+        yield from _hanging([], block.text, width, "dim" if block.is_quiet else "")
+    elif isinstance(block, Table):
+        yield from _table(block, width)
+    elif isinstance(block, Entries):
+        yield from _entries(block, width)
+    else:
+        yield from ([(line, "")] for line in printable(block.text.replace("\r\n", "\n"), "\n\t").splitlines())
+
+
+def _table(table: Table, width: int) -> Iterator[Line]:
+    rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(len(row[column]) for row in rows if column < len(row) - 1) for column in range(len(table.header) - 1)]
+    for number, row in enumerate(rows):
+        styles = ["bold" if number == 0 else _STYLES.get(cell, "") for cell in row]
+        lead = [(cell.ljust(size + 2), style) for cell, size, style in zip(row[:-1], widths, styles, strict=False)]
+        if any(row):
+            yield from _hanging(lead, row[-1], width, styles[-1])
+
+
+def _entries(block: Entries, width: int) -> Iterator[Line]:
+    places = [printable(entry.where) for entry in block.entries]
+    label_width = max((len(entry.label) for entry in block.entries), default=0) + 2
+    place_width = max((len(place) + 2 for place in places if 0 < len(place) <= _WIDEST_PLACE), default=0)
+    indent: Line = [(" " * (label_width + place_width), "")]
+    for entry, place in zip(block.entries, places, strict=True):
+        lead = [(entry.label.ljust(label_width), _STYLES.get(entry.label, "bold"))]
+        if len(place) > _WIDEST_PLACE:
+            yield from _hanging(lead, place, width, "bold")
+            yield from _hanging(indent, entry.summary, width)
+        else:
+            yield from _hanging([*lead, (place.ljust(place_width), "bold")], entry.summary, width)
+        for detail in entry.details:
+            yield from _hanging([*indent, ("- ", "")], detail, width)
+        if entry.advice:
+            yield from _hanging(indent, entry.advice, width, "dim")

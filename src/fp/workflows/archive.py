@@ -1,0 +1,174 @@
+"""`fp archive`. The order of writes is what makes it safe to kill: docs/formats.md has the invariants."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from fp.collector.hashing import digest_of
+from fp.errors import ReceiptError, StoreError, UsageError
+from fp.receipts import codec, manifests, signing
+from fp.receipts.entries import Entry, time_key
+from fp.receipts.manifests import FINISHED, MARKER, PENDING, Manifest
+from fp.receipts.model import now
+from fp.receipts.store import Store, object_path
+from fp.workflows import transfer
+from fp.workflows.sweep import snapshot_all, with_local
+from fp.workflows.workspace import Workspace
+
+
+@dataclass
+class Archived:
+    destination: str
+    receipts: int = 0
+    objects: int = 0
+    manifest: str | None = None
+    pruned_receipts: int = 0
+    pruned_objects: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def collect(
+    space: Workspace, patterns: Sequence[str], seconds: float, *, pull: bool, sweep: bool
+) -> tuple[list[str], dict[str, str]]:
+    """Problems, and the hosts that were not reached. Neither stops what is there from being archived."""
+    if not pull and not sweep:
+        if patterns:
+            raise UsageError("A pattern picks the hosts for --pull and --sweep, and neither was given.")
+        if not space.store.shelf.exists():
+            raise StoreError(f"There is no store at {space.store.shelf.location}. Under cron, pass -i or --store.")
+        return [], {}
+    hosts, taken = space.hosts(patterns), transfer.Taken()
+    try:
+        taken = transfer.pull(space, hosts, seconds) if pull else taken
+        reachable = (
+            [host for host in with_local(space, hosts, always=False) if host.name not in taken.unreachable]
+            if sweep
+            else []
+        )
+        taken.unreachable |= {
+            done.host.name: done.error for done in snapshot_all(space, reachable, seconds) if done.error
+        }
+    except StoreError as error:
+        taken.refused.append(str(error))
+    return taken.refused, taken.unreachable
+
+
+def archive(store: Store, vault: Store, key: Path | None = None, prune_before: datetime | None = None) -> Archived:
+    if os.path.realpath(vault.shelf.location) == os.path.realpath(store.shelf.location):
+        raise UsageError(f"{vault.shelf.location} is the store itself. Archive to another place.")
+    if key:
+        signing.sign(key, b"")  # a key that cannot sign is found out before anything is written
+    result = Archived(vault.shelf.location)
+    # Receipts are listed before objects, so each one's objects are in the second list.
+    entries, at_home = list(store.entries()), store.object_digests()
+    present, filed = set(vault.shelf.names("receipts")), manifests.read_all(vault.shelf)
+    beside = set(vault.shelf.names(FINISHED))
+    counted = [one.manifest for one in filed if one.manifest and (not key or one.name + ".sig" in beside)]
+    listed = {name for manifest in counted for name in manifest.receipts}
+
+    batch: dict[Entry, str] = {}
+    needed: set[str] = set()
+    for entry in (entry for entry in reversed(entries) if entry.name not in present or entry.name not in listed):
+        try:
+            data = store.read(entry)
+            needed |= codec.decode(data).object_digests()
+            batch[entry] = digest_of(data)
+        except (ReceiptError, StoreError) as error:
+            if store.shelf.exists(entry.path):  # else another archiver has just pruned it
+                result.problems.append(f"{entry.id} was not archived: {error}.")
+
+    if not vault.shelf.exists(MARKER):
+        vault.shelf.write(MARKER, codec.encode({"schema": "fp.archive/1"}))
+    lacking = at_home - vault.object_digests()
+    copied = [
+        digest
+        for digest in sorted(lacking | (needed & at_home))
+        if _copy_object(store, vault, digest, digest in lacking, result)
+    ]
+    if batch:
+        manifest = Manifest(
+            schema="fp.manifest/1",
+            created_at=now(),
+            previous={head.name: digest_of(head.data) for head in manifests.heads(filed)},
+            receipts={entry.name: digest for entry, digest in batch.items()},
+            objects=sorted(needed.intersection(copied)),
+        )
+        _write_batch(store, vault, list(batch), manifest, key, result)
+        listed |= manifest.receipts.keys()
+    for one in manifests.read_all(vault.shelf, PENDING):
+        if one.manifest and one.manifest.receipts.keys() <= listed:
+            with contextlib.suppress(StoreError):  # a bucket may allow writing only
+                vault.shelf.remove(f"{PENDING}/{one.name}")
+    if prune_before:
+        _prune(store, vault, [e for e in entries if e.time < time_key(prune_before) and e.name in listed], result)
+    return result
+
+
+def _write_checked(vault: Store, name: str, data: bytes) -> None:
+    vault.shelf.write(name, data)
+    if vault.shelf.read(name) != data:
+        raise StoreError(f"{name} did not read back from {vault.shelf.location} as it was written.")
+
+
+def _copy_object(store: Store, vault: Store, digest: str, is_lacking: bool, result: Archived) -> bool:
+    """Whether the archive now has it, and sound."""
+    if not is_lacking and vault.object(digest) is not None:
+        return True
+    packed = store.shelf.read(object_path(digest))
+    if packed is None:
+        return False
+    try:
+        codec.unpack(packed, digest)
+    except ReceiptError as error:
+        result.problems.append(f"The object {digest[:19]} was not archived: {error}.")
+        return False
+    _write_checked(vault, object_path(digest), packed)
+    result.objects += 1
+    return True
+
+
+def _write_batch(
+    store: Store, vault: Store, entries: list[Entry], manifest: Manifest, key: Path | None, result: Archived
+) -> None:
+    name, data = manifest.encode()
+    vault.shelf.write(f"{PENDING}/{name}", data)
+    for entry in entries:
+        receipt = store.shelf.read(entry.path)
+        if receipt is not None and vault.shelf.read(entry.path) != receipt:
+            _write_checked(vault, entry.path, receipt)
+            result.receipts += 1
+    if key:
+        _write_checked(vault, f"{FINISHED}/{name}.sig", signing.sign(key, data))
+    _write_checked(vault, f"{FINISHED}/{name}", data)
+    result.manifest = name
+
+
+def _prune(store: Store, vault: Store, old: list[Entry], result: Archived) -> None:
+    verified: dict[str, bool] = {}
+
+    def is_safe(digest: str) -> bool:
+        if digest not in verified:
+            verified[digest] = vault.object(digest) is not None or store.object(digest) is None
+        return verified[digest]
+
+    for entry in old:
+        with contextlib.suppress(ReceiptError):  # damaged here, or just pruned by another archiver
+            data = store.read(entry)
+            if vault.shelf.read(entry.path) != data or not all(map(is_safe, codec.decode(data).object_digests())):
+                result.problems.append(f"{entry.id} was not pruned: its archived copy is damaged. Run `fp verify`.")
+                continue
+            store.shelf.remove(entry.path)
+            result.pruned_receipts += 1
+    with store.folder.held(alone=True) as is_alone:
+        kept = (
+            {digest for stored in store.search() for digest in stored.receipt.object_digests()} if is_alone else set()
+        )
+        # A receipt that is being written, or cannot be read, might need any object.
+        if not is_alone or store.problems or store.shelf.names("journal"):
+            return
+        for digest in filter(is_safe, store.object_digests() - kept):
+            store.shelf.remove(object_path(digest))
+            result.pruned_objects += 1

@@ -1,0 +1,116 @@
+"""`fp verify`: finds edited, truncated, deleted and planted files in a store or an archive."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fp.collector.hashing import digest_of
+from fp.errors import ReceiptError, StoreError, UsageError
+from fp.receipts import codec, manifests, signing
+from fp.receipts.entries import entry_for, entry_named
+from fp.receipts.manifests import FINISHED, MARKER, PENDING, Filed
+from fp.receipts.store import Store, object_path
+
+
+@dataclass
+class Verified:
+    location: str
+    receipts: int = 0
+    objects: int = 0
+    manifests: int = 0
+    heads: list[str] = field(default_factory=list)
+    signers: list[str] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)  # by file
+    notes: list[str] = field(default_factory=list)
+
+
+def verify(store: Store, allowed_signers: Path | None = None) -> Verified:
+    shelf, result = store.shelf, Verified(store.shelf.location)
+    if allowed_signers and not allowed_signers.is_file():
+        raise UsageError(f"The allowed signers file {allowed_signers} does not exist.")
+    # Read in the reverse order of writing, so that an archiver at work does not look like damage.
+    first = manifests.read_all(shelf)
+    names = shelf.names("receipts")
+    pending = {name for one in manifests.read_all(shelf, PENDING) if one.manifest for name in one.manifest.receipts}
+    filed = manifests.read_all(shelf) if len(first) != len(_manifest_names(store)) else first
+    is_archive = bool(filed) or shelf.exists(MARKER)
+    if not (names or is_archive or shelf.exists(".gitignore")):
+        raise StoreError(f"There is no store or archive at {shelf.location}.")
+    if is_archive and shelf.read(MARKER) != codec.encode({"schema": "fp.archive/1"}):
+        result.problems[MARKER] = "it is missing, was edited, or is of a newer fp"
+    listed, signed = _check_manifests(store, filed, allowed_signers, result)
+    needed = {digest: "a manifest" for one in filed if one.manifest for digest in one.manifest.objects}
+
+    for name in sorted(names):
+        entry, path = entry_named(name), f"receipts/{name}"
+        try:
+            if not entry:
+                raise ReceiptError("its name is not a receipt's")
+            data = store.read(entry)
+            receipt = codec.decode(data)
+        except (ReceiptError, StoreError) as error:
+            result.problems[path] = str(error)
+            continue
+        result.receipts += 1
+        if entry.witnessed and receipt.complete:  # others may never have had their objects
+            needed |= dict.fromkeys(receipt.object_digests(), entry.id)
+        if entry_for(receipt, entry.id, witnessed=entry.witnessed) != entry:
+            result.problems[path] = "it was renamed"
+        elif listed.get(name, digest_of(data)) != digest_of(data):
+            result.problems[path] = "it is not the receipt that its manifest names"
+        elif allowed_signers and name not in signed:
+            result.problems[path] = "no manifest with an allowed signature names it"
+        elif is_archive and name not in listed and name not in pending:
+            result.problems[path] = "no manifest names it: it was put there, or its manifest was deleted"
+    for name in listed.keys() - names:
+        if not (entry_named(name) and shelf.exists(f"receipts/{name}")):
+            result.problems[f"receipts/{name}"] = "it was deleted; a manifest names it"
+    if unfinished := pending - listed.keys():
+        result.notes.append(f"A batch of {len(unfinished)} receipts is not finished. `fp archive` will finish it.")
+    _check_objects(store, needed, result)
+    return result
+
+
+def _manifest_names(store: Store) -> list[str]:
+    return [name for name in store.shelf.names(FINISHED) if name.endswith(".json")]
+
+
+def _check_manifests(
+    store: Store, filed: list[Filed], allowed: Path | None, result: Verified
+) -> tuple[dict[str, str], set[str]]:
+    """The digest of each receipt that they name, and which of those a good signature covers."""
+    digests = {one.name: digest_of(one.data) for one in filed}
+    listed: dict[str, str] = {}
+    signed: set[str] = set()
+    for one in filed:
+        path = f"{FINISHED}/{one.name}"
+        if not one.manifest:
+            result.problems[path] = str(one.problem)
+            continue
+        for name, digest in one.manifest.previous.items():
+            if digests.get(name) != digest:
+                result.problems.setdefault(
+                    f"{FINISHED}/{name}", f"it was {'edited' if name in digests else 'deleted'}; {one.name} names it"
+                )
+        for name, digest in one.manifest.receipts.items():
+            listed[name] = digest if listed.get(name, digest) == digest else "disputed"
+        if allowed and (signature := store.shelf.read(path + ".sig")) is not None:
+            if who := signing.signer(allowed, one.data, signature, re.sub(r"\D", "", one.manifest.created_at)[:14]):
+                signed |= one.manifest.receipts.keys()
+                result.signers += [who] if who not in result.signers else []
+            else:
+                result.problems[path] = f"its signature is not good, or is by a key that {allowed} does not allow"
+    result.manifests, result.heads = len(filed), [head.name for head in manifests.heads(filed)]
+    return listed, signed
+
+
+def _check_objects(store: Store, needed: dict[str, str], result: Verified) -> None:
+    present = store.object_digests()
+    for digest in sorted(present):
+        try:
+            codec.unpack(store.shelf.read(object_path(digest)) or b"", digest)
+            result.objects += 1
+        except (ReceiptError, StoreError) as error:
+            result.problems[object_path(digest)] = str(error)
+    for digest in sorted(needed.keys() - present):
+        result.problems[object_path(digest)] = f"it is missing; {needed[digest]} names it"
