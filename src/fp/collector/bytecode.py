@@ -4,79 +4,74 @@ import os
 import struct
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
+from . import hashing
 from .checkout import checkout_of
+from .contents import contents_of
 from .distributions import Installed
-from .folders import SourceTimes, source_times
+from .folders import SourceTimes
 from .probes.python import ask_interpreter
 from .scene import Scene
 
 # Compiling is the only proof, and it is slow. A checkout with less cached source than this gets it in full.
 COMPILE_ALL_BYTES = 300000
 _HASH_BASED = 1
+_STAMP = struct.Struct("<II")
 
 
 def stale_bytecode(scene: Scene, report: Dict[str, Any], installed: Installed) -> List[str]:
     if report["optimize"]:
         return []
-    magic, suffix = bytes.fromhex(report["magic"]), ".{}.pyc".format(report["cache_tag"])
-    has_flags = not report["version"].startswith("3.6")
-    candidates: List[List[Any]] = []
-    own: List[Tuple[str, str, int]] = []
-    for source, cached, times, in_checkout in _caches(scene, installed, suffix, report["pycache_prefix"]):
-        verdict = _inspect(cached, times, magic, has_flags, in_checkout)
-        if verdict in ("suspect", "hashed"):
-            candidates.append([source, cached, verdict == "suspect"])
-        if verdict in ("current", "hashed") and in_checkout:
-            own.append((source, cached, times[1]))
-    if sum(size for _, _, size in own) <= COMPILE_ALL_BYTES:
-        candidates += [[source, cached, True] for source, cached, _ in own]
+    caches = _Caches(report)
+    own = list(caches.in_use(checkout_of(scene).root, contents_of(scene).sources, in_checkout=True))
+    is_small = sum(size for _, _, _, size in own) <= COMPILE_ALL_BYTES
+    candidates = [
+        [source, cached, is_small or state == "suspect"] for source, cached, state, _ in own if is_small or state
+    ]
+    for site in installed.sites:
+        found = caches.in_use(site.disk.root, site.disk.sources, in_checkout=False)
+        candidates += [[source, cached, state == "suspect"] for source, cached, state, _ in found if state]
     return sorted(set(ask_interpreter(scene, "stale_bytecode", candidates))) if candidates else []
 
 
-def _caches(
-    scene: Scene, installed: Installed, suffix: str, prefix: Optional[str]
-) -> Iterator[Tuple[str, str, SourceTimes, bool]]:
-    def cached(source: str) -> str:
-        folder, _, name = source.rpartition("/")
-        return (prefix + folder + "/" if prefix else folder + "/__pycache__/") + name[:-3] + suffix
+class _Caches:
+    def __init__(self, report: Dict[str, Any]) -> None:
+        self.magic, self.suffix = bytes.fromhex(report["magic"]), ".{}.pyc".format(report["cache_tag"])
+        self.prefix: Optional[str] = report["pycache_prefix"]
+        self.has_flags = not report["version"].startswith("3.6")
 
-    checkout = checkout_of(scene)
-    with_cache = {path[: -len("__pycache__")] for path in checkout.leftovers["cache"]}
-    for path in checkout.files:
-        if path.endswith(".py") and (prefix or path[: path.rfind("/") + 1] in with_cache):
-            source = checkout.root + "/" + path
+    def in_use(
+        self, root: str, sources: Dict[str, SourceTimes], in_checkout: bool
+    ) -> Iterator[Tuple[str, str, str, int]]:
+        """Source, cache, doubt and size of each cache that Python would load.
+
+        The doubt is "", "hashed" (only the interpreter can tell) or "suspect".
+        """
+        last, cache_folder = None, ""
+        for path, (mtime, size, changed, links) in sources.items():
+            folder, _, name = path.rpartition("/")
+            if folder != last:
+                last = folder
+                cache_folder = "{}{}/{}/{}".format(
+                    self.prefix or "", root, folder, "" if self.prefix else "__pycache__/"
+                )
+                cache_folder = cache_folder if os.path.isdir(cache_folder) else ""
+            if not cache_folder:
+                continue
+            cached = cache_folder + name[:-3] + self.suffix
             try:
-                yield source, cached(source), source_times(os.stat(source)), True
+                fd = os.open(cached, hashing.READ)
+                try:
+                    header, status = os.read(fd, 16), os.fstat(fd)
+                finally:
+                    os.close(fd)
             except OSError:
                 continue
-    for site in installed.sites:
-        with_cache = set(site.disk.bytecode_folders)
-        for path, times in site.disk.sources.items():
-            if prefix or path[: path.rfind("/") + 1] in with_cache:
-                source = site.disk.root + "/" + path
-                yield source, cached(source), times, False
-
-
-def _inspect(cached: str, times: SourceTimes, magic: bytes, has_flags: bool, in_checkout: bool) -> str:
-    """One of "unused", "current", "hashed" (only the interpreter can tell) and "suspect"."""
-    try:
-        fd = os.open(cached, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            header, status = os.read(fd, 16), os.fstat(fd)
-        finally:
-            os.close(fd)
-    except OSError:
-        return "unused"
-    if len(header) < 16 or header[:4] != magic:
-        return "unused"
-    if has_flags and header[4] & _HASH_BASED:
-        return "hashed"
-    mtime, size, changed, links = times
-    if struct.unpack_from("<II", header, 8 if has_flags else 4) != (mtime & 0xFFFFFFFF, size & 0xFFFFFFFF):
-        return "unused"
-    # The source was written after its cache, with the old mtime and size. Copying an environment, or
-    # linking to one of its files, looks the same, so installed files count only if neither happened.
-    if in_checkout:
-        return "suspect" if changed >= status.st_ctime else "current"
-    undisturbed = links == 1 and status.st_ctime - status.st_mtime < 1
-    return "suspect" if undisturbed and changed > status.st_ctime else "current"
+            if len(header) < 16 or header[:4] != self.magic:
+                continue
+            if self.has_flags and header[4] & _HASH_BASED:
+                yield root + "/" + path, cached, "hashed", size
+            elif _STAMP.unpack_from(header, 8 if self.has_flags else 4) == (mtime & 0xFFFFFFFF, size & 0xFFFFFFFF):
+                # The source was written after its cache, with the old mtime and size. Copying an environment,
+                # or linking to one of its files, looks the same, so installed files count only if neither happened.
+                is_telling = in_checkout or (links == 1 and status.st_ctime - status.st_mtime < 1)
+                yield root + "/" + path, cached, "suspect" if is_telling and changed > status.st_ctime else "", size

@@ -6,11 +6,13 @@ from typing import Dict, Iterator, List, Optional, Tuple
 
 from . import hashing, kinds
 from .checkout import Checkout, checkout_of
+from .folders import SourceTimes, source_times
 from .probes.locks import dependency_texts
 from .recorder import reason_for
 from .scene import Scene, once
 
 WITHHELD = "withheld"
+_RETURN = ord("\r")
 _LFS_HEADER = b"version https://git-lfs"
 
 
@@ -20,6 +22,7 @@ class Contents:
         self.dirty: Dict[str, str] = {}
         self.withheld: Dict[str, str] = {}  # files whose digest, if any, leaves something out
         self.lfs_pointers: List[str] = []
+        self.sources: Dict[str, SourceTimes] = {}
         self.unreadable: Dict[str, str] = {}
 
 
@@ -48,7 +51,7 @@ def contents_of(scene: Scene) -> Contents:
 def _read(scene: Scene, checkout: Checkout, contents: Contents, path: str) -> None:
     committed = checkout.committed.get(path)
     location = checkout.root + "/" + path
-    if not committed and _is_secret(path):
+    if not committed and kinds.is_secret_path(path):
         contents.withheld[path] = "untracked"
         if checkout.repository:
             contents.dirty[path] = "untracked"
@@ -60,6 +63,8 @@ def _read(scene: Scene, checkout: Checkout, contents: Contents, path: str) -> No
     else:
         digest, blob, status, first = _hash_file(location, committed[1] if committed else None)
         mode = "100755" if status.st_mode & 0o100 else "100644"
+        if path[-3:] == ".py":
+            contents.sources[path] = source_times(status)
         if status.st_size < 200 and first.startswith(_LFS_HEADER):
             contents.lfs_pointers.append(path)
     contents.listing[path] = mode + " " + digest
@@ -75,14 +80,11 @@ def _read(scene: Scene, checkout: Checkout, contents: Contents, path: str) -> No
         contents.dirty[path] = "mode"
 
 
-def _is_secret(path: str) -> bool:
-    return kinds.is_secret(path[path.rfind("/") + 1 :])
-
-
 def _hash_file(location: str, like: Optional[str]) -> Tuple[str, Optional[str], os.stat_result, bytes]:
     """SHA-256, git's blob id (of the same kind as `like`), the file's status, and its first block."""
-    fd, status = hashing.open_regular(location)
+    fd = os.open(location, hashing.READ)
     try:
+        status = os.fstat(fd)
         first = data = os.read(fd, hashing.BLOCK)
         digest, blob = hashlib.sha256(), _blob_hasher(like, status.st_size) if like else None
         has_return = False
@@ -90,7 +92,7 @@ def _hash_file(location: str, like: Optional[str]) -> Tuple[str, Optional[str], 
             digest.update(data)
             if blob:
                 blob.update(data)
-            has_return = has_return or b"\r" in data
+            has_return = has_return or _RETURN in data
             data = os.read(fd, hashing.BLOCK)
     finally:
         os.close(fd)
@@ -153,7 +155,7 @@ def _excuse_conversions(checkout: Checkout, contents: Contents) -> None:
 
 def _withhold(scene: Scene, checkout: Checkout, contents: Contents) -> None:
     """Replace each digest that was taken over a secret."""
-    for path in [path for path in contents.listing if _is_secret(path)]:
+    for path in [path for path in contents.listing if kinds.is_secret_path(path)]:
         contents.listing[path] = contents.listing[path].split(" ")[0] + " " + WITHHELD
         contents.withheld[path] = "modified" if path in contents.dirty else "committed"
     for path, text in dependency_texts(scene).items():

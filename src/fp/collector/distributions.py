@@ -45,6 +45,7 @@ class Distribution:
             self._read_origin()
         self.files: Dict[str, str] = {}  # what two honest installs have in common
         self.paths: Set[str] = set()
+        self._tops: Optional[Set[str]] = None
         self.altered: List[str] = []
         self.missing: List[str] = []
 
@@ -76,7 +77,13 @@ class Distribution:
             self.problem = "{}/direct_url.json cannot be read".format(self.entry)
 
     def modules(self) -> Set[str]:
-        return {top_level_name(path) for path in self.paths if not path.startswith((self.entry, "."))}
+        return {top_level_name(top) for top in self.tops() if top not in (self.entry, "..")}
+
+    def tops(self) -> Set[str]:
+        """The files and folders that it has directly in site-packages."""
+        if self._tops is None:
+            self._tops = {path.partition("/")[0] for path in self.paths}
+        return self._tops
 
 
 def _system_installer(folder: str) -> str:
@@ -97,51 +104,49 @@ class Site:
     def __init__(self, folder: str, stamps: Optional[Dict[str, int]]) -> None:
         self.disk = Folder(folder, stamps)
         self.distributions = [Distribution(folder, entry) for entry in _metadata_entries(folder)]
-        accepted: Dict[str, Set[str]] = {}  # two packages may own one path, and the later one wins
-        for distribution in self.distributions:
-            for path, expected in (distribution.record or {}).items():
-                accepted.setdefault(path, set()).add(expected)
         for distribution in self.distributions:
             if distribution.record is None:
                 self._claim_by_name(distribution)
             else:
-                self._check_record(distribution, accepted)
+                self._check_record(distribution, distribution.record)
         metadata = tuple(d.entry + "/" for d in self.distributions)
         owned = set().union(*(d.paths for d in self.distributions))
-        self.unowned = sorted(p for p in self.disk.files if p not in owned and not p.startswith(metadata))
+        self.unowned = sorted(path for path in self.disk.files.keys() - owned if not path.startswith(metadata))
 
-    def _check_record(self, distribution: Distribution, accepted: Dict[str, Set[str]]) -> None:
-        own = distribution.entry + "/"
-        for listed, expected in (distribution.record or {}).items():
-            path, digest, is_shared = listed, self.disk.files.get(listed), True
-            if digest is None:
-                location = os.path.normpath(os.path.join(self.disk.root, listed))
-                path = os.path.relpath(location, self.disk.root)
-                try:
-                    digest = self.disk.files.get(path) or hashing.sha256_and_status(location)[0]
-                    # Installers write a script's first line, and some of the rest.
-                    is_shared = not (path.startswith("..") and next(hashing.blocks(location), b"")[:2] == b"#!")
-                except OSError:
-                    if expected and distribution.installer not in REPACKAGERS:
-                        distribution.missing.append(path)
-                    continue
-            distribution.paths.add(path)
-            if is_shared and (not path.startswith(own) or path == own + "entry_points.txt"):
-                distribution.files[path] = digest
-            if expected and digest != "withheld" and distribution.installer not in REPACKAGERS:
-                found = self._as_recorded(path, digest, expected)
-                if found and accepted[listed].isdisjoint((found, found + "=", "sha256=" + digest)):
-                    distribution.altered.append(path)
+    def _check_record(self, distribution: Distribution, record: Dict[str, str]) -> None:
+        on_disk, own = self.disk.files, distribution.entry + "/"
+        is_checked = distribution.installer not in REPACKAGERS
+        found = {path: on_disk[path] for path in record if path in on_disk}
+        distribution.files = {path: digest for path, digest in found.items() if not path.startswith(own)}
+        if own + "entry_points.txt" in found:
+            distribution.files[own + "entry_points.txt"] = found[own + "entry_points.txt"]
+        for path in record.keys() - found.keys():  # scripts and data, outside site-packages
+            location = os.path.normpath(os.path.join(self.disk.root, path))
+            try:
+                found[path] = hashing.sha256_of(location)
+                if next(hashing.blocks(location), b"")[:2] != b"#!":  # installers write scripts their own way
+                    distribution.files[os.path.relpath(location, self.disk.root)] = found[path]
+            except OSError:
+                if record[path] and is_checked:
+                    distribution.missing.append(path)
+        distribution.paths = {*found, *distribution.files}
+        if is_checked:
+            doubted = [p for p, digest in found.items() if digest != "withheld" and record[p] != _as_recorded(digest)]
+            distribution.altered = [
+                path for path in doubted if record[path] and not self._is_vouched(path, found[path])
+            ]
 
-    def _as_recorded(self, path: str, digest: str, like: str) -> Optional[str]:
-        algorithm = like.partition("=")[0]
-        if algorithm == "sha256":
-            raw = bytes.fromhex(digest)
-        elif algorithm in ("md5", "sha1", "sha384", "sha512"):
-            raw = hashlib.new(algorithm, hashing.read_bytes(os.path.join(self.disk.root, path))).digest()
-        else:
-            return None
-        return algorithm + "=" + binascii.b2a_base64(raw).translate(_URL_SAFE).decode().rstrip("=\n")
+    def _is_vouched(self, path: str, digest: str) -> bool:
+        """In another spelling, or by another package that owns the same path and was installed later."""
+        for expected in ((d.record or {}).get(path, "").rstrip("=") for d in self.distributions):
+            algorithm = expected.partition("=")[0]
+            if algorithm in ("md5", "sha1", "sha384", "sha512"):
+                other = hashlib.new(algorithm, hashing.read_bytes(os.path.join(self.disk.root, path))).hexdigest()
+                if expected == _as_recorded(other, algorithm):
+                    return True
+            elif expected in (_as_recorded(digest), "sha256=" + digest):
+                return True
+        return False
 
     def _claim_by_name(self, distribution: Distribution) -> None:
         listed = distribution.read("installed-files.txt").splitlines()
@@ -159,11 +164,20 @@ class Site:
                 distribution.files[path] = digest
 
 
+def _as_recorded(digest: str, algorithm: str = "sha256") -> str:
+    return algorithm + "=" + binascii.b2a_base64(bytes.fromhex(digest)).translate(_URL_SAFE, b"=\n").decode()
+
+
 def _metadata_entries(folder: str) -> List[str]:
     try:
         return sorted(name for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info", ".egg")))
     except OSError:
         return []
+
+
+def _owns_folder(distribution: Distribution, folder: str) -> bool:
+    is_near = folder.partition("/")[0] in distribution.tops()
+    return is_near and any(path.startswith(folder + "/") for path in distribution.paths)
 
 
 class Installed:
@@ -188,7 +202,7 @@ class Installed:
             if programs.is_within(location, site.disk.root):
                 path = os.path.relpath(location, site.disk.root)
                 for distribution in site.distributions:
-                    if path in distribution.paths or any(p.startswith(path + "/") for p in distribution.paths):
+                    if path in distribution.paths or _owns_folder(distribution, path):
                         return distribution
         return None
 

@@ -18,7 +18,6 @@ class Folder:
         self.files: Dict[str, str] = {}
         self.unreadable: List[str] = []
         self.sources: Dict[str, SourceTimes] = {}
-        self.bytecode_folders: List[str] = []
         pending, followed = [""], {os.path.realpath(root)}
         while pending:
             folder = pending.pop()
@@ -28,27 +27,28 @@ class Folder:
                 self.unreadable.append(root + "/" + folder)
                 continue
             for entry in entries:
-                if not entry.is_dir():
+                if entry.is_file():
                     self._add(folder + entry.name, entry.path, stamps)
-                elif entry.name == "__pycache__":
-                    self.bytecode_folders.append(folder)
-                elif folder + entry.name not in skip and not (entry.is_symlink() and _seen(entry.path, followed)):
-                    pending.append(folder + entry.name + "/")
+                elif entry.is_dir() and entry.name != "__pycache__" and folder + entry.name not in skip:
+                    if not (entry.is_symlink() and _seen(entry.path, followed)):
+                        pending.append(folder + entry.name + "/")
 
     def _add(self, path: str, location: str, stamps: Optional[Dict[str, int]]) -> None:
-        if path.endswith((".env", ".envrc")) and kinds.is_secret(os.path.basename(path)):
+        if ".env" in path and kinds.is_secret(os.path.basename(path)):
             self.files[path] = "withheld"
             return
         try:
-            self.files[path], status = hashing.sha256_and_status(location)
+            fd = os.open(location, hashing.READ)
+            try:
+                self.files[path] = hashing.sha256_from(fd)
+                if stamps is not None:
+                    stamps[location] = hashing.stamp(os.fstat(fd))
+                if path[-3:] == ".py":
+                    self.sources[path] = source_times(os.fstat(fd))
+            finally:
+                os.close(fd)
         except OSError:
-            if os.path.isfile(location):
-                self.unreadable.append(location)
-            return
-        if stamps is not None:
-            stamps[location] = hashing.stamp(status)
-        if path.endswith(".py"):
-            self.sources[path] = source_times(status)
+            self.unreadable.append(location)
 
 
 def source_times(status: os.stat_result) -> SourceTimes:
@@ -66,7 +66,7 @@ def _seen(link: str, followed: "set[str]") -> bool:
 def code_files(root: str) -> Dict[str, str]:
     """The importable files in a source folder, or the one file `root`."""
     if not os.path.isdir(root):
-        return {os.path.basename(root): hashing.sha256_and_status(root)[0]}
+        return {os.path.basename(root): hashing.sha256_of(root)}
     found, seen = {}, 0
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = [
@@ -80,5 +80,5 @@ def code_files(root: str) -> Dict[str, str]:
         for name in names:
             location = folder + "/" + name
             if name.endswith((".py", ".pyc", *kinds.NATIVE_SUFFIXES)) and os.path.isfile(location):
-                found[location[len(root) + 1 :]] = hashing.sha256_and_status(location)[0]
+                found[location[len(root) + 1 :]] = hashing.sha256_of(location)
     return found

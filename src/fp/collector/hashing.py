@@ -6,7 +6,8 @@ import os
 import stat
 from typing import Iterator, Tuple
 
-BLOCK = 1 << 18
+BLOCK = 120000  # under the size at which malloc maps memory for each read
+READ = os.O_RDONLY | os.O_NONBLOCK  # in case the path is a FIFO
 
 
 def digest_of(data: bytes) -> str:
@@ -14,8 +15,7 @@ def digest_of(data: bytes) -> str:
 
 
 def open_regular(path: str) -> Tuple[int, os.stat_result]:
-    """Open without blocking, in case the path is a FIFO."""
-    fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    fd = os.open(path, READ)
     status = os.fstat(fd)
     if not stat.S_ISREG(status.st_mode):
         os.close(fd)
@@ -31,21 +31,24 @@ def blocks(path: str) -> Iterator[bytes]:
         os.close(fd)
 
 
-def sha256_and_status(path: str) -> Tuple[str, os.stat_result]:
-    fd, status = open_regular(path)
-    try:
-        digest = hashlib.sha256()
+def sha256_from(fd: int) -> str:
+    digest, data = hashlib.sha256(os.read(fd, BLOCK)), os.read(fd, BLOCK)
+    while data:
+        digest.update(data)
         data = os.read(fd, BLOCK)
-        while data:
-            digest.update(data)
-            data = os.read(fd, BLOCK)
-        return digest.hexdigest(), status
+    return digest.hexdigest()
+
+
+def sha256_of(path: str) -> str:
+    fd, _ = open_regular(path)
+    try:
+        return sha256_from(fd)
     finally:
         os.close(fd)
 
 
 def file_digest(path: str) -> str:
-    return "sha256:" + sha256_and_status(path)[0]
+    return "sha256:" + sha256_of(path)
 
 
 def read_bytes(path: str, limit: int = 64 << 20) -> bytes:

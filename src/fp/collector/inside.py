@@ -101,10 +101,7 @@ def locate(name: str) -> "Optional[str]":
     try:
         spec, parts = None, name.split(".")
         for depth in range(1, len(parts) + 1):
-            if spec is None:
-                spec = _find(parts[0])
-            else:
-                spec = machinery.PathFinder.find_spec(parts[depth - 1], _folders(spec))
+            spec = machinery.PathFinder.find_spec(parts[depth - 1], _folders(spec)) if spec else _find(parts[0])
             if spec is None:
                 return None
         assert spec

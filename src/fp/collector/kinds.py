@@ -81,6 +81,11 @@ def is_secret(name: str) -> bool:
     return bool(_SECRET.fullmatch(name)) and not _TEMPLATE.fullmatch(name) and not is_code(name)
 
 
+def is_secret_path(path: str) -> bool:
+    name = path[path.rfind("/") + 1 :]
+    return (name[0] == "." or name[:3] == "id_" or name[-4:] == ".env") and is_secret(name)
+
+
 def is_test_config(name: str) -> bool:
     return _TEST_CONFIG.fullmatch(name) is not None
 

@@ -1,18 +1,21 @@
 """The first stage on a host: import the rest of the collector from a dictionary of sources."""
 
+import marshal
 import sys
+from importlib._bootstrap_external import MAGIC_NUMBER
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Dict, Optional
+from typing import Dict, Optional, Tuple
 
 PACKAGE = "_fp_collector"
 
 
 class MemoryImporter:
-    """`sources` maps paths such as "probes/git.py" to their text."""
+    """`sources` maps paths such as "probes/git.py" to their text, and `compiled` maps some to bytecode."""
 
-    def __init__(self, sources: Dict[str, str]) -> None:
+    def __init__(self, sources: Dict[str, str], compiled: Dict[str, bytes]) -> None:
         self.sources = sources
+        self.compiled = compiled
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> Optional[ModuleSpec]:
         top, *rest = name.split(".")
@@ -30,10 +33,13 @@ class MemoryImporter:
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__ and module.__spec__.origin
         origin = module.__spec__.origin
-        exec(compile(self.sources[origin], "<fp>/" + origin, "exec"), module.__dict__)
+        if origin in self.compiled:
+            exec(marshal.loads(self.compiled[origin]), module.__dict__)
+        else:
+            exec(compile(self.sources[origin], "<fp>/" + origin, "exec"), module.__dict__)
 
 
-def start(sources: Dict[str, str], entry: str) -> None:
-    """Call `main(sources)` in the module `entry`."""
-    sys.meta_path.insert(0, MemoryImporter(sources))
+def start(entry: str, sources: Dict[str, str], compiled: Dict[Tuple[str, bytes], Dict[str, bytes]]) -> None:
+    """Call `main(sources)` in the module `entry`. Bytecode is used only if it was made for this interpreter."""
+    sys.meta_path.insert(0, MemoryImporter(sources, compiled.get((sys.implementation.cache_tag, MAGIC_NUMBER), {})))
     __import__(PACKAGE + "." + entry, fromlist=["main"]).main(sources)

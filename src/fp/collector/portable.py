@@ -40,7 +40,11 @@ def portable(name: str) -> str:
 
 def dumps(value: object) -> bytes:
     """Compact JSON for a value that holds native strings."""
-    return portable(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    try:
+        return text.encode("ascii")
+    except UnicodeEncodeError:
+        return portable(text).encode()
 
 
 def loads(data: bytes) -> Any:

@@ -1,9 +1,10 @@
 """Running processes and listening sockets: from /proc, or from `ps` and `lsof` where there is none."""
 
+import _socket  # `socket` itself is slow to import
 import os
 import re
-import sys
-from typing import Dict, List, NamedTuple, Optional, Sequence
+import struct
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from . import programs, redact
 from .scene import Scene
@@ -108,11 +109,44 @@ def listeners(scene: Scene, pids: Sequence[int]) -> List[Listener]:
         places = ((pid, name.rpartition(":")) for pid, names in found.items() for name in set(names))
         return [Listener(address.strip("[]"), int(port), pid) for pid, (address, _, port) in places]
     owners = {link: pid for pid in pids for link in _open_files(pid)}
-    row = re.compile(r"(?m)^ *\d+: (\w+):(\w+) \S+ 0A (?:\S+ +){5}(\d+)")
     return [
-        Listener(_address(address), int(port, 16), owners.get("socket:[{}]".format(inode)))
-        for address, port, inode in row.findall(_read("net/tcp") + _read("net/tcp6"))
+        Listener(_address(packed), port, owners.get("socket:[{}]".format(inode))) for packed, port, inode in _sockets()
     ]
+
+
+def _sockets() -> List[Tuple[bytes, int, int]]:
+    """Address, port and inode. /proc/net/tcp walks the kernel's whole table, so netlink is asked first."""
+    try:
+        return [found for family in (_socket.AF_INET, _socket.AF_INET6) for found in _ask_netlink(family)]
+    except (OSError, AttributeError, struct.error):
+        rows = re.findall(r"(?m)^ *\d+: (\w+):(\w+) \S+ 0A (?:\S+ +){5}(\d+)", _read("net/tcp") + _read("net/tcp6"))
+        words = [[int(word, 16) for word in re.findall("." * 8, address)] for address, _, _ in rows]
+        return [(struct.pack("={}I".format(len(w)), *w), int(row[1], 16), int(row[2])) for w, row in zip(words, rows)]
+
+
+def _ask_netlink(family: int) -> Iterator[Tuple[bytes, int, int]]:
+    """See sock_diag(7)."""
+    sock_diag, by_family, dump_request, done, listening = 4, 20, 0x301, 3, 1 << 10
+    link = _socket.socket(_socket.AF_NETLINK, _socket.SOCK_RAW, sock_diag)
+    try:
+        link.settimeout(5)
+        link.send(struct.pack("=IHH8xBB2xI48x", 72, by_family, dump_request, family, _socket.IPPROTO_TCP, listening))
+        while True:
+            data, start = link.recv(1 << 16), 0
+            while start < len(data):
+                size, kind = struct.unpack_from("=IH", data, start)
+                if kind == done:
+                    return
+                if kind != by_family:
+                    raise OSError("netlink refused")
+                (port,), (inode,) = (
+                    struct.unpack_from(">H", data, start + 20),
+                    struct.unpack_from("=I", data, start + 84),
+                )
+                yield data[start + 24 : start + (28 if family == _socket.AF_INET else 40)], port, inode
+                start += (size + 3) & ~3
+    finally:
+        link.close()
 
 
 def _open_files(pid: int) -> List[str]:
@@ -125,10 +159,5 @@ def _open_files(pid: int) -> List[str]:
     return links
 
 
-def _address(hexadecimal: str) -> str:
-    words = [int(hexadecimal[start : start + 8], 16) for start in range(0, len(hexadecimal), 8)]
-    packed = b"".join(word.to_bytes(4, sys.byteorder) for word in words)
-    if len(packed) == 4:
-        return ".".join(map(str, packed))
-    groups = ["{:x}".format(int.from_bytes(packed[start : start + 2], "big")) for start in range(0, 16, 2)]
-    return re.sub(r"(^|:)0(:0)+(:|$)", "::", ":".join(groups), count=1)
+def _address(packed: bytes) -> str:
+    return _socket.inet_ntop(_socket.AF_INET if len(packed) == 4 else _socket.AF_INET6, packed)

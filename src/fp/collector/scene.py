@@ -43,7 +43,10 @@ class Scene:
         return digest
 
     def keep_listing(self, listing: Dict[str, Any]) -> str:
-        return self.keep(portable.dumps({key: listing[key] for key in sorted(listing, key=_byte_order)}))
+        # Byte order, whatever the host's locale. For ASCII that is the plain order, which is quicker.
+        is_ascii = len("".join(listing).encode("ascii", "ignore")) == sum(map(len, listing))
+        names = sorted(listing) if is_ascii else sorted(listing, key=_byte_order)
+        return self.keep(portable.dumps({name: listing[name] for name in names}))
 
     def scrub(self, text: str) -> str:
         return redact.scrub(text, _masker(self))

@@ -51,8 +51,7 @@ class Conversation:
         # A pipe's end is certain, and a process on this machine may be suspended without being lost.
         self._patience = None if link.via == "local" else SILENCE_SECONDS
         self._outbox: queue.SimpleQueue[bytes | IO[bytes] | None] = queue.SimpleQueue()
-        needs_workdir = request["job"] not in ("replay", "experiment", "extract")
-        opening = bootstrap.opening(host, self._nonce, self._patience, needs_workdir=needs_workdir)
+        opening = bootstrap.opening(host, request["job"], self._nonce, self._patience)
         self._outbox.put(opening + self._frame("request", request))
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()

@@ -18,4 +18,4 @@ if __name__ == "__main__":
     sys.path[:] = [stdlib] + [entry for entry in sys.path if entry.endswith("/lib-dynload")]
     loader = {"__name__": "loader"}
     exec(SOURCES["loader.py"], loader)
-    loader["start"](SOURCES, "standalone")  # type: ignore[operator]
+    loader["start"]("standalone", SOURCES, {})  # type: ignore[operator]

@@ -9,6 +9,7 @@ import shlex
 import shutil
 import socket
 import subprocess
+import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ Options = dict[str, list[str]]
 
 MOST_JUMPS = 8
 _DEFAULT_KEYS = [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")]
+_asking = [threading.Lock() for _ in range(16)]  # hosts at one address share one answer
 _JUMP = re.compile(r"(?:ssh://)?(?:(.+)@)?(?:\[(.+)\]|([^:]+))(?::(\d+))?")
 
 
@@ -84,7 +86,8 @@ def config_file(host: Host) -> str | None:
 
 
 def _endpoint(host: Host, alias: str, user: str | None, port: int | None, *, is_target: bool) -> Endpoint:
-    options = _options(config_file(host), alias, user, port)
+    with _asking[hash((alias, user, port)) % len(_asking)]:
+        options = _options(config_file(host), alias, user, port)
 
     def one(name: str, default: str = "") -> str:
         value = options.get(name, [default])[0]

@@ -148,7 +148,7 @@ def _loose_modules(root: str, report: Dict[str, Any], installed: Installed) -> D
         else:
             loose[os.path.basename(folder)] = {"path": folder, "digest": hashing.file_digest(folder)}
     for site in installed.sites:
-        owned = {path.partition("/")[0] for d in site.distributions for path in d.paths}
+        owned = {top for distribution in site.distributions for top in distribution.tops()}
         for entry in sorted({path.partition("/")[0] for path in site.unowned} - owned):
             if top_level_name(entry) in owners:
                 add(site.disk.root, entry)
