@@ -1,0 +1,211 @@
+"""Two machines with a checkout each: `here`, where fp runs, and `box`, behind sshd."""
+
+import contextlib
+import getpass
+import gzip
+import json
+import os
+import subprocess
+import venv
+from pathlib import Path
+
+import jsonschema
+
+from support.programs import FP, need
+from support.servers import Relay, Sshd, keygen
+from support.wheels import build_wheel
+
+SECRET = "Zq7hunter2Canary9x"
+SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
+PROJECT = {
+    "pyproject.toml": '[project]\nname = "shop"\nversion = "1.0"\n',
+    "requirements.txt": "money==1.0\n",
+    "src/shop/__init__.py": "TAX = 20\n",
+    "tests/test_tax.py": "import shop\n\ndef test_tax():\n    assert shop.TAX == 20\n\ndef test_other():\n    pass\n",
+    "data/prices.csv": "tea,3\ncake,4\n",
+    "tool.sh": "#!/bin/sh\n",
+    ".gitignore": ".venv/\n__pycache__/\nnode_modules/\n.env\nout/\n*.so\n",
+}
+CHECK_TAX = ("python", "-c", "import shop; raise SystemExit(shop.TAX != 20)")
+
+
+def schema(name):
+    return jsonschema.Draft202012Validator(json.loads((SCHEMAS / f"{name}.json").read_text()))
+
+
+class Machine:
+    def __init__(self, folder, checkout, wheels):
+        self.folder, self.home, self.repo, self.wheels = folder, folder / "home", folder / checkout, wheels
+        self.profile = folder / "profile"
+        for path in (self.home, self.repo, folder / "tmp"):
+            path.mkdir(parents=True)
+        self.write("../../home/.gitconfig", "[user]\nname=T\nemail=t@example.com\n[protocol]\nallow=always\n")
+        self.login(f"export HOME={self.home} TMPDIR={folder}/tmp LANG=C.UTF-8 TZ=UTC PATH={self.home}/bin:/usr/bin:/bin")
+
+    @property
+    def site(self):
+        return next(self.repo.glob(".venv/lib/*/site-packages"))
+
+    def login(self, code):
+        with self.profile.open("a") as file:
+            print(code, file=file)
+
+    def write(self, path, text):
+        target = Path(os.path.normpath(self.repo / path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return target
+
+    def argv(self, *argv, cwd="."):
+        return ["/bin/sh", "-c", f'. {self.profile}; cd {self.repo / cwd} && exec "$@"', "sh", *map(str, argv)]
+
+    def sh(self, code):
+        helpers = f"""
+            SITE=$(echo $PWD/.venv/lib/*/site-packages); PATH=$PWD/.venv/bin:$PATH
+            uv() {{ UV_NO_CACHE=1 UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never {need("uv")} -q "$@"; }}
+            add() {{ uv pip install --offline --no-index -f {self.wheels} -p .venv/bin/python "$@"; }}
+        """
+        done = subprocess.run(self.argv("sh", "-ec", helpers + code), env={}, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.strip()
+
+    def commit(self, code=""):
+        return self.sh(f"{code}\ngit add -A; git commit -qm change --allow-empty; git rev-parse HEAD")
+
+    def build_environment(self):
+        venv.create(self.repo / ".venv", symlinks=True)
+        origin = json.dumps({"url": self.repo.as_uri(), "dir_info": {"editable": True}})
+        own = build_wheel(self.folder, "shop", "1.0", {"shop.pth": f"{self.repo}/src\n"})
+        self.sh(f"add money==1.0 {own}")
+        (self.site / "shop-1.0.dist-info/direct_url.json").write_text(origin)
+        record = self.site / "shop-1.0.dist-info/RECORD"
+        record.write_text("".join(line for line in record.open() if "direct_url" not in line))
+
+    def fingerprint(self, folder=None):
+        paths = (folder or self.folder).rglob("*")
+        return {path: (path.lstat().st_mtime_ns, path.lstat().st_ctime_ns) for path in paths}
+
+
+class Outcome:
+    def __init__(self, code, out, err):
+        self.code, self.raw_out = code, out
+        self.out, self.err = out.decode(errors="replace"), err.decode(errors="replace")
+        assert "Traceback" not in self.err or "fp/" not in self.err, self.err
+
+    def __repr__(self):
+        return f"<exit {self.code}\n{self.out[:3000]}\n{self.err[-1500:]}>"
+
+    def exits(self, code):
+        assert self.code == code, repr(self)
+        return self
+
+    @property
+    def json(self):
+        document = json.loads(self.out)
+        if document.get("schema") == "fp.report/1":
+            schema("report").validate(document)
+        return document
+
+    def host(self, name="box"):
+        return [host for host in self.json["hosts"] if host["host"] == name][-1]
+
+    def loud(self, name="box"):
+        """Each finding that counts, by check: all its text but the advice."""
+        found = {}
+        for finding in self.host(name)["findings"]:
+            if finding["severity"] != "info" and not finding["accepted"]:
+                assert finding["advice"]
+                texts = [finding["summary"], *(part["summary"] for part in finding["parts"])]
+                found[finding["check"]] = " ".join([found.get(finding["check"], ""), *texts])
+        return found
+
+
+class World(contextlib.ExitStack):
+    def __init__(self, folder, wheels):
+        super().__init__()
+        self.folder, self.store = folder, folder / "store"
+        self.here, self.box = Machine(folder / "a", "code/shop", wheels), Machine(folder / "b", "work/copy", wheels)
+        for path, text in PROJECT.items():
+            self.here.write(path, text)
+        self.here.commit("git init -q -b main; chmod +x tool.sh")
+        self.box.sh(f"git clone -q {self.here.repo} .")
+        for machine in self.both:
+            machine.build_environment()
+        self.entry = folder / "entry.sh"
+        self.entry.write_text(f'. {self.box.profile}; cd; exec ${{AS_SHELL:-sh}} -c "$SSH_ORIGINAL_COMMAND"\n')
+        self.key, self.known_hosts = keygen(folder / "key"), folder / "known_hosts"
+        self.sshd = self.start_sshd("sshd")
+        self.defaults = {
+            "host": "127.0.0.1",
+            "port": self.sshd.port,
+            "user": getpass.getuser(),
+            "identity_file": str(self.key),
+            "known_hosts": str(self.known_hosts),
+            "ssh_config": "none",
+            "workdir": str(self.box.repo),
+        }
+        self.inventory_path = folder / "inventory.yaml"
+        self.inventory()
+
+    @property
+    def both(self):
+        return self.here, self.box
+
+    def start_sshd(self, name, *options):
+        sshd = self.enter_context(contextlib.closing(Sshd(self.folder / name, self.entry, *options)))
+        sshd.allow(self.key)
+        self.trust(sshd.known_line())
+        return sshd
+
+    def trust(self, line):
+        with self.known_hosts.open("a") as file:
+            file.write(line)
+
+    def relay(self, *fault):
+        relay = self.enter_context(contextlib.closing(Relay(self.sshd.port, *fault)))
+        self.trust(self.sshd.known_line(relay.port))
+        self.inventory(box={"port": relay.port})
+        return relay
+
+    def inventory(self, box=None, **top):
+        document = {"defaults": self.defaults, "hosts": {"box": box or {}}, "store": str(self.store)} | top
+        self.inventory_path.write_text(json.dumps(document))
+
+    def commit(self, code=""):
+        """On both machines."""
+        commit = self.here.commit(code)
+        self.box.sh("git pull -q --ff-only")
+        return commit
+
+    def with_pytest(self):
+        for machine in self.both:
+            machine.sh("add pytest pluggy iniconfig packaging pygments")
+
+    def spawn(self, argv, **options):
+        process = subprocess.Popen(argv, **{"stdin": subprocess.DEVNULL, "start_new_session": True} | options)
+        self.enter_context(process)
+        self.callback(process.kill)
+        return process
+
+    def start(self, *arguments, cwd=".", program=(FP,)):
+        environ = {"FP_INVENTORY": str(self.inventory_path), "FP_DEBUG": "1"}
+        argv = self.here.argv(*program, *arguments, cwd=cwd)
+        return self.spawn(argv, env=environ, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    def finish(self, process):
+        out, err = process.communicate(timeout=240)
+        return Outcome(process.returncode, out, err)
+
+    def text(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+    def fp(self, command, *arguments, **options):
+        return self.text(command, "--format", "json", *arguments, **options)
+
+    def log(self, *arguments):
+        return self.fp("log", *arguments).exits(0).json["receipts"]
+
+    def stored_bytes(self):
+        files = [path for path in self.store.rglob("*") if path.is_file()]
+        assert files
+        return b"".join(gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in files)

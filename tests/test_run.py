@@ -1,0 +1,161 @@
+"""`fp run` stands in for its command, and its receipt says what happened."""
+
+import os
+import signal
+
+import pytest
+
+from support.programs import BASE_PYTHON, is_running, need, until
+from support.world import SECRET, schema
+
+BOX = ("--host", "box")
+
+
+@pytest.mark.parametrize(
+    ("argv", "code", "outcome"),
+    [
+        (["sh", "-c", "exit 9"], 9, "exited"),
+        (["sh", "-c", "kill -USR1 $$"], 128 + signal.SIGUSR1, "signalled"),
+        (["no-such-thing"], 127, "not_started"),
+        (["./data/prices.csv"], 126, "not_started"),
+        (["sleep", "100"], 124, "timed_out"),
+    ],
+)
+def test_it_exits_as_the_command_did_and_keeps_the_receipt(world, argv, code, outcome):
+    result = world.fp("run", *BOX, "--timeout", "3", "--", *argv).exits(code)
+    assert result.host()["run"]["outcome"] == outcome
+    schema("receipt").validate(world.fp("show", "box").json["receipt"])
+
+
+def test_arguments_and_output_pass_byte_for_byte(world):
+    words = ["", "a b", "$X", "*", "'\"", "line\nbreak", os.fsdecode(b"\xff\xfe"), "\U0010ff90", "--", "--format"]
+    result = world.text("run", *BOX, "--", "printf", "%s\\0", *words).exits(0)
+    assert result.raw_out.split(b"\0")[:-1] == [os.fsencode(word) for word in words]
+    assert world.text("replay", "HEAD").raw_out.startswith(result.raw_out)
+
+
+def test_the_log_keeps_head_and_tail(world):
+    result = world.text("run", *BOX, "--", "seq", "1000000").exits(0)
+    assert result.out.count("\n") == 1_000_000
+    shown = world.fp("show", "box").json["output"]
+    assert shown.startswith("1\n2\n") and shown.endswith("999999\n1000000\n") and "bytes left out" in shown
+    assert len(shown) < 2_200_000
+
+
+def test_secrets_are_masked_and_a_masked_command_is_asked_for(world):
+    world.box.login(f"export DB_PASSWORD={SECRET}")
+    split = 'printf %.5s "$DB_PASSWORD"; sleep 0.2; echo "${DB_PASSWORD#?????}"'
+    assert world.text("run", *BOX, "--", "sh", "-c", split).out == "***\n"
+    claim = world.fp("run", "--", "echo", "--token", SECRET, "--key", "plain").host("local")
+    assert claim["run"]["argv"] == ["echo", "--token", "***", "--key", "plain"]
+    assert "after `--`" in world.text("replay", claim["receipt"]).exits(2).err
+    again = world.fp("replay", claim["receipt"], "--", "echo", "--token", SECRET, "--key", "plain")
+    assert again.exits(0).json["verdict"] == "confirmed"
+    assert SECRET.encode() not in world.stored_bytes() and SECRET not in again.err
+
+
+@pytest.mark.parametrize(
+    ("code", "check", "culprit"),
+    [
+        ("echo x >> tool.sh", "run.file_changed", "tool.sh"),
+        ("cp -p tool.sh ~; echo x > tool.sh; cp -p ~/tool.sh .", "run.put_back", "tool.sh"),
+        ("cd .venv/lib/*/site-packages; cp -p money.py ~; echo > money.py; cp -p ~/money.py .", "run.put_back", "money.py"),
+        ("git commit -q --allow-empty -m x", "run.head_moved", "HEAD"),
+        ("cd .venv/lib/*/site-packages; echo >> money.py", "run.package_changed", "money.py"),
+        ("touch report.txt", "run.file_left", "report.txt"),
+        ("sleep 5 &", "run.process_left", "sleep 5"),
+    ],
+)  # fmt: skip
+def test_what_changed_during_the_run_is_named(world, code, check, culprit):
+    loud = world.fp("run", *BOX, "--", "sh", "-c", code).exits(0).loud()
+    assert loud.keys() == {check} and culprit in loud[check]
+
+
+def start_sleeper(world, *options):
+    pid = world.folder / "pid"
+    code = f"echo started; sleep 100 & echo $! >> {pid}; wait"
+    process = world.start("run", "--format", "json", *BOX, *options, "--", "sh", "-c", code)
+    assert process.stderr.readline() == b"started\n"
+    until(lambda: pid.exists() and pid.read_text())
+    return process, pid
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_ends_the_group_and_nothing_else(world, number):
+    bystander = world.spawn(world.box.argv("sleep", "100"))
+    process, pid = start_sleeper(world)
+    process.send_signal(number)
+    host = world.finish(process).exits(128 + number).host()
+    assert (host["run"]["outcome"], host["verdict"]) == ("signalled", "inconclusive")
+    until(lambda: not is_running(pid.read_text()))
+    assert bystander.poll() is None
+
+
+@pytest.mark.parametrize("fault", ["cut", "freeze", "kill"])
+def test_a_lost_run_leaves_its_first_snapshot_and_output(world, fault):
+    relay = world.relay()
+    process, pid = start_sleeper(world)
+    if fault == "kill":
+        process.kill()
+        process.wait()
+    else:
+        relay.cut() if fault == "cut" else setattr(relay, "is_frozen", True)
+        world.finish(process).exits(125)
+    shown = world.fp("show", "box").json
+    assert (shown["run"]["outcome"], shown["complete"], shown["output"]) == ("lost", False, "started\n")
+    assert shown["receipt"]["before"]["git"]["commit"]
+    assert len(pid.read_text().split()) == 1
+    until(lambda: not is_running(pid.read_text()) and not list((world.box.folder / "tmp").iterdir()))
+    world.text("verify").exits(0)
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [["pytest", "-q"], ["python", "-m", "pytest"], ["sh", "-c", "PYTHONPATH=src pytest"], ["sh", "-c", "./run.sh"]],
+)
+def test_pytest_results_need_no_flag(world, argv):
+    world.commit("printf '#!/bin/sh\\npytest -k tax; pytest -k other\\n' > run.sh; chmod +x run.sh")
+    world.with_pytest()
+    result = world.fp("run", *BOX, "--", *argv).exits(0)
+    assert result.host()["run"]["tests"] == {"passed": 2}
+    assert result.loud() == {}
+
+
+def test_tests_do_not_see_the_witness_and_a_real_sitecustomize_still_runs(world):
+    world.with_pytest()
+    world.here.write(".venv/lib/hook/sitecustomize.py", "import builtins; builtins.HOOKED = True")
+    world.here.login(f"export PYTHONPATH={world.here.repo}/.venv/lib/hook")
+    test = "import os\ndef test_it():\n    assert HOOKED and 'fp' not in os.environ['PYTHONPATH'].split(':')[0][-20:]\n"
+    world.here.write("tests/test_env.py", test + "    assert 'PYTEST_PLUGINS' not in os.environ\n")
+    world.text("run", "--", "pytest", "-W", "error").exits(0)
+
+
+def test_only_a_report_written_by_this_run_counts(world):
+    report = '<testsuite><testcase classname="a" name="b"><skipped/></testcase><testcase name="c"/></testsuite>'
+    world.here.write("out/junit.xml", report)
+    stale = world.fp("run", "--junit", "out/junit.xml", "--", "true")
+    assert stale.host("local")["run"]["tests"] is None and "run.no_report" in stale.loud("local")
+    fresh = world.fp("run", "--junit", "out/junit.xml", "--", "sh", "-c", f"echo '{report}' > out/junit.xml")
+    assert fresh.host("local")["run"]["tests"] == {"passed": 1, "skipped": 1}
+
+
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"', "sh"]])
+def test_the_receipt_describes_the_interpreter_that_ran(world, wrapper):
+    world.here.sh(f"{BASE_PYTHON} -m venv --without-pip ~/other")
+    result = world.fp("run", "--", *wrapper, world.here.home / "other/bin/python", "-c", "pass").exits(0)
+    assert result.loud("local").keys() == {"lock.missing"}
+    assert "other/bin/python" in world.text("show", "local").out
+
+
+def test_tox_brings_its_own_interpreter(world):
+    world.commit("printf '[testenv]\\nskip_install = true\\ncommands = python -c pass\\n' > tox.ini; git rm -q requirements.txt")
+    assert world.fp("run", "--", need("tox"), "-e", "one").exits(0).loud("local") == {}
+    assert ".tox/one/bin/python" in world.text("show", "local").out.replace("\n", "")
+    several = world.fp("run", "--", need("tox"), "-e", "one,two").exits(0)
+    assert "several interpreters" in several.loud("local")["python.unknown"]
+
+
+def test_concurrent_runs_each_keep_their_receipt(world):
+    for process in [world.start("run", "--", "echo", str(number)) for number in range(4)]:
+        world.finish(process).exits(0)
+    assert sorted(receipt["run"]["argv"][1] for receipt in world.log()) == list("0123")

@@ -1,0 +1,329 @@
+"""Drift is named, honest differences stay quiet, and secrets stay on the box."""
+
+import hashlib
+import json
+import re
+
+import pytest
+
+from support.programs import free_port, is_listening, python, until
+from support.wheels import build_wheel, record_hash
+from support.world import SECRET, schema
+
+TAX = "echo 'TAX = 19' > src/shop/__init__.py"
+CONFTEST = "echo 'collect_ignore = []' > conftest.py"
+NODE = """
+    echo '{"name": "shop", "dependencies": {"pad": "^2.0.0"}}' > package.json
+    echo '{"lockfileVersion": 3, "packages": {"node_modules/pad": {"version": "2.0.0"}}}' > package-lock.json
+    mkdir -p node_modules/pad/dist/node_modules; cd node_modules/pad; echo 1 > index.js; echo 1 > dist/node_modules/x.js
+    echo '{"name": "pad", "version": "2.0.0"}' > package.json; cd ../..
+"""
+
+
+def case(name, expected, box="", *, login="", both="", committed=""):
+    return pytest.param(committed, both, box, login, expected, id=name)
+
+
+CASES = [
+    case("twins", {}),
+    case("caches and litter", {}, "python -m compileall -q src $SITE; touch .DS_Store a~; mkdir .idea; touch .idea/x"),
+    case("login variables", {}, login="export EDITOR=vi TERM=dumb PYTHONUNBUFFERED=1 PYTHONPATH= VIRTUAL_ENV=/x"),
+    case("other spellings", {}, login="export TZ=Etc/UTC LANG=C.utf8"),
+    case("branch and remote", {}, "git checkout -q -b other; git remote set-url origin ssh://git@git.example/x"),
+    case("personal notes", {}, "touch notes.md; echo notes.md >> .git/info/exclude"),
+    case("a store and an inventory", {}, "mkdir .receipts; touch .receipts/x.json inventory.yaml"),
+    case("same untracked .env", {}, "echo A=2 > .env", both="echo A=1 > .env"),
+    case("stdlib names in the project", {}, committed="for m in os json sysconfig; do echo 1/0 > $m.py; done"),
+    case("odd names", {}, committed="touch \"$(printf 'caf\\351')\" ':(x)' 'a\nb' -- -rf; ln -s nowhere link"),
+    case("a fifo", {}, "mkfifo pipe"),
+    case("node twins", {}, committed=NODE, both=NODE),
+    case("edit", {"tree.content": "src/shop/__init__.py"}, TAX),
+    case("other commit", {"tree.content": "__init__.py"}, TAX + "; git commit -qam x"),
+    case("deleted", {"tree.content": "prices.csv"}, "rm data/prices.csv"),
+    case("skip-worktree", {"tree.content": "__init__"}, "git update-index --skip-worktree src/shop/*.py;" + TAX),
+    case("excluded code", {"tree.content": "conftest.py"}, CONFTEST + "; echo conftest.py >> .git/info/exclude"),
+    case("self-ignoring", {"tree.content": "conftest.py"}, f"cd tests; {CONFTEST}; echo '*' > .gitignore"),
+    case("fake cache", {"tree.content": "conftest.py"}, f"mkdir x; cd x; {CONFTEST}; touch CACHEDIR.TAG"),
+    case("ignored conftest", {"tree.test_config": "out/conftest.py"}, f"mkdir out; cd out; {CONFTEST}"),
+    case("outer config", {"tree.test_config": "../tox.ini"}, "echo '[pytest]' > ../tox.ini"),
+    case("outer config, overruled", {}, "echo '[pytest]' > ../tox.ini", committed="touch pytest.ini"),
+    case("mode", {"tree.mode": "tool.sh"}, "git config core.fileMode false; chmod -x tool.sh"),
+    case("crlf", {"tree.line_endings": "prices"}, "git config core.autocrlf true; rm data/*; git checkout -q data"),
+    case("reworded", {"tree.commit": "same files"}, "git commit -q --amend -m other"),
+    case("ignored file", {"tree.ignored": "out/db.json"}, "mkdir out; touch out/db.json"),
+    case("ignored extension", {"tree.ignored": "x.so"}, "echo 2 > src/x.so", both="echo 1 > src/x.so"),
+    case("no git", {"tree.commit": "not a git checkout"}, "rm -rf .git"),
+    case("tracked .env edited", {"tree.content": r"\.env is modified"}, "echo B=1 >> .env", committed="echo A=1 > .env; git add -f .env"),
+    case("tracked .env committed", {"tree.content": r"\.env", "tree.commit": ""}, "echo B=1 >> .env; git commit -qam x", committed="echo A=1 > .env; git add -f .env"),
+    case("lock moved", {"lock.changed": "money 1.0 to 2.0", "packages.version": "money is 2.0"}, "echo money==2.0 > requirements.txt; add money==2.0"),
+    case("version", {"packages.version": "money is 2.0, but requirements.txt pins 1.0"}, "add money==2.0"),
+    case("stale on both", {"lock.version": "money is 2.0"}, both="add money==2.0"),
+    case("missing", {"lock.missing": "money"}, "uv pip uninstall -p .venv/bin/python money"),
+    case("one more package", {"packages.one_sided": "helper"}, "add helper"),
+    case("patched", {"packages.record": "money.py"}, "echo 1 >> $SITE/money.py"),
+    case("file removed", {"packages.record": "money.py is missing"}, "rm $SITE/money.py"),
+    case("unowned", {"packages.unowned": "stray.py"}, "touch $SITE/stray.py"),
+    case("two versions", {"packages.metadata": "money-0.9"}, "mkdir $SITE/money-0.9.dist-info"),
+    case("hook", {"python.hook": "zz.pth"}, "echo 'import os' > $SITE/zz.pth"),
+    case("sitecustomize", {"python.hook": "sitecustomize"}, "echo 'print(1)' > $SITE/sitecustomize.py"),
+    case("shadow in site", {"python.shadow": "money"}, "mkdir $SITE/money; touch $SITE/money/__init__.py"),
+    case("same PYTHONPATH, other files", {"python.shadow": "money"}, "echo 2 > ~/lib/money.py", both="mkdir ~/lib; echo 1 > ~/lib/money.py; echo 'export PYTHONPATH=$HOME/lib' >> ~/../profile"),
+    case("unchecked bytecode", {"python.bytecode": r"\.pyc"}, TAX + "; python -m compileall -q --invalidation-mode unchecked-hash src; git checkout -q src"),
+    case("bytecode of the same size and time", {"python.bytecode": r"\.pyc"}, TAX + "; touch -t 202001010000 src/shop/*.py; python -m compileall -q src; git checkout -q src; touch -t 202001010000 src/shop/*.py"),
+    case("behaviour variable", {"env.behaviour": "PYTHONOPTIMIZE"}, login="export PYTHONOPTIMIZE=1"),
+    case("other variable", {"env.one_sided": "BACKEND"}, login="export BACKEND=fake"),
+    case("secret variable", {"env.secret": "DEPLOY_TOKEN"}, login=f"export DEPLOY_TOKEN={SECRET}"),
+    case("tool", {"env.tool": "make"}, "mkdir ~/bin; cp tool.sh ~/bin/make"),
+    case("pip index", {"lock.index": "mirror.example.*pip.conf"}, "printf '[install]\\nindex_url = https://mirror.example/s\\n' > .venv/pip.conf"),
+    case("uv index", {"lock.index": "mirror.example.*uv.toml"}, "mkdir -p ~/.config/uv; printf '[[index]]\\nurl = \"https://mirror.example/s\"\\n' > ~/.config/uv/uv.toml"),
+    case("npm scope", {"lock.index": "@corp:registry"}, "echo @corp:registry=https://mirror.example > ~/.npmrc"),
+    case("zone", {"system.time_zone": r"UTC\+5:30"}, login="TZ=IST-5:30"),
+    case("locale", {"system.locale": "locale is C"}, login="unset LANG"),
+    case("umask", {"system.umask": "027"}, login="umask 027"),
+    case("limit", {"system.limits": "open files limit is 200"}, login="ulimit -n 200"),
+    case("node version", {"packages.version": "pad is 2.1.0, but package-lock.json pins 2.0.0"}, "sed -i s/2.0/2.1/ node_modules/pad/package.json", committed=NODE, both=NODE),
+    case("node bytes", {"packages.bytes": "x.js"}, "echo 2 > node_modules/pad/dist/node_modules/x.js", committed=NODE, both=NODE),
+    case("node on one side", {"packages.absent": "node_modules"}, committed=NODE),
+    case("node on neither side", {}, committed=NODE + "rm -r node_modules"),
+    case("manifest outgrew the lock", {"lock.stale": r"pad \^3.0.0"}, committed=NODE + "sed -i s/2.0/3.0/ package.json; rm -r node_modules"),
+    case("damaged lock", {"lock.unreadable": "uv.lock.*merge conflict"}, committed="echo '<<<<<<< HEAD' > uv.lock"),
+    case("newer lock", {"lock.unreadable": "version 2"}, committed="echo 'version = 2' > uv.lock"),
+    case("broken git on both", {"tree.unknown": "git cannot read"}, both="echo x > .git/HEAD"),
+    case("broken venv", {"python.unknown": "broken link"}, "ln -sf /nowhere .venv/bin/python"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("committed", "both", "box", "login", "expected"), CASES)
+def test_each_cause_gives_its_own_finding_and_no_other(world, committed, both, box, login, expected):
+    if committed:
+        world.commit(committed)
+    for machine in world.both:
+        machine.sh(both)
+    world.box.sh(box)
+    world.box.login(login)
+    result = world.fp("sweep")
+    loud = result.loud()
+    assert loud.keys() == expected.keys(), loud
+    for check, culprit in expected.items():
+        assert re.search(culprit, loud[check]), loud
+    severities = {finding["severity"] for finding in result.host()["findings"]}
+    assert result.code == (1 if "stop" in severities else 3 if "unknown" in severities else 0)
+
+
+@pytest.mark.parametrize(
+    ("box", "login"),
+    [
+        (f"git remote set-url origin https://{SECRET}@git.example/x.git", ""),
+        (f"echo KEY={SECRET} > .env; echo KEY={SECRET} > prod.env; git add -f prod.env; git commit -qm x", ""),
+        (f"printf -- '--extra-index-url https://me:{SECRET}@mirror.example/s\\n' | iconv -t utf-16 > requirements.txt", ""),
+        (f"echo 'token = \"{SECRET}\"' >> pyproject.toml", ""),
+        (f"printf 'registry=https://mirror.example/?key={SECRET}\\n//mirror.example/:_authToken={SECRET}' > .npmrc", ""),
+        ("", f"export PYTEST_ADDOPTS='--db-password {SECRET}' UV_INDEX=corp=https://u:{SECRET}@mirror.example"),
+        ("", f"export DATABASE_URL=postgres://app:{SECRET}@db.example/app API_KEY={SECRET}"),
+    ],
+)  # fmt: skip
+def test_secrets_are_neither_sent_nor_hashed(world, box, login):
+    world.box.sh(box)
+    world.box.login(login)
+    world.inventory(watch_env=["DATABASE_URL", "API_KEY"])
+    result = world.fp("sweep", "--all")
+    evidence = world.stored_bytes().decode("utf-8", "replace").replace("\0", "") + result.out + result.err
+    assert result.host()["receipt"]
+    assert SECRET not in evidence
+    for path in world.box.repo.iterdir():
+        if path.is_file() and SECRET.encode() in path.read_bytes().replace(b"\0", b""):
+            assert hashlib.sha256(path.read_bytes()).hexdigest() not in evidence
+
+
+def test_a_rewritten_record_is_caught_by_the_other_side_or_by_the_wheel(world, wheels):
+    def forge(machine):
+        module, record = machine.site / "money.py", machine.site / "money-1.0.dist-info/RECORD"
+        honest = record_hash(module.read_bytes())
+        module.write_text("VERSION = 6.6\n")
+        record.write_text(record.read_text().replace(honest, record_hash(module.read_bytes())))
+
+    digest = hashlib.sha256(next(wheels.glob("money-1.0-*")).read_bytes()).hexdigest()
+    world.commit(f"echo money==1.0 --hash=sha256:{digest} > requirements.txt")
+    for machine in world.both:
+        machine.login(f"export PIP_NO_INDEX=1 PIP_FIND_LINKS={wheels}")
+    assert world.fp("sweep", "--verify-wheels").exits(0).loud() == {}
+    forge(world.box)
+    assert "money.py" in world.fp("sweep").exits(1).loud()["packages.bytes"]
+    forge(world.here)
+    world.fp("sweep").exits(0)
+    assert "money.py" in world.fp("sweep", "--verify-wheels").exits(1).loud("local")["packages.wheel"]
+
+
+def test_a_wheel_with_another_hash_than_the_lock_is_not_believed(world, wheels):
+    world.commit(f"echo money==1.0 --hash=sha256:{'0' * 64} > requirements.txt")
+    world.here.login(f"export PIP_NO_INDEX=1 PIP_FIND_LINKS={wheels}")
+    assert "not the lock's" in world.fp("sweep", "--verify-wheels").exits(3).loud()["packages.unreadable"]
+
+
+def test_the_project_must_import_from_its_own_checkout(world):
+    world.box.sh('cp -r src ~/other; echo $HOME/other > $SITE/aa.pth')
+    assert "other/shop" in world.fp("sweep").exits(1).loud()["python.project_outside"]
+
+
+@pytest.mark.parametrize(("source", "expected"), [("TAX = 20\n", set()), ("TAX = 7\n", {"python.stale_copy"})])
+def test_an_installed_copy_counts_only_when_stale(world, source, expected):
+    wheel = build_wheel(world.folder, "shop", "1.0", {"shop/__init__.py": source})
+    world.box.sh(f"add --reinstall {wheel}")
+    assert world.fp("sweep").loud().keys() == expected
+
+
+def test_a_moved_submodule_is_one_finding(world):
+    world.here.sh("git init -q ~/lib; cd ~/lib; for n in 1 2; do echo $n | tee a b; git add .; git commit -qm $n; done")
+    world.commit("git submodule -q add ~/lib vendor/lib")
+    assert "empty" in world.fp("sweep").exits(1).loud()["tree.submodule"]
+    world.box.sh("git submodule -q update --init")
+    assert world.fp("sweep").exits(0).loud() == {}
+    world.box.sh("git -C vendor/lib checkout -q HEAD~")
+    assert world.fp("sweep").exits(1).loud().keys() == {"tree.submodule"}
+
+
+def test_many_files_are_one_finding(world):
+    world.box.sh("mkdir many; cd many; seq 300 | xargs touch")
+    (finding,) = [f for f in world.fp("sweep").exits(1).host()["findings"] if f["severity"] == "stop"]
+    assert finding["count"] == 300
+
+
+def test_a_listener_in_the_workdir_is_named_without_its_secret(world):
+    port = free_port()
+    code = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(200)"
+    world.spawn(world.box.argv(".venv/bin/python", "-c", code, f"--api-key={SECRET}"))
+    until(lambda: is_listening(port))
+    assert str(port) in world.fp("sweep").exits(0).loud()["system.listener"]
+    assert SECRET.encode() not in world.stored_bytes()
+
+
+def test_looking_changes_nothing_and_runs_nothing_that_the_repository_names(world):
+    world.box.sh("git config core.fsmonitor 'touch ~/ran'; git config filter.x.clean 'touch ~/ran'")
+    world.box.sh("echo '* filter=x' > .git/info/attributes; touch tool.sh; " + TAX)
+    before = world.box.fingerprint()
+    world.fp("sweep").exits(1)
+    assert world.box.fingerprint() == before
+
+
+@pytest.mark.parametrize("version", ["3.6", "newest"])
+def test_the_collector_runs_on(world, version):
+    world.commit("touch \"$(printf 'caf\\303\\251')\" \"$(printf 'caf\\351')\"")
+    world.box.sh(f"rm -r .venv; mkdir ~/bin; ln -s {python(version)} ~/bin/python3; python3 -m venv --without-pip .venv")
+    world.box.login("unset LANG")
+    result = world.fp("sweep")
+    receipt = world.fp("show", "box").json["receipt"]
+    schema("receipt").validate(receipt)
+    assert receipt["complete"] and "unknown" not in receipt["before"]
+    assert receipt["before"]["python"]["resolved"].startswith(python(version).partition("/bin/")[0])
+    assert "LC_CTYPE" not in receipt["before"]["environment"]["names"]
+    assert not [check for check in result.loud() if check.startswith("tree")]
+    assert world.text("replay", "HEAD", "--host", "box", "--", "echo", "é€").out.startswith("é€\n")
+
+
+def test_accept_strict_and_audited(world):
+    world.box.sh("add money==2.0; touch out.so")
+    world.inventory(accept=[{"check": "packages.*", "hosts": "b*", "subject": "Money", "reason": "trying it"}])
+    assert world.fp("sweep").exits(0).loud().keys() == {"tree.ignored"}
+    assert "trying it" in world.text("sweep", "--strict").exits(1).out
+    world.inventory(accept=[{"check": "*", "hosts": "other", "reason": "not this host"}], audited=True)
+    assert world.fp("sweep").exits(1).loud().keys() >= {"packages.version", "lock.unhashed", "lock.implicit_index"}
+
+
+def test_a_wildcard_does_not_accept_the_unknown(world):
+    world.box.sh("echo x > .git/HEAD")
+    world.inventory(accept=[{"check": "*", "reason": "anything"}])
+    assert world.fp("sweep").exits(3).host()["verdict"] == "inconclusive"
+
+
+def test_an_unknown_baseline_matches_nothing(world):
+    world.here.sh("ln -sf /nowhere .venv/bin/python")
+    assert world.fp("sweep").exits(3).host()["verdict"] == "inconclusive"
+
+
+def test_watched_values(world):
+    world.inventory(watch_env=["MODE", "MY_TOKEN"])
+    world.here.login("export MODE=real MY_TOKEN=aaaaaaaa")
+    world.box.login("export MODE=mock MY_TOKEN=bbbbbbbb")
+    loud = world.fp("sweep").exits(1).loud()
+    assert "mock" in loud["env.watched"] and "MY_TOKEN" in loud["env.no_value"]
+
+
+def test_other_baselines(world):
+    world.inventory(hosts={"box": {}, "twin": {}})
+    world.here.sh("add helper")
+    majority = world.fp("sweep", "--baseline", "majority", "--strict").exits(1)
+    assert [host["host"] for host in majority.json["hosts"] if host["verdict"] == "drift"] == ["local"]
+    assert world.fp("sweep", "--baseline", "twin").host("twin")["is_baseline"]
+    world.fp("sweep", "--baseline", "previous", "--strict").exits(0)
+    world.box.sh(TAX)
+    assert "tree.content" in world.fp("sweep", "box", "--baseline", "previous").exits(1).loud()
+    from_home = world.fp("sweep", "--baseline", "majority", cwd=world.here.home).exits(0)
+    assert [host["host"] for host in from_home.json["hosts"]] == ["box", "twin"]
+
+
+def test_history_says_when_a_difference_appeared(world):
+    first = world.fp("sweep").host()["receipt"]
+    world.box.sh("add money==2.0")
+    second = world.fp("sweep").host()["receipt"]
+    world.fp("sweep")
+    (change,) = world.fp("log", "--changes").json["changes"]
+    assert (change["host"], change["what"], change["receipts"]) == ("box", "money 1.0 to 2.0", [first, second])
+    assert "box: money 1.0 to 2.0, between" in world.text("log", "--changes", "--host", "box").out
+    assert len(world.fp("diff", first, second, "local").exits(1).json["hosts"]) == 3
+    assert [len(world.log(*how)) for how in (["--host", "box"], ["--commit", "HEAD"], ["--since", "2999-01-01"])] == [3, 6, 0]
+
+
+def test_without_an_inventory_the_checkout_is_checked_alone(world):
+    world.here.login("unset FP_INVENTORY")
+    world.inventory_path.unlink()
+    assert "fp init" in world.text("sweep", cwd="src").exits(0).out
+    assert world.here.sh("git status --porcelain; ls .receipts/receipts | wc -l") == "1"
+
+
+def test_names_from_a_host_stay_text(world):
+    world.box.write("\x1b[2J[bold]|<b>x\n@all", "")
+    text, markdown = (world.text("sweep", "--format", style).exits(1).out for style in ("text", "markdown"))
+    assert "\\x1b[2J[bold]|<b>x\\n@all" in text
+    assert "\x1b" not in text + markdown and "<b>" not in markdown and "\\|" in markdown
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_an_unchanged_host_sends_and_stores_little(world):
+    world.commit("mkdir many; cd many; seq 3000 | xargs -I{} sh -c 'echo {} > {}'")
+    relay = world.relay()
+    world.here.sh("touch different")
+    world.fp("sweep")
+    first, stored = relay.received, len(world.stored_bytes())
+    world.fp("sweep")
+    assert relay.received - first < 30_000 < first
+    assert len(world.stored_bytes()) - stored < 30_000
+
+
+def test_why_traces_an_import_without_running_it(world):
+    world.commit("printf '[project.optional-dependencies]\\nmore = [\"extra\"]\\n' >> pyproject.toml")
+    world.box.sh("add extra")
+
+    def why(name):
+        return world.fp("why", name, "--host", "box").json
+
+    assert (why("helper_module")["distribution"], why("helper")["required_by"]) == ("helper", ["extra"])
+    assert why("extra")["declared"] == [{"file": "pyproject.toml", "detail": "", "group": "[more]"}]
+    assert why("money")["locked"][0]["detail"] == "1.0"
+    assert [why(name)["place"] for name in ("shop", "os.path", "json.decoder")] == ["checkout", *["standard library"] * 2]
+    assert "cannot be imported" in world.text("why", "extra").exits(1).out
+
+
+def test_a_mac_and_a_linux_box_with_one_lock_only_warn(world):
+    world.fp("sweep")
+    linux = json.loads(world.text("export", "box").out)
+    mac = json.loads(json.dumps(linux)) | {"host": "mac"}
+    facts = mac["before"]
+    facts["system"] |= {"os": "Darwin", "architecture": "arm64", "libc": None, "distribution": "macOS 15.1", "folds_case": True}
+    facts["python"] |= {"soabi": "cpython-311-darwin", "openssl": "OpenSSL 3.4.0", "resolved": "/opt/homebrew/bin/python3"}
+    facts["python"]["markers"] |= {"sys_platform": "darwin", "platform_system": "Darwin", "platform_machine": "arm64"}
+    facts["packages"]["distributions"]["money"] |= {"build": "cp311-cp311-macosx_11_0_arm64", "files": "sha256:" + "a" * 64}
+    for tool in facts["tools"].values():
+        tool["identity"] = "sha256:" + "b" * 64
+    (world.folder / "mac.json").write_text(json.dumps(mac))
+    loud = world.fp("diff", world.folder / "mac.json", "box").exits(0).loud()
+    assert "packages.build" in loud and len(loud) <= 6
