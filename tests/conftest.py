@@ -1,6 +1,5 @@
 import pytest
 from hypothesis import HealthCheck, settings
-
 from support.wheels import build_wheel, repack
 from support.world import World
 

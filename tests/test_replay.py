@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from support.world import CHECK_TAX
 
 BOX = ("--host", "box")
@@ -27,7 +26,9 @@ def test_an_unpushed_commit_is_confirmed_and_the_host_is_left_as_it_was(world):
     assert not list((world.box.folder / "tmp").iterdir())
 
 
-@pytest.mark.parametrize("wrapper", [[], ["env", "PYTHONPATH=nothing"], ["env", "-i", ".venv/bin/python", "-c", CHECK_TAX[2]]])
+@pytest.mark.parametrize(
+    "wrapper", [[], ["env", "PYTHONPATH=nothing"], ["env", "-i", ".venv/bin/python", "-c", CHECK_TAX[2]]]
+)
 def test_a_borrowed_editable_install_loads_the_fresh_checkout(world, wrapper):
     world.here.commit(BREAK)
     assert world.fp("replay", "HEAD", *BOX, "--", *wrapper, *CHECK_TAX).exits(1).host()["run"]["exit_code"] == 1
@@ -41,7 +42,9 @@ def test_a_module_that_the_commit_deleted_is_not_found_in_the_old_checkout(world
 def test_code_from_another_checkout_is_inconclusive(world):
     world.here.commit(BREAK)
     by_path = ("env", f"PYTHONPATH={world.box.repo}/src", *CHECK_TAX)
-    assert "replay.old_checkout" in world.fp("replay", "HEAD", *BOX, "--", *by_path).exits(3).loud()
+    assert "own checkout" in world.fp("replay", "HEAD", *BOX, "--", *by_path).exits(3).loud()["run.no_outcome"]
+    hidden = f"import sys; sys.path[:0] = ['{world.box.repo.parent}/' + 'copy/src']; {CHECK_TAX[2]}"
+    assert "replay.old_checkout" in world.fp("replay", "HEAD", *BOX, "--", "python", "-c", hidden).exits(3).loud()
     world.box.sh("cp -r src ~/elsewhere; echo ~/elsewhere > $SITE/aa.pth")
     assert "elsewhere" in world.fp("replay", "HEAD", *BOX, "--", *CHECK_TAX).exits(3).loud()["replay.old_checkout"]
 
@@ -64,7 +67,10 @@ def test_a_green_that_relied_on_a_stray_file_is_refuted(world):
 
 def test_the_same_exit_from_other_tests_is_drift(world):
     world.with_pytest()
-    world.here.write("tests/test_db.py", "import os, pytest\nif os.path.exists(os.path.expanduser('~/db')):\n    def test_db(): pass\n")
+    world.here.write(
+        "tests/test_db.py",
+        "import os, pytest\nif os.path.exists(os.path.expanduser('~/db')):\n    def test_db(): pass\n",
+    )
     world.here.commit("touch ~/db")
     claim(world, "pytest")
     assert "test_db was not collected here" in world.fp("replay", "HEAD", *BOX).exits(1).loud()["run.test"]
@@ -185,3 +191,43 @@ def test_the_block_for_a_pull_request(world):
     assert "| It is green | yes |" in block and "money 1.0 to 2.0" in block
     assert "```\necho 'a|`b`'\n```" in block and "| this machine | box |" in block
     assert len(world.log()) == 1
+
+
+def test_a_mask_does_not_stand_for_more_of_a_command(world):
+    claim(world, "sh", "-c", "true --token=abcdef123")
+    world.text("gate", "--", "sh", "-c", "true --token=another456").exits(0)
+    world.text("gate", "--", "sh", "-c", "true --token=abcdef123; false").exits(1)
+
+
+def test_a_typed_command_is_replayed_in_the_current_folder(world):
+    claim(world, "test", "-f", "tool.sh")
+    assert world.fp("replay", "HEAD", "--", "test", "-f", "tool.sh", cwd="data").exits(1).json["verdict"] == "recorded"
+
+
+def test_variables_follow_the_fresh_checkout(world):
+    world.here.commit("git rm -q tool.sh")
+    world.inventory(box={"init": "export APP=$PWD GIT_DIR=$PWD/.git"})
+    world.text("replay", "HEAD", *BOX, "--", "sh", "-c", 'test ! -e "$APP/tool.sh" -a -z "$GIT_DIR"').exits(0)
+
+
+def test_a_damaged_cache_is_built_again(world):
+    world.text("replay", "HEAD", *BOX, "--", "true").exits(0)
+    world.box.sh("rm -f ~/.cache/fp/*/objects/pack/*")
+    world.text("replay", "HEAD", *BOX, "--", "true").exits(0)
+
+
+@pytest.mark.parametrize("hosts", ["box,twin", "twin,box"])
+def test_a_red_beside_a_green_closes_the_gate_even_when_damaged(world, hosts):
+    world.inventory(hosts={name: {"init": f"export WHO={name}"} for name in hosts.split(",")})
+    argv = ("--", "sh", "-c", "test $WHO = box")
+    red = world.fp("replay", "HEAD", "--host", hosts, *argv).exits(1).host("twin")["receipt"]
+    assert "newer" in world.text("gate", *argv).exits(1).out
+    next(world.store.glob(f"receipts/*{red}*")).write_text("{}")
+    assert "cannot be read" in world.text("gate", *argv).exits(1).out
+
+
+def test_the_gate_refuses_a_run_that_was_told_to_skip_tests(world):
+    world.with_pytest()
+    world.inventory(box={"init": "export PYTEST_ADDOPTS='-k other'"})
+    claim(world, "pytest", host="box")
+    assert "PYTEST_ADDOPTS" in world.text("gate", "--", "pytest").exits(1).out

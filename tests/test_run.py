@@ -4,7 +4,6 @@ import os
 import signal
 
 import pytest
-
 from support.programs import BASE_PYTHON, is_running, need, until
 from support.world import SECRET, schema
 
@@ -148,7 +147,9 @@ def test_the_receipt_describes_the_interpreter_that_ran(world, wrapper):
 
 
 def test_tox_brings_its_own_interpreter(world):
-    world.commit("printf '[testenv]\\nskip_install = true\\ncommands = python -c pass\\n' > tox.ini; git rm -q requirements.txt")
+    world.commit(
+        "printf '[tox]\\nenv_list = one,two\\n[testenv]\\nskip_install = true\\ncommands = python -c pass\\n' > tox.ini; git rm -q requirements.txt"
+    )
     assert world.fp("run", "--", need("tox"), "-e", "one").exits(0).loud("local") == {}
     assert ".tox/one/bin/python" in world.text("show", "local").out.replace("\n", "")
     several = world.fp("run", "--", need("tox"), "-e", "one,two").exits(0)
@@ -159,3 +160,22 @@ def test_concurrent_runs_each_keep_their_receipt(world):
     for process in [world.start("run", "--", "echo", str(number)) for number in range(4)]:
         world.finish(process).exits(0)
     assert sorted(receipt["run"]["argv"][1] for receipt in world.log()) == list("0123")
+
+
+def test_a_secret_that_only_the_controller_knows_is_masked(world):
+    world.here.login(f"export MY_TOKEN={SECRET}")
+    assert world.text("run", *BOX, "--", "echo", SECRET).out == "***\n"
+    assert SECRET.encode() not in world.stored_bytes()
+
+
+def test_a_command_that_removes_the_store_still_gets_its_receipt(world):
+    result = world.text("run", "--store", ".receipts", "--", "sh", "-c", "git clean -qfdx -e .venv; echo done").exits(0)
+    assert "removed" in result.err
+    assert world.fp("show", "local", "--store", ".receipts").json["output"] == "done\n"
+    world.text("verify", ".receipts").exits(0)
+
+
+def test_a_closed_pipe_ends_the_command(world):
+    process = world.start("run", "--", "yes")
+    process.stdout.close()
+    assert process.wait(60) == 128 + signal.SIGPIPE

@@ -5,7 +5,6 @@ import json
 import re
 
 import pytest
-
 from support.programs import free_port, is_listening, python, until
 from support.wheels import build_wheel, record_hash
 from support.world import SECRET, schema
@@ -70,6 +69,17 @@ CASES = [
     case("same PYTHONPATH, other files", {"python.shadow": "money"}, "echo 2 > ~/lib/money.py", both="mkdir ~/lib; echo 1 > ~/lib/money.py; echo 'export PYTHONPATH=$HOME/lib' >> ~/../profile"),
     case("unchecked bytecode", {"python.bytecode": r"\.pyc"}, TAX + "; python -m compileall -q --invalidation-mode unchecked-hash src; git checkout -q src"),
     case("bytecode of the same size and time", {"python.bytecode": r"\.pyc"}, TAX + "; touch -t 202001010000 src/shop/*.py; python -m compileall -q src; git checkout -q src; touch -t 202001010000 src/shop/*.py"),
+    case("another requirements file", {"lock.version": "money is 2.0"}, both="add money==2.0", committed="echo money==2.0 > requirements-new.txt"),
+    case("prose that is named like requirements", {}, committed="echo 'You need a compiler.' > system-requirements.txt"),
+    case("conftest in a cache", {"tree.content": "htmlcov/conftest.py"}, f"mkdir htmlcov; cd htmlcov; {CONFTEST}"),
+    case("conftest outside testpaths", {"tree.ignored": "conftest"}, f"mkdir out; cd out; {CONFTEST}", committed="printf '[pytest]\\ntestpaths = tests' > pytest.ini"),
+    case("generated code", {"tree.ignored": "out/api.py"}, "echo 2 > out/api.py", both="mkdir out; echo 1 > out/api.py"),
+    case("ignored module hides a package", {"python.shadow": "money", "tree.ignored": ""}, "touch money.so"),
+    case("extension hides a source", {"python.shadow": "shop.core", "tree.ignored": ""}, "touch src/shop/core.abi3.so", committed="touch src/shop/core.py"),
+    case("stale build folder", {"python.stale_copy": "__init__.py"}, both="mkdir -p out/shop; touch out/shop/__init__.py; echo $PWD/out > $SITE/shop.pth; sed -i /shop.pth/d $SITE/shop*/RECORD; mv $SITE/shop.pth $SITE/easy-install.pth"),
+    case("copy without git, with editor files", {"tree.commit": ""}, "rm -rf .git", committed="mkdir .vscode; touch .vscode/settings.json"),
+    case("edit under a mask", {"tree.content": "pyproject.toml"}, "sed -i s/aaaaaaa/bbbbbbb/ pyproject.toml", committed="echo 'token = \"aaaaaaa\"' >> pyproject.toml"),
+    case("node program replaced", {"packages.metadata": r"\.bin/pad"}, "mkdir node_modules/.bin; cp tool.sh node_modules/.bin/pad", committed=NODE, both=NODE),
     case("behaviour variable", {"env.behaviour": "PYTHONOPTIMIZE"}, login="export PYTHONOPTIMIZE=1"),
     case("other variable", {"env.one_sided": "BACKEND"}, login="export BACKEND=fake"),
     case("secret variable", {"env.secret": "DEPLOY_TOKEN"}, login=f"export DEPLOY_TOKEN={SECRET}"),
@@ -161,7 +171,7 @@ def test_a_wheel_with_another_hash_than_the_lock_is_not_believed(world, wheels):
 
 
 def test_the_project_must_import_from_its_own_checkout(world):
-    world.box.sh('cp -r src ~/other; echo $HOME/other > $SITE/aa.pth')
+    world.box.sh("cp -r src ~/other; echo $HOME/other > $SITE/aa.pth")
     assert "other/shop" in world.fp("sweep").exits(1).loud()["python.project_outside"]
 
 
@@ -208,7 +218,9 @@ def test_looking_changes_nothing_and_runs_nothing_that_the_repository_names(worl
 @pytest.mark.parametrize("version", ["3.6", "newest"])
 def test_the_collector_runs_on(world, version):
     world.commit("touch \"$(printf 'caf\\303\\251')\" \"$(printf 'caf\\351')\"")
-    world.box.sh(f"rm -r .venv; mkdir ~/bin; ln -s {python(version)} ~/bin/python3; python3 -m venv --without-pip .venv")
+    world.box.sh(
+        f"rm -r .venv; mkdir ~/bin; ln -s {python(version)} ~/bin/python3; python3 -m venv --without-pip .venv"
+    )
     world.box.login("unset LANG")
     result = world.fp("sweep")
     receipt = world.fp("show", "box").json["receipt"]
@@ -270,7 +282,11 @@ def test_history_says_when_a_difference_appeared(world):
     assert (change["host"], change["what"], change["receipts"]) == ("box", "money 1.0 to 2.0", [first, second])
     assert "box: money 1.0 to 2.0, between" in world.text("log", "--changes", "--host", "box").out
     assert len(world.fp("diff", first, second, "local").exits(1).json["hosts"]) == 3
-    assert [len(world.log(*how)) for how in (["--host", "box"], ["--commit", "HEAD"], ["--since", "2999-01-01"])] == [3, 6, 0]
+    assert [len(world.log(*how)) for how in (["--host", "box"], ["--commit", "HEAD"], ["--since", "2999-01-01"])] == [
+        3,
+        6,
+        0,
+    ]
 
 
 def test_without_an_inventory_the_checkout_is_checked_alone(world):
@@ -309,7 +325,10 @@ def test_why_traces_an_import_without_running_it(world):
     assert (why("helper_module")["distribution"], why("helper")["required_by"]) == ("helper", ["extra"])
     assert why("extra")["declared"] == [{"file": "pyproject.toml", "detail": "", "group": "[more]"}]
     assert why("money")["locked"][0]["detail"] == "1.0"
-    assert [why(name)["place"] for name in ("shop", "os.path", "json.decoder")] == ["checkout", *["standard library"] * 2]
+    assert [why(name)["place"] for name in ("shop", "os.path", "json.decoder")] == [
+        "checkout",
+        *["standard library"] * 2,
+    ]
     assert "cannot be imported" in world.text("why", "extra").exits(1).out
 
 
@@ -318,10 +337,23 @@ def test_a_mac_and_a_linux_box_with_one_lock_only_warn(world):
     linux = json.loads(world.text("export", "box").out)
     mac = json.loads(json.dumps(linux)) | {"host": "mac"}
     facts = mac["before"]
-    facts["system"] |= {"os": "Darwin", "architecture": "arm64", "libc": None, "distribution": "macOS 15.1", "folds_case": True}
-    facts["python"] |= {"soabi": "cpython-311-darwin", "openssl": "OpenSSL 3.4.0", "resolved": "/opt/homebrew/bin/python3"}
+    facts["system"] |= {
+        "os": "Darwin",
+        "architecture": "arm64",
+        "libc": None,
+        "distribution": "macOS 15.1",
+        "folds_case": True,
+    }
+    facts["python"] |= {
+        "soabi": "cpython-311-darwin",
+        "openssl": "OpenSSL 3.4.0",
+        "resolved": "/opt/homebrew/bin/python3",
+    }
     facts["python"]["markers"] |= {"sys_platform": "darwin", "platform_system": "Darwin", "platform_machine": "arm64"}
-    facts["packages"]["distributions"]["money"] |= {"build": "cp311-cp311-macosx_11_0_arm64", "files": "sha256:" + "a" * 64}
+    facts["packages"]["distributions"]["money"] |= {
+        "build": "cp311-cp311-macosx_11_0_arm64",
+        "files": "sha256:" + "a" * 64,
+    }
     for tool in facts["tools"].values():
         tool["identity"] = "sha256:" + "b" * 64
     (world.folder / "mac.json").write_text(json.dumps(mac))

@@ -36,7 +36,9 @@ def repack(folder, name):
     paths = [path for path in installed.files if path.suffix != ".pyc" and not str(path).startswith("..")]
     files = {str(path): path.read_binary() for path in paths if ".dist-info" not in str(path)}
     entry_points = installed.read_text("entry_points.txt")
-    return build_wheel(folder, name, installed.version, files, metadata=entry_points and {"entry_points.txt": entry_points})
+    return build_wheel(
+        folder, name, installed.version, files, metadata=entry_points and {"entry_points.txt": entry_points}
+    )
 
 
 def sha256(path):

@@ -40,7 +40,9 @@ class Machine:
         for path in (self.home, self.repo, folder / "tmp"):
             path.mkdir(parents=True)
         self.write("../../home/.gitconfig", "[user]\nname=T\nemail=t@example.com\n[protocol]\nallow=always\n")
-        self.login(f"export HOME={self.home} TMPDIR={folder}/tmp LANG=C.UTF-8 TZ=UTC PATH={self.home}/bin:/usr/bin:/bin")
+        self.login(
+            f"export HOME={self.home} TMPDIR={folder}/tmp LANG=C.UTF-8 TZ=UTC PATH={self.home}/bin:/usr/bin:/bin"
+        )
 
     @property
     def site(self):
@@ -93,7 +95,7 @@ class Outcome:
         assert "Traceback" not in self.err or "fp/" not in self.err, self.err
 
     def __repr__(self):
-        return f"<exit {self.code}\n{self.out[:3000]}\n{self.err[-1500:]}>"
+        return f"<exit {self.code}\n{' '.join(self.out.split())[:1500]}\n{self.err[-1500:]}>"
 
     def exits(self, code):
         assert self.code == code, repr(self)

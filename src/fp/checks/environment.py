@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from fp.checks.findings import Check, Finding, Side
 from fp.collector.probes.environment import BEHAVIOUR
-from fp.collector.redact import is_secret_variable
+from fp.collector.redact import MASK
+from fp.collector.secret_names import is_secret_variable
 
 BEHAVIOUR_CHANGED = Check(
     "env.behaviour",
@@ -36,6 +37,12 @@ SECRET = Check(
     "Take it off the box, and rotate it.",
     many="{} secret-looking variables are set",
     fold_over=1,
+)
+MASKED = Check(
+    "env.masked",
+    "warn",
+    "A recorded value is the same on both sides, apart from a part that looks like a credential.",
+    "Accept it if only the credential can differ.",
 )
 SESSION = Check(
     "env.session",
@@ -100,6 +107,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
                 check = WATCHED if name in watched else BEHAVIOUR_CHANGED
                 summary = f"{name} is {_quoted(new)}; on {base.name} it is {_quoted(old)}"
                 yield check(name, summary, old, new, cause=cause)
+            elif MASK in (new or ""):
+                yield MASKED(name, f'{name} is "{new}" on both sides, and the masked part cannot be compared')
         elif not on_both:
             where = f"here, but not on {base.name}" if name in their_names else f"on {base.name}, but not here"
             check = SESSION if _SESSION_NAMES.fullmatch(name) else ONE_SIDED

@@ -94,4 +94,6 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             else f" on {base.name} only"
         )
         cause = f"hook {name}.py" if name in ("sitecustomize", "usercustomize") else f"module {name}"
+        if module.hides == "the checkout" and name in ours.loose and name in theirs.loose:
+            continue  # compiled on both sides, which `tree.ignored` reports
         yield SHADOW(name, f"`import {name}` loads {module.path}{hides}{where}", cause=cause)

@@ -8,6 +8,8 @@ from fp.locks import reading
 from fp.locks.manifests import Manifest
 from fp.locks.model import Lock, LockError
 
+NOT_IN_STORE = "its text is not in the store; `fp export` writes a receipt with its objects"
+
 
 def paths(side: Side) -> dict[str, str]:
     return side.facts.locks.files if side.facts.locks else {}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fp.checks import lockfiles, node_pins, pins, tree
+from fp.checks.expectations import Expectation
 from fp.checks.findings import Check, Finding, Side, differing, some
 from fp.collector.kinds import dependency_kind
 from fp.locks import node, reading
@@ -111,7 +112,7 @@ def alone(side: Side) -> Iterator[Finding]:
         yield from _node_manifest(side, node_fit)
 
 
-def _python(side: Side, fit: pins.Fit, expected: pins.Expectation) -> Iterator[Finding]:
+def _python(side: Side, fit: pins.Fit, expected: Expectation) -> Iterator[Finding]:
     assert side.facts.packages
     installed, path, run = (side.facts.packages.distributions, expected.path, remedy(expected.lock, expected.path))
     if expected.lock.unhashed:
@@ -142,7 +143,7 @@ def _python(side: Side, fit: pins.Fit, expected: pins.Expectation) -> Iterator[F
         yield CONFLICT(name, summary, locked.version, installed[name].version)
 
 
-def _python_manifest(side: Side, expected: pins.Expectation) -> Iterator[Finding]:
+def _python_manifest(side: Side, expected: Expectation) -> Iterator[Finding]:
     name = lockfiles.name_of(expected.path)
     path = lockfiles.folder_of(expected.path) + ("Pipfile" if name == "Pipfile.lock" else "pyproject.toml")
     manifest = lockfiles.manifest(side, path)

@@ -31,7 +31,7 @@ def _by_name(node: Node, skipped: tuple[str, ...]) -> dict[str, dict[str, list[N
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
     ours, theirs = base.facts.node, side.facts.node
-    if not ours or not theirs or (ours.packages == theirs.packages and ours.links == theirs.links):
+    if not ours or not theirs or ours == theirs:
         return
     base_fits, fits = node_pins.fits_of(base)[0], node_pins.fits_of(side)[0]
     lonely = tuple(folder + "/" for folder in _filled(ours) ^ _filled(theirs))
@@ -63,6 +63,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             yield (BUILD if both_locked else VERSION)(name, summary, old, new, cause=cause, advice=advice)
         for version in before.get(name, {}).keys() & after.get(name, {}).keys():
             yield from _bytes(base, side, before[name][version], after[name][version])
+    for path in (path for path in differing(ours.generated, theirs.generated) if not path.startswith(lonely)):
+        yield BUILD(path, f"{path}, which a tool generates, differs from {base.name}'s")
     yield from _resolution(base, ours, theirs)
 
 
@@ -77,7 +79,11 @@ def _resolution(base: Side, ours: Node, theirs: Node) -> Iterator[Finding]:
         if old and new and (old.name, old.version) != (new.name, new.version):
             summary = f"{place} is {new.name} {new.version}; {base.name} has {old.version}"
             yield VERSION(new.name, summary, old.version, new.version, cause=f"node {new.name}")
-        elif not (old and new) and ours.links.get(place) != theirs.links.get(place):
+        elif (
+            not (old and new)
+            and "/.pnpm/" not in ours.links.get(place, "") + theirs.links.get(place, "")
+            and ours.links.get(place) != theirs.links.get(place)
+        ):
             old_target, new_target = (node.links.get(place, "a copy") for node in (ours, theirs))
             yield BYTES(place, f"{place} is {new_target}; on {base.name} it is {old_target}", old_target, new_target)
 

@@ -56,8 +56,8 @@ def _fits(side: Side, node: Node) -> tuple[list[NodeFit], dict[str, str]]:
         if not is_installed and folder.count("/") > 1 and folder != side.folder:
             continue  # an example or a fixture
         lock = lockfiles.lock(side, path)
-        if isinstance(lock, LockError) and (is_installed or not folder):
-            unreadable[path] = str(lock)
+        if (is_installed and not lock) or (isinstance(lock, LockError) and (is_installed or not folder)):
+            unreadable[path] = str(lock or lockfiles.NOT_IN_STORE)
         elif isinstance(lock, Lock) and not is_installed:
             by_folder[folder].append(NodeFit(path, lock, is_installed=not lock.packages))
         elif isinstance(lock, Lock):

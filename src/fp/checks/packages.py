@@ -97,7 +97,7 @@ UNREADABLE = Check(
 )
 NOT_LOCKED = ""  # in Side.wheels, for a package that has no wheel to fetch
 
-_NATIVE = re.compile(r"\.(so[.\d]*|dylib|pyd|a|o|c|cpp)$|^\.\./|__config__|_build")
+_NATIVE = re.compile(r"\.(so[.\d]*|dylib|pyd|a|o|c|cpp)$|^\.\./|/(__config__|_build_config|_build_info)\.py$")
 
 
 def alone(side: Side) -> Iterator[Finding]:
@@ -164,21 +164,15 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             if name in fit.outside and fit.expectation:
                 check, where = locks.OUTSIDE, f"here, but is not in {fit.expectation.path}"
             yield check(name, f"{name} {present.version} is installed {where}", *versions, cause=f"package {name}")
-        elif _is_the_project(base, old) and _is_the_project(side, new):
+        elif old.is_project and new.is_project and (old.editable or new.editable or old.version != new.version):
             continue  # the tree and the import checks cover it, and its version may come from git
         elif not same_version(old.version, new.version):
-            yield _version(base, name, old, new, fit, is_seed, same_lock and fit.pins(name) and base_fit.pins(name))
+            yield _version(base, name, old, new, fit, is_seed, same_lock and fit.follows_same_pin(base_fit, name))
+        elif old.commit and new.commit and old.commit != new.commit:
+            summary = f"{name} is at commit {new.commit[:7]}; {base.name} has {old.commit[:7]}"
+            yield VERSION(name, summary, old.commit, new.commit, cause=f"package {name}")
         else:
             yield from _bytes(base, side, name, old, new)
-
-
-def _is_the_project(side: Side, distribution: Distribution) -> bool:
-    modules = side.facts.imports.project.values() if side.facts.imports else ()
-    root = side.facts.tree.root if side.facts.tree else None
-    if distribution.editable:
-        is_elsewhere = any(m.where == "outside" and m.path.startswith(distribution.editable) for m in modules)
-        return not distribution.files or is_elsewhere
-    return distribution.url == f"file://{root}" and any(module.where == "copy" for module in modules)
 
 
 def _version(

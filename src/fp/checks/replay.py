@@ -28,8 +28,6 @@ def alone(side: Side) -> Iterator[Finding]:
         yield OLD_CHECKOUT(
             run.old_modules[0], f"The command imported {some(run.old_modules, 2)} from the host's workdir"
         )
-    for path in run.old_paths:
-        yield OLD_CHECKOUT(path, f"The command names {path}, which is not the fresh checkout", cause=f"old {path}")
     for place, target in side.facts.node.links.items() if side.facts.node else ():
         if target.startswith("/") and replay.borrowed_node_modules:
             yield OLD_CHECKOUT(place, f"{place} is a link to {target}")
@@ -41,4 +39,4 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         return
     if any(mover([(tree.root, "")])(argument) != argument for argument in run.argv):
         summary = f"The command names {tree.root}, which is not the fresh checkout"
-        yield OLD_CHECKOUT(tree.root, summary, cause=f"old {tree.root}")
+        yield OLD_CHECKOUT(tree.root, summary)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.collector.kinds import is_set_aside
 from fp.receipts.objects import Listing
 
 CONTENT = Check(
@@ -217,7 +218,8 @@ def _ignored_by_the_other(base: Side, side: Side) -> set[str]:
     ignored, tree = ignored_paths(with_git) or {}, without.facts.tree
     folders = tuple(path for path in ignored if path.endswith("/"))
     files = (without.objects.listing(tree.files) if tree else None) or {}
-    return {
+    tracked = (with_git.objects.listing(with_git.facts.tree.files) if with_git.facts.tree else None) or {}
+    return set(filter(is_set_aside, tracked)) | {
         path
         for path, entry in files.items()
         if path.startswith(folders)
@@ -244,28 +246,29 @@ def _moved_submodules(base: Side, side: Side) -> dict[str, list[str]]:
 
 
 def _withheld(base: Side, side: Side, *, explained: bool) -> Iterator[Finding]:
-    """Files whose bytes were not all hashed. Only git's tree id can show that they are the same."""
+    """Files whose bytes were not all hashed. Only git can show that they are the same, or that they are not.
+
+    Each is "untracked", "committed" or "modified" if it was not read at all, else "masked" or "masked and
+    modified". If another file has `explained` the drift, there is no need to guess at these.
+    """
     ours, theirs = base.facts.tree, side.facts.tree
     assert ours and theirs
     gits = [one.facts.git for one in (base, side) if one.facts.git]
     same_commit = len(gits) == 2 and gits[0].tree == gits[1].tree
     both_clean = len(gits) == 2 and all(git.is_clean for git in gits)
     for path in sorted(ours.withheld.keys() & theirs.withheld.keys()):
-        states, cause = {ours.withheld[path], theirs.withheld[path]}, f"path {path}"
-        if states == {"untracked"}:
+        old, new, cause = ours.withheld[path], theirs.withheld[path], f"path {path}"
+        before, after = ("modified" if state.endswith("modified") else "as committed" for state in (old, new))
+        if old == new == "untracked":
             yield NOT_READ(path, f"{path} is on both sides, and was not read")
-        elif states == {"committed", "modified"} and same_commit:
-            old, new = ours.withheld[path], theirs.withheld[path]
-            yield CONTENT(path, f"{path} is {_STATES[new]}, but {_STATES[old]} on {base.name}", old, new, cause=cause)
-        elif both_clean and not same_commit and not explained:
-            yield CONTENT(
-                path, f"The commits differ, and only in {path} or another file that fp does not read", cause=cause
-            )
-        elif states != {"masked"} and not explained and not (same_commit and states == {"committed"}):
+        elif same_commit and before != after:
+            yield CONTENT(path, f"{path} is {after}, but {before} on {base.name}", before, after, cause=cause)
+        elif explained or (same_commit and before == "as committed"):
+            continue
+        elif both_clean:
+            yield CONTENT(path, f"The commits differ, and only in what fp does not read, such as {path}", cause=cause)
+        elif not old.startswith("masked"):
             yield UNREADABLE(path, f"{path} may hold secrets and is not read, and git cannot vouch for it", cause=cause)
-
-
-_STATES = {"committed": "as committed", "modified": "modified"}
 
 
 def _ignored(base: Side, side: Side) -> Iterator[Finding]:

@@ -1,10 +1,12 @@
 """All that a command prints: its result, its progress, a command's live output, and questions."""
 
 import contextlib
+import fcntl
 import getpass
 import json
 import os
 import sys
+import termios
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -73,7 +75,7 @@ class Console(Observer):
                 self._status.stop()
                 self._status = None
 
-    def output(self, host: str, stream: str, data: bytes) -> None:
+    def output(self, host: str, stream: str, data: bytes) -> bool:
         fd = 1 if stream == "stdout" and self.style is Format.TEXT else 2
         with self._lock:
             self.stop_progress()
@@ -87,8 +89,15 @@ class Console(Observer):
             try:
                 target.write(data)
                 target.flush()
-            except OSError:  # nobody is reading, but the receipt is still worth having
+            except OSError:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), fd)
+                return False
+        return True
+
+    def warn_of_input(self) -> None:
+        with contextlib.suppress(OSError):
+            if not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))):
+                self.notice("standard input is not passed on, since a receipt could not replay it")
 
     def notice(self, text: str) -> None:
         with self._lock:

@@ -13,6 +13,7 @@ import typer
 
 from fp import __version__
 from fp.cli import comparing, keeping, reading, running, setting_up
+from fp.collector.portable import portable
 from fp.errors import FpError, ReceiptError, UsageError
 from fp.report.blocks import printable
 
@@ -71,7 +72,7 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str] | None]:
     arguments = [*arguments[start : start + 1], *arguments[:start], *arguments[start + 1 :]]
     if "--" in arguments and arguments[0] in _TAKE_A_COMMAND:
         end = arguments.index("--")
-        return arguments[:end], arguments[end + 1 :]
+        return arguments[:end], [portable(word) for word in arguments[end + 1 :]]
     return arguments, None
 
 

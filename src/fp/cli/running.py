@@ -7,6 +7,7 @@ import typer
 
 from fp.cli import options as o
 from fp.cli.options import Format
+from fp.collector.portable import portable
 from fp.errors import UsageError
 from fp.report.blocks import printable
 
@@ -38,18 +39,22 @@ def run(
 
     console = Console(style)
     with workspace(console, inventory, store, workdir) as space:
-        argv = [*words, *([] if ctx.obj is None else ["--", *ctx.obj])] if words else ctx.obj or space.inventory.command
+        argv = (
+            [*map(portable, words), *([] if ctx.obj is None else ["--", *ctx.obj])]
+            if words
+            else ctx.obj or space.inventory.command
+        )
         if not argv:
             raise UsageError("Give the command after `--`, as in `fp run -- pytest -q`.")
+        console.warn_of_input()
         report = run(space, host, argv, timeout, junit, Options(verify_wheels=verify_wheels))
         console.show(comparison.view(report, everything=everything), beside_output=True)
         raise typer.Exit(exit_code_of(report, space.connector.interrupted))
 
 
-def _confirm_stranger(console: "Console", stored: "Stored | None", argv: list[str]) -> None:
+def _confirm_stranger(console: "Console", stored: "Stored | None", command: str) -> None:
     if stored and not stored.witnessed:
-        command = printable(shlex.join(argv))
-        console.confirm(f"{stored.id} was pulled or imported, so its command may be anyone's:\n  {command}")
+        console.confirm(f"{stored.id} was pulled or imported, so its command may be anyone's:\n  {printable(command)}")
 
 
 def replay(
@@ -76,17 +81,18 @@ def replay(
     from fp.checks.findings import some
     from fp.cli.console import Console, finish, workspace
     from fp.report import comparison
-    from fp.workflows import replay
+    from fp.workflows import planning, replay
     from fp.workflows.assess import Options
 
-    console, how = Console(style), replay.How(timeout, junit, keep, in_place, with_changes)
+    console, how = Console(style), replay.How(timeout, junit, keep, in_place)
     with workspace(console, inventory, store, workdir) as space:
-        plan = replay.plan(space, reference, hosts or [], ctx.obj or [], how)
+        targets = space.hosts(hosts or ["local"], need_workdir=in_place)
+        plan = planning.plan(space, reference, targets, ctx.obj or [], with_changes=with_changes)
         if not yes:
-            _confirm_stranger(console, plan.argv_from, plan.argv)
+            _confirm_stranger(console, plan.command_from, str(plan.command))
         changes = f" with {len(plan.changes.modes)} changed files" if plan.changes.modes else ""
-        command = printable(shlex.join(replay.as_recorded(plan.argv)))
-        console.notice(f"replaying {plan.commit.id[:7]}{changes} on {some(h.name for h in plan.hosts)}: {command}")
+        where = some(host.name for host in plan.hosts)
+        console.notice(f"replaying {plan.commit.id[:7]}{changes} on {where}: {printable(str(plan.command))}")
         if plan.changes.held_back:
             console.notice(f"not sending {some(plan.changes.held_back)}, which may hold secrets")
         console.labels_output = len(plan.hosts) > 1
@@ -114,13 +120,12 @@ def gate(
     from fp.report.gate import view
     from fp.workflows import gate
     from fp.workflows.assess import Options
+    from fp.workflows.pull_request import for_pull_request
 
     console = Console(style, shows_progress=False)
     with workspace(console, inventory, store) as space:
         result = gate.gate(space, revision, hosts or [], ctx.obj or [], Options(strict), trust=trust_imported)
-        console.show(
-            view(gate.for_pull_request(space, result, Options(strict)) if style is Format.MARKDOWN else result)
-        )
+        console.show(view(for_pull_request(space, result, Options(strict)) if style is Format.MARKDOWN else result))
         finish(space, 0 if result.passed else 1)
 
 
@@ -150,8 +155,8 @@ def explain(
     with workspace(console, inventory, store, workdir) as space:
         pair = space.find(good), space.find(bad)
         argv = explain.command_of(*pair, ctx.obj or [])
-        if not yes and not ctx.obj:
-            _confirm_stranger(console, min(pair, key=lambda stored: stored.witnessed), argv)
+        for stored in () if yes else pair:
+            _confirm_stranger(console, stored, shlex.join([*explain.settings_of(space, stored), *argv]))
         result = explain.explain(space, *pair, argv, most_runs=max_runs, timeout=timeout, allow_installs=allow_installs)
         console.show(view(result))
         finish(space, 0 if result.verdict == "explained" else 3)

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from . import hashing, kinds, programs
 
-LARGEST_COPY = 1 << 20  # larger files are linked
+LARGEST_COPY = 1 << 20  # larger native libraries are linked, since they can run to gigabytes
 _NODE_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock")
 _NAMES_A_CHECKOUT = re.compile(r".*\.pth|.*\.egg-link|_.*editable.*\.py|direct_url\.json")
 
@@ -43,7 +43,7 @@ def copy_venv(old: str, new: str, move: Callable[[str], str]) -> None:
                     continue
             if not os.path.isfile(source):
                 continue
-            if os.path.getsize(source) > LARGEST_COPY and name != "RECORD":
+            if os.path.getsize(source) > LARGEST_COPY and re.search(r"\.(so|dylib|a)(\.|$)", name):
                 os.symlink(source, target)
                 continue
             shutil.copy2(source, target)
@@ -59,6 +59,8 @@ def copy_venv(old: str, new: str, move: Callable[[str], str]) -> None:
 
 
 def _rewrite(path: str, change: Callable[[str], str], rehashed: Dict[str, str]) -> None:
+    if os.path.getsize(path) > 32 * LARGEST_COPY:
+        return
     before = hashing.read_bytes(path)
     after = before if b"\0" in before else os.fsencode(change(os.fsdecode(before)))
     if after != before:

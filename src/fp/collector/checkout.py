@@ -30,6 +30,13 @@ class Checkout:
         self.leftovers: Dict[str, List[str]] = {"cache": [], "environment": [], "litter": []}
         self.unreadable: Dict[str, str] = {}
 
+    def covers(self, location: str) -> bool:
+        """Whether this file, or any below this folder, is in the tree."""
+        path = location[len(self.root) + 1 :] + "/"
+        return location == self.root or (
+            location.startswith(self.root + "/") and any((file + "/").startswith(path) for file in self.files)
+        )
+
     def absolute(self, path: str) -> str:
         return self.root + "/" + path if path else self.root
 

@@ -9,6 +9,7 @@ import time
 from typing import Any, Dict, NamedTuple, Optional, Sequence
 
 from . import frames, programs, redact
+from .masking import StreamMasker
 from .recorder import Recorder
 
 GRACE_SECONDS = 2.0
@@ -100,7 +101,7 @@ def _relay(
 ) -> None:
     assert process.stdout and process.stderr
     names = {process.stdout.fileno(): streams[0], process.stderr.fileno(): streams[1]}
-    maskers = {fd: redact.StreamMasker(secrets) for fd in names}
+    maskers = {fd: StreamMasker(secrets) for fd in names}
     reading = list(names)
 
     def pass_on(wait: float) -> None:

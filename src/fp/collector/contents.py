@@ -162,4 +162,4 @@ def _withhold(scene: Scene, checkout: Checkout, contents: Contents) -> None:
         if text.masked and path in contents.listing:
             mode = contents.listing[path].split(" ")[0]
             contents.listing[path] = mode + " " + hashlib.sha256(text.data).hexdigest()
-            contents.withheld[path] = "masked"
+            contents.withheld[path] = "masked and modified" if path in contents.dirty else "masked"

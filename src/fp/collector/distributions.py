@@ -16,7 +16,8 @@ from .project import normalise
 from .scene import Scene, once
 
 # These patch files after RECORD is written, or leave RECORD out.
-REPACKAGERS = ("conda", "debian", "rpm", "system")
+SYSTEM_INSTALLERS = ("debian", "rpm", "system")
+REPACKAGERS = ("conda", *SYSTEM_INSTALLERS)
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
@@ -195,7 +196,7 @@ class Installed:
                 self.problems[name] = distribution.problem
         elif first.folder == distribution.folder and first.version != distribution.version:
             self.problems[name] = "{} and {} are both installed".format(first.entry, distribution.entry)
-            self.by_name[name] = min(first, distribution, key=lambda d: len(d.altered) + len(d.missing))
+            self.by_name[name] = min(first, distribution, key=lambda d: (bool(d.problem), len(d.altered + d.missing)))
 
     def owner_of(self, location: str) -> Optional[Distribution]:
         for site in self.sites:

@@ -15,7 +15,7 @@ from .probes.system import LIMITS
 from .recorder import Failure
 from .repository import find_root
 from .scene import Scene
-from .staging import stage
+from .staging import refuse_old_paths, stage
 from .wire import Wire
 
 LARGEST_MOVED_FILE = 16 << 20
@@ -49,14 +49,14 @@ def extract_job(wire: Wire, old: Scene) -> None:
                     continue
                 with open(location, "rb") as file:
                     data = file.read()
-                text = data.decode("latin-1")
-                if redact.holds_credential(text) or any(value in text for value in known):
+                if redact.holds_credential(data.decode("latin-1"), known):
                     continue
                 wire.send_file(io.BytesIO(data), [path, "100755" if os.access(location, os.X_OK) else "100644"])
 
 
 def experiment_job(wire: Wire, old: Scene) -> None:
     request = old.request
+    refuse_old_paths(old)
     os.umask(int(request["umask"], 8))
     with scratch_folder(old) as scratch:
         root = _rebuild(wire, old, scratch)

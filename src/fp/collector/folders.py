@@ -66,7 +66,7 @@ def _seen(link: str, followed: "set[str]") -> bool:
 def code_files(root: str) -> Dict[str, str]:
     """The importable files in a source folder, or the one file `root`."""
     if not os.path.isdir(root):
-        return {os.path.basename(root): hashing.sha256_of(root)}
+        return {os.path.basename(root): hashing.sha256_of(root)} if os.path.isfile(root) else {}
     found, seen = {}, 0
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = [

@@ -52,9 +52,19 @@ def check_out(wire: Wire, scene: Scene, scratch: str) -> str:
             parcel, *inner = parcels.describe(old_root, parcel["commit"], scene.environ, parcel["path"])
             pending += inner
         if "lineage" in parcel:
-            cache = _cache_for(scene, parcel, scratch)
-            _stock(wire, cache, parcel, parcels.repository_at(old_root, parcel["path"], scene.environ))
-            _populate(scene, inside(root, parcel["path"]) if parcel["path"] else root, cache, parcel)
+            folder = inside(root, parcel["path"]) if parcel["path"] else root
+            workdir = parcels.repository_at(old_root, parcel["path"], scene.environ)
+            for is_retry in (False, True):
+                cache = _cache_for(scene, parcel, scratch)
+                try:
+                    _stock(wire, cache, parcel, workdir)
+                    _populate(scene, folder, cache, parcel)
+                    break
+                except Failure:
+                    if is_retry:
+                        raise
+                    _remove(cache.root)  # a cleaner may have been at it
+                    _remove(folder)
     return root
 
 

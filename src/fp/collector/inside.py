@@ -97,6 +97,9 @@ def _markers() -> "Dict[str, str]":
 
 def locate(name: str) -> "Optional[str]":
     """The file or folder that `import name` would load, found without loading it or its parents."""
+    loaded = getattr(sys.modules.get(name), "__file__", None) if "." in name else None  # such as os.path
+    if loaded:
+        return str(loaded)
     own_path, sys.path = sys.path, list(PROJECT_PATH)
     try:
         spec, parts = None, name.split(".")

@@ -59,18 +59,25 @@ _DEPENDENCY_SUFFIXES = tuple(
 
 def folder_kind(name: str, path: str) -> Optional[str]:
     """One of "environment", "cache" and "litter", for a folder that git does not track."""
-    if name in _CACHES or name.endswith(".egg-info"):
-        return "cache"
     if name in _EDITOR_FOLDERS:
         return "litter"
     if name in _ENVIRONMENTS:
         return "environment"
-    # pytest does not know these marks, and would load a conftest.py beside them.
-    if os.path.exists(path + "/conftest.py"):
+    # Whatever the folder looks like, pytest would load a conftest.py in it.
+    if not name.startswith(".") and os.path.exists(path + "/conftest.py"):
         return None
+    if name in _CACHES or name.endswith(".egg-info"):
+        return "cache"
     if os.path.exists(path + "/pyvenv.cfg") or os.path.isdir(path + "/conda-meta"):
         return "environment"
     return "cache" if os.path.exists(path + "/CACHEDIR.TAG") else None
+
+
+def is_set_aside(path: str) -> bool:
+    """Whether, going by names alone, this file is left out of the tree unless git tracks it."""
+    *folders, name = path.split("/")
+    is_inside = any(f in _CACHES | _EDITOR_FOLDERS | _ENVIRONMENTS or f.endswith(".egg-info") for f in folders)
+    return is_inside or name in INVENTORIES or is_litter(name) or is_secret(name)
 
 
 def is_litter(name: str) -> bool:

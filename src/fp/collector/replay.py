@@ -1,17 +1,18 @@
 """Runs a command at an exact commit: in a fresh checkout, or in the workdir if it already holds that content."""
 
+import os
 from typing import Any, Optional
 
-from .borrow import mover
+from . import programs
 from .checkout import checkout_of
 from .contents import contents_of
 from .fresh import apply_changes, check_out, scratch_folder
+from .probes.python import search_path_of
 from .recorder import Failure, reason_for
-from .repository import find_root
 from .run import announce, record_run, refuse
 from .scene import Scene
 from .snapshot import require_workdir
-from .staging import stage
+from .staging import refuse_old_paths, stage
 from .wire import Wire
 
 
@@ -23,11 +24,9 @@ def replay_job(wire: Wire, old: Scene) -> None:
         require_workdir(old)
         return record_run(wire, old, _unexpected_content)
     announce(wire, old)
-    old_root = find_root(old.workdir) or old.workdir
-    if any(mover([(old_root, "")])(argument) != argument for argument in old.request["argv"]):
-        wire.record(["run", "old_paths"], [old_root])
     with scratch_folder(old, old.request["keep"]) as scratch:
         try:
+            refuse_old_paths(old)
             root = check_out(wire, old, scratch)
             if old.request["keep"]:
                 note("kept", root)
@@ -54,4 +53,14 @@ def _unexpected_content(scene: Scene) -> Optional[str]:
     if wrong:
         more = " and {} more".format(len(wrong) - 5) if len(wrong) > 5 else ""
         return "{} departs from {} in {}{}".format(place, parcel["commit"][:7], ", ".join(sorted(wrong)[:5]), more)
+    return _borrowed_program(scene)
+
+
+def _borrowed_program(scene: Scene) -> Optional[str]:
+    """PATH may lead to something that was built in the workdir, from other sources."""
+    old_root, name = scene.added.get("FP_OLD_CHECKOUT"), scene.request["argv"][0]
+    program = programs.which(name, search_path_of(scene), scene.workdir)
+    is_interpreters = program and scene.python and os.path.dirname(program) == os.path.dirname(scene.python[0])
+    if old_root and program and programs.is_within(program, old_root) and not is_interpreters:
+        return "{} is {}, in the host's own checkout; have `setup` build it".format(name, program)
     return None

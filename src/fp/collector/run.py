@@ -13,7 +13,7 @@ from .checkout import checkout_of
 from .command import execute
 from .probes.python import interpreter_of, report_of, search_path_of
 from .recorder import Failure, Recorder, reason_for
-from .scene import Scene
+from .scene import Scene, known_secrets
 from .snapshot import require_workdir, take_snapshot
 from .watching import Watch, uses_launcher
 
@@ -32,8 +32,8 @@ def timestamp() -> str:
 
 def announce(recorder: Recorder, scene: Scene) -> List[str]:
     """Record the argv, masked. Returns every value that must not be seen in output."""
-    argv, secrets = scene.request["argv"], redact.secret_values(scene.environ)
-    masked = redact.scrub_argv(argv, [value for value in secrets if not redact.is_plain_word(value)])
+    argv, secrets = scene.request["argv"], known_secrets(scene)
+    masked = redact.scrub_argv(argv, redact.distinctive(secrets))
     recorder.record(["run", "argv"], masked)
     recorder.record(["run", "argv_masked"], masked != argv)
     return secrets + [part for pair in zip(argv, masked) for part in redact.masked_parts(*pair)]
@@ -147,8 +147,7 @@ def _test_results(scene: Scene, watch: Watch, root: str, secrets: Sequence[str])
         return {}
 
     def clean(text: str) -> str:
-        known = [value for value in secrets if not redact.is_plain_word(value)]
-        return redact.scrub(text.replace(root, "<checkout>"), known)
+        return redact.scrub(text.replace(root, "<checkout>"), redact.distinctive(secrets))
 
     tests = {clean(name): [outcome, clean(reason)] for name, (outcome, reason) in reported[1].items()}
     counts: Dict[str, int] = {}

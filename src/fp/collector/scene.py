@@ -2,7 +2,7 @@
 
 import functools
 import os
-from typing import Any, Callable, Dict, Optional, Tuple, TypeVar, cast
+from typing import Any, Callable, Dict, List, Optional, Tuple, TypeVar, cast
 
 from . import hashing, portable, redact
 
@@ -49,7 +49,7 @@ class Scene:
         return self.keep(portable.dumps({name: listing[name] for name in names}))
 
     def scrub(self, text: str) -> str:
-        return redact.scrub(text, _masker(self))
+        return redact.scrub(text, redact.distinctive(known_secrets(self)))
 
 
 def _byte_order(name: str) -> bytes:
@@ -75,8 +75,9 @@ def once(function: Callable[[Scene], T]) -> Callable[[Scene], T]:
 
 
 @once
-def _masker(scene: Scene) -> Tuple[str, ...]:
-    return tuple(value for value in redact.secret_values(scene.environ) if not redact.is_plain_word(value))
+def known_secrets(scene: Scene) -> List[str]:
+    """With those that only the controller knows to be secret, if it put any into the argv."""
+    return [*scene.request.get("secrets", ()), *redact.secret_values(scene.environ)]
 
 
 def login_environment(lc_ctype: str) -> Dict[str, str]:

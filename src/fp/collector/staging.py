@@ -1,6 +1,7 @@
 """Gives a fresh checkout an environment: the one that `setup` builds, else the host's, borrowed."""
 
 import os
+import re
 import time
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
@@ -12,39 +13,55 @@ from .recorder import Failure, Recorder
 from .repository import find_root
 from .scene import Scene
 
-_MOVED_VARIABLES = ("PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTEST_ADDOPTS", "PWD")
+Note = Callable[[str, Any], None]  # records what was done
+
+# These are about the account or the interpreter, even where that lives in the checkout.
+_STAYING = ("HOME", "TMPDIR", "SHELL", "XDG_", "SSH_", "CONDA", "PIXI")
+# A git hook sets these, and they would point the command's git at the user's own repository.
+_GIT_PLACES = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|.*OBJECT_DIRECTOR.*|(SHALLOW|GRAFT)_FILE)")
 
 
-def stage(recorder: Recorder, old: Scene, root: str, scratch: str, note: Callable[[str, Any], None]) -> Scene:
-    """The scene of the fresh checkout at `root`. `note` records what was done."""
-    old_root = find_root(old.workdir) or old.workdir
+def root_of(old: Scene) -> str:
+    return find_root(old.workdir) or old.workdir
+
+
+def refuse_old_paths(old: Scene) -> None:
+    """Such a command would test the workdir, and might change it."""
+    without_root = borrow.mover([(spelling, "") for spelling in _spellings(old, root_of(old))])
+    if any(without_root(argument) != argument for argument in old.request["argv"]):
+        fix = "use relative paths, or --in-place"
+        raise Failure("it names {}, the host's own checkout; {}".format(root_of(old), fix))
+
+
+def stage(recorder: Recorder, old: Scene, root: str, scratch: str, note: Note) -> Scene:
+    """The scene of the fresh checkout at `root`."""
+    old_root, setup = root_of(old), old.request.get("setup")
     workdir = os.path.normpath(os.path.join(root, os.path.relpath(old.workdir, old_root)))
-    workdir = workdir if os.path.isdir(workdir) else root
-    setup = old.request.get("setup")
     python, venv = _host_interpreter(old)
-    moves = [(spelling, root) for spelling in _spellings(old, old_root)]
+    # The copy goes where the venv was, unless `setup` may want that place.
     usual_place = root + venv[len(old_root) :] if venv and programs.is_within(venv, old_root) else None
-    if python and venv:
-        copy = usual_place if usual_place and not setup else os.path.join(scratch, "venv")
+    copy = usual_place if usual_place and not setup else os.path.join(scratch, "venv")
+    moves = [(spelling, root) for spelling in _spellings(old, old_root)]
+    if venv:
         moves += [(spelling, copy) for spelling in _spellings(old, venv)]
         borrow.copy_venv(os.path.realpath(venv), copy, borrow.mover(moves))
-        python = os.path.join(copy, "bin", os.path.basename(python))
-
-    scene = Scene(workdir, _moved_environ(old.environ, borrow.mover(moves)), old.request, old.sources)
+    environ = _moved_environ(old.environ, borrow.mover(moves))
+    scene = Scene(workdir if os.path.isdir(workdir) else root, environ, old.request, old.sources)
     if setup:
-        _run_setup(recorder, scene, setup, os.path.dirname(python) if python and venv else None, note)
+        _run_setup(recorder, scene, setup, copy + "/bin" if venv else None, note)
+
     built = _built_interpreter(scene) if setup else None
     if built:
-        moves = [(copy, os.path.dirname(os.path.dirname(built)))] if venv else []
-        scene.environ = _moved_environ(scene.environ, borrow.mover(moves))
         scene.python = built, "setup"
-    elif python:
-        scene.python = python, "borrowed"
+        scene.environ = _moved_environ(environ, borrow.mover([(copy, os.path.dirname(os.path.dirname(built)))]))
+    elif python and venv:
+        scene.python = os.path.join(copy, "bin", os.path.basename(python)), "borrowed"
         if usual_place and not os.path.lexists(usual_place):
             os.makedirs(os.path.dirname(usual_place), exist_ok=True)
             os.symlink(copy, usual_place)
-        if not venv:
-            _lend_without_venv(old, scene, old_root, root)
+    elif python:
+        scene.python = python, "borrowed"
+        _lend_without_venv(old, scene, old_root, root)
     if os.path.isdir(old_root) and not programs.is_within(root, old_root):
         note("borrowed_node_modules", borrow.copy_node_modules(old_root, root))
         scene.added["FP_OLD_CHECKOUT"] = old_root
@@ -74,7 +91,11 @@ def _spellings(old: Scene, folder: str) -> List[str]:
 
 
 def _moved_environ(environ: Dict[str, str], move: Callable[[str], str]) -> Dict[str, str]:
-    moved = {name: move(value) if name in _MOVED_VARIABLES else value for name, value in environ.items()}
+    moved = {
+        name: value if name.startswith(_STAYING) else move(value)
+        for name, value in environ.items()
+        if not _GIT_PLACES.fullmatch(name)
+    }
     if "PATH" in environ:
         entries = environ["PATH"].split(os.pathsep)
         # An ignored folder of tools has no counterpart in the fresh checkout, and stays.
@@ -84,9 +105,7 @@ def _moved_environ(environ: Dict[str, str], move: Callable[[str], str]) -> Dict[
     return moved
 
 
-def _run_setup(
-    recorder: Recorder, scene: Scene, setup: str, first: Optional[str], note: Callable[[str, Any], None]
-) -> None:
+def _run_setup(recorder: Recorder, scene: Scene, setup: str, first: Optional[str], note: Note) -> None:
     environ = dict(scene.environ, PWD=scene.workdir)
     if first:
         environ["PATH"] = first + os.pathsep + environ.get("PATH", os.defpath)

@@ -51,7 +51,7 @@ class FileRecorder(Recorder):
             self.objects[hashing.digest_of(log)] = log
             self.receipt["run"].update(log=hashing.digest_of(log), log_bytes=self.log.size)
         path = self.save(self.name + ".json")
-        if self.partial:
+        if self.partial and os.path.exists(self.partial):  # the command may have cleaned up
             os.unlink(self.partial)
         return path
 

@@ -79,12 +79,14 @@ class Watch:
 
     def interpreter(self, own_prefix: Optional[str], root: str, launched: bool) -> Optional[str]:
         """The interpreter that ran, if that is not the project's. Raises if there is no telling."""
-        seen = self.pytests or {prefix: path for prefix, path in self.pythons.items() if os.path.exists(path)}
-        seen = self.pytests or self._tox_environments(root) or seen
+        lasting = {prefix: path for prefix, path in self.pythons.items() if os.path.exists(path)}
+        seen = self.pytests or self._tox_environments(root) or lasting  # the best evidence that there is
         if not seen and launched:
             raise Failure("the command prepares its own environment, and started no Python that fp could see")
-        if not seen or (own_prefix in seen and (len(seen) == 1 or not (self.pytests or launched))):
+        if not seen or list(seen) == [own_prefix]:
             return None
+        if own_prefix in seen and not self.pytests and not launched:
+            return None  # the others were helpers
         if len(seen) > 1:
             raise Failure("the command ran several interpreters: " + ", ".join(sorted(seen.values())))
         (path,) = seen.values()

@@ -27,7 +27,7 @@ def note(*fields: object) -> None:
 
 
 def arrive() -> None:
-    sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
+    sys.path[:] = [entry for entry in sys.path if "/fp-watch-" not in entry]  # a run within a run has two
     started_as = getattr(sys, "orig_argv", [""])[1:3] or getattr(sys, "argv", [])[:1]
     note("python", sys.executable, sys.prefix, [os.path.basename(word)[:40] for word in started_as])
     sys.meta_path.insert(0, _PytestWatch)
@@ -75,7 +75,7 @@ def pytest_addoption() -> None:
     """The first hook to be called. Tests, and whatever they start, see the environment as it was."""
     _set_or_unset("PYTEST_PLUGINS", _earlier_plugins[0])
     entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    _set_or_unset("PYTHONPATH", os.pathsep.join(entry for entry in entries if entry != FOLDER))
+    _set_or_unset("PYTHONPATH", os.pathsep.join(entry for entry in entries if "/fp-watch-" not in entry))
     note("pytest", sys.executable, sys.prefix)
 
 

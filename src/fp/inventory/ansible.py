@@ -30,9 +30,8 @@ class _Group:
 
 
 def is_ansible(top: dict[str, Node], own_keys: tuple[str, ...]) -> bool:
-    groups = [node.value for node in top.values()]
-    has_group = any(isinstance(group, dict) and group.keys() & set(_GROUP_KEYS) for group in groups)
-    return has_group and not top.keys() & set(own_keys)
+    groups = {name for name, node in top.items() if isinstance(node.value, dict) and node.value.keys() & _GROUP_KEYS}
+    return bool(groups - {"hosts"}) and not (top.keys() & own_keys) - (groups & {"local"})
 
 
 def ansible_hosts(top: dict[str, Node]) -> dict[str, Host]:
@@ -44,14 +43,14 @@ def ansible_hosts(top: dict[str, Node]) -> dict[str, Host]:
         group.parents |= {parent} - {name}
         group.variables |= parts["vars"].mapping("`vars`") if "vars" in parts else {}
         for pattern, entry in _section(parts, "hosts").items():
-            for spelled in _expand(pattern, entry):
+            for count, spelled in enumerate(_expand(pattern, entry)):
                 host, port = re.fullmatch(r"(?s)(.*?)(?:(?<=[^:]):(\d+))?", spelled).groups()  # type: ignore[union-attr]
                 host, port = (spelled, None) if spelled.count(":") > 1 and "]" not in spelled else (host, port)
                 _, its_groups, variables = members.setdefault(host, (entry, set(), {}))
                 its_groups.add(name)
                 variables |= {"ansible_port": replace(entry, value=port)} if port else {}
                 variables |= entry.mapping(f"the host `{host}`")
-                if len(members) > MOST_HOSTS:
+                if max(len(members), count) > MOST_HOSTS:
                     raise entry.error(f"An inventory may have at most {MOST_HOSTS:,} hosts.")
         for child, child_node in _section(parts, "children").items():
             read_group(child, child_node, name)
@@ -85,7 +84,7 @@ def _expand(pattern: str, node: Node) -> Iterator[str]:
     if first.isdigit() and last.isdigit() and int(first) <= int(last) and step:
         width = len(first) if first.startswith("0") else 0
         items: Iterator[str] = (str(n).zfill(width) for n in range(int(first), int(last) + 1, step))
-    elif first.isalpha() and last.isalpha() and step:
+    elif first.isalpha() and last.isalpha() and first.swapcase() <= last.swapcase() and step:
         letters = string.ascii_letters
         items = iter(letters[letters.index(first) : letters.index(last) + 1 : step])
     else:

@@ -4,14 +4,14 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from fp.locks.model import MAIN, Lock, Locked, Markers, Wheel, holds, require_format, sha256_in
+from fp.locks.model import MAIN, UNSURE, Lock, Locked, Markers, Wheel, holds, require_format, sha256_in
 
 Table = dict[str, Any]
-UNSURE = "?"  # the group of what an older lock does not say when it is needed
 
 
 class _Row(NamedTuple):
@@ -73,7 +73,17 @@ def parse_poetry(text: str) -> Lock:
         for group in table.get("groups", [UNSURE]):  # before format 2.1, markers were on the edges
             its_marker = marker.get(group) if isinstance(marker, dict) else marker
             rows.append(_Row(package, MAIN if group == "main" else group, its_marker))
-    return _lock(rows, "poetry sync")
+    edges = {canonicalize_name(table["name"]): _poetry_edges(table) for table in document.get("package", [])}
+    return replace(_lock(rows, "poetry sync"), edges={str(name): its for name, its in edges.items()})
+
+
+def _poetry_edges(table: Table) -> list[tuple[str, str | None]]:
+    edges: list[tuple[str, str | None]] = []
+    for name, value in table.get("dependencies", {}).items():
+        for edge in value if isinstance(value, list) else [value if isinstance(value, dict) else {}]:
+            if not edge.get("optional"):
+                edges.append((canonicalize_name(name), edge.get("markers")))
+    return edges
 
 
 def parse_pdm(text: str) -> Lock:

@@ -9,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 Markers = Mapping[str, str]  # an interpreter's values, as in PEP 508
 MAIN = ""  # the group of what is always needed
+UNSURE = "?"  # the group of what an older lock does not say when it is needed
 
 
 class LockError(Exception):
@@ -44,6 +45,8 @@ class Lock:
     select: Callable[[Markers], dict[str, list[Locked]]] = lambda markers: {}
     is_complete: bool = True  # whether it claims to name everything that gets installed
     declared: Mapping[str, str] = field(default_factory=dict)  # its copy of the manifest's direct dependencies
+    edges: Mapping[str, list[tuple[str, str | None]]] = field(default_factory=dict)  # names and markers, for UNSURE
+    projects: tuple[str, ...] = ()  # a workspace's root, then its members
     includes: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
     unhashed: tuple[str, ...] = ()

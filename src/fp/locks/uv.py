@@ -24,7 +24,8 @@ def parse(text: str) -> Lock:
         for requirement in _declared_in(root.get("metadata", {}))
     }
     packages = tuple(graph.locked[id(table)] for table in graph.tables if "virtual" not in table["source"])
-    return Lock("python", packages, "uv sync --frozen", graph.select, declared=declared)
+    projects = tuple(root["name"] for root in sorted(graph.roots, key=lambda root: "." not in root["source"].values()))
+    return Lock("python", packages, "uv sync --frozen", graph.select, declared=declared, projects=projects)
 
 
 def _declared_in(metadata: Table) -> list[Table]:

@@ -114,6 +114,7 @@ class Distribution(Struct, frozen=True):
     url: str | None = None
     commit: str | None = None
     editable: str | None = None
+    is_project: bool = False
     altered: list[str] = []
     missing: list[str] = []
 
@@ -170,6 +171,7 @@ class Node(Struct, frozen=True):
     folders: list[str]
     packages: dict[str, NodePackage]
     links: dict[str, str] = {}
+    generated: dict[str, Digest] = {}
     broken: dict[str, str] = {}
     unreadable: list[str] = []
 

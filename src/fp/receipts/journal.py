@@ -66,9 +66,15 @@ class Journal:
 
     def _log(self, name: str) -> CappedLog:
         if name not in self._logs:
+            self._store.folder.make_folder(self._path.parent)
             fd = os.open(self._path.with_suffix("." + name), os.O_RDWR | os.O_CREAT, 0o600)
             self._logs[name] = CappedLog(self._files.enter_context(open(fd, "r+b", buffering=0)))  # noqa: SIM115
         return self._logs[name]
+
+    @property
+    def was_removed(self) -> bool:
+        """As by a command that runs `git clean -x`. What is in memory can still be sealed."""
+        return not self._path.exists()
 
     def seal(self) -> Stored | None:
         """Store the receipt, unless nothing came back. If that fails, the journal stays for the next try."""
@@ -77,7 +83,7 @@ class Journal:
             if self.document.keys() & {"before", "run"}:
                 objects = self._finish_document()
                 stored = self._store.put(self.document, witnessed=True, objects=objects)
-            self._path.unlink()
+            self._path.unlink(missing_ok=True)
             for name in _LOGS:
                 self._path.with_suffix("." + name).unlink(missing_ok=True)
             return stored
@@ -87,7 +93,7 @@ class Journal:
         if not document["complete"] and not document.get("error"):
             document["error"] = _CUT_SHORT
         for name, section in zip(_LOGS, ("run", "replay"), strict=True):
-            if section in document and self._path.with_suffix("." + name).exists():
+            if section in document and (name in self._logs or self._path.with_suffix("." + name).exists()):
                 data = self._log(name).read()
                 objects[digest_of(data)] = data
                 document[section][name] = digest_of(data)

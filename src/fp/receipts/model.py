@@ -51,7 +51,6 @@ class Run(Struct, frozen=True):
     rewritten: list[str] = []
     left_behind: list[str] = []
     old_modules: list[str] = []
-    old_paths: list[str] = []
 
     @property
     def passed(self) -> bool:
@@ -142,6 +141,7 @@ class Receipt(Struct, frozen=True):
             digests += [snapshot.tree.files, snapshot.tree.ignored] if snapshot.tree else []
             digests += snapshot.locks.files.values() if snapshot.locks else []
             digests += [d.files for d in snapshot.packages.distributions.values()] if snapshot.packages else []
+            digests += snapshot.node.generated.values() if snapshot.node else []
             digests += [p.files for p in snapshot.node.packages.values()] if snapshot.node else []
         return {digest for digest in digests if digest}
 

@@ -37,16 +37,20 @@ class Store:
     def writing(self) -> Iterator[None]:
         """While this is held, no object is pruned, so one that is here now can be relied on."""
         with self.folder.held(alone=False):
-            # A folder that holds other things too must not vanish from git.
-            is_ours = set(self.shelf.names("")) <= {"receipts", "objects", "journal"}
-            if (is_ours or self.folder.path.name == ".receipts") and not self.shelf.exists(".gitignore"):
-                self.shelf.write(".gitignore", b"*\n")
+            self.hide_from_git()
             yield
 
+    def hide_from_git(self) -> None:
+        # A folder that holds other things too must not vanish from git.
+        is_ours = set(self.shelf.names("")) <= {"receipts", "objects", "journal"}
+        if (is_ours or self.folder.path.name == ".receipts") and not self.shelf.exists(".gitignore"):
+            self.shelf.write(".gitignore", b"*\n")
+
     def has_object(self, digest: str) -> bool:
-        if digest not in self._sound_objects and self.shelf.exists(object_path(digest)):
+        """A damaged one counts as missing, so the next host that has it mends it."""
+        if digest not in self._sound_objects and self.object(digest) is not None:
             self._sound_objects.add(digest)
-        return digest in self._sound_objects
+        return digest in self._sound_objects and self.shelf.exists(object_path(digest))
 
     def object_digests(self) -> set[str]:
         folders = [name for name in self.shelf.names("objects") if len(name) == 2]

@@ -15,7 +15,7 @@ from fp.receipts.model import Outcome, Run
 from fp.transport.conversation import read_json
 from fp.workflows import commits
 from fp.workflows.commits import Commit
-from fp.workflows.replay import commit_of
+from fp.workflows.planning import commit_of
 from fp.workflows.suspects import File, State, recorded_state
 from fp.workflows.visit import ask, with_data
 from fp.workflows.workspace import Workspace

@@ -12,7 +12,7 @@ from fp.receipts.model import Stored
 from fp.workflows import suspects
 from fp.workflows.bench import Bench
 from fp.workflows.narrowing import minimal_subset
-from fp.workflows.replay import is_same_command
+from fp.workflows.planning import is_same_argv
 from fp.workflows.suspects import Role, State, Suspect
 from fp.workflows.workspace import Workspace
 
@@ -58,9 +58,15 @@ def command_of(good: Stored, bad: Stored, given: Sequence[str]) -> list[str]:
         raise UsageError(f"The two ran different commands: `{shlex.join(first.argv)}` and `{shlex.join(second.argv)}`.")
     if first.ending == second.ending:
         raise UsageError(f"Both ended with {first.ending}, so there is nothing to explain. `fp diff` compares them.")
-    if (first.argv_masked and not given) or (given and not is_same_command(first, given)):
+    if (first.argv_masked and not given) or (given and not is_same_argv(first, given)):
         raise UsageError(f"Give the recorded command in full after `--`: {shlex.join(first.argv)}")
     return list(given or first.argv)
+
+
+def settings_of(space: Workspace, stored: Stored) -> list[str]:
+    """The variables that experiments take from a receipt, as NAME=value."""
+    variables = suspects.recorded_state(Side("", stored, space.objects)).variables
+    return sorted(f"{name}={value}" for name, value in variables.items() if value is not None)
 
 
 def explain(

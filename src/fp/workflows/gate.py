@@ -1,26 +1,20 @@
 """`fp gate`: is there a sound, green receipt for exactly this content and command?"""
 
 import os
+import re
 import shlex
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from fp.checks import judge, locks
+from fp.checks import judge
 from fp.checks.findings import some
-from fp.collector.kinds import dependency_kind
-from fp.collector.repository import Repository
 from fp.errors import UsageError
 from fp.inventory.model import LOCAL
-from fp.locks import reading
-from fp.locks.model import LockError
+from fp.receipts.entries import time_key
 from fp.receipts.model import Stored
-from fp.receipts.objects import Objects
-from fp.receipts.store import Store
 from fp.workflows import commits
 from fp.workflows.assess import Assessor, HostReport, Options, Report
-from fp.workflows.replay import as_recorded, is_same_command
-from fp.workflows.sweep import snapshot_all
+from fp.workflows.planning import as_recorded, is_same_argv
 from fp.workflows.workspace import Workspace
 
 # In the order that they are checked.
@@ -35,6 +29,7 @@ CONDITIONS = {
     "sound": "It has no stop or unknown finding",
     "newest": "No newer receipt is red",
 }
+_SELECTS_TESTS = re.compile(r"(^|\s)(-[km]|--(deselect|ignore|co\b|collect|lf|last-failed|setup-(only|plan)))")
 
 
 @dataclass(frozen=True)
@@ -90,7 +85,7 @@ def gate(
     same = [
         stored
         for stored in space.store.search(f"_{tree[:8]}_r-")
-        if stored.receipt.content == tree and stored.receipt.run and is_same_command(stored.receipt.run, argv)
+        if stored.receipt.content == tree and stored.receipt.run and is_same_argv(stored.receipt.run, argv)
     ]
     judgement = _Judgement(space, Assessor(space, options), same, cwd, trust)
     decisions = []
@@ -113,6 +108,7 @@ class _Judgement:
     trust: bool
 
     def decide(self, host: str | None) -> Decision:
+        """The decision on the receipt that gets furthest through CONDITIONS."""
         best = Decision(host, "receipt", f"No receipt{f' of {host}' if host else ''} has this content and this command")
         order = [*CONDITIONS, None]
         for stored in (stored for stored in self.receipts if host in (None, stored.receipt.host)):
@@ -141,16 +137,23 @@ class _Judgement:
         loud = ("stop", "unknown", "warn") if self.assessor.policy.strict else ("stop", "unknown")
         if faults := [finding for severity in loud for finding in judge.counted(findings, severity)]:
             return "sound", f"{title}: {faults[0].summary}"
-        for newer in self.receipts[: self.receipts.index(stored)]:
-            later = newer.receipt.run
-            assert later
-            is_red = not later.passed and (later.has_outcome or later.outcome == "timed_out")
-            is_clean = newer.receipt.before.git and newer.receipt.before.git.is_clean
-            if is_red and is_clean and later.cwd == run.cwd and (newer.witnessed or self.trust):
-                return (
-                    "newest",
-                    f"{title} is green, but the newer {newer.id} of {newer.receipt.host} ended with {later.ending}",
-                )
+        if narrowed := _narrowing(stored):
+            return "sound", f"{title} {narrowed}"
+        return ("newest", f"{title} is green, but {red}") if (red := self._newer_red(stored)) else None
+
+    def _newer_red(self, green: Stored) -> str | None:
+        """A red run counts unless it had ended before the green one began."""
+        began = green.receipt.recorded_at
+        for other in self.receipts:
+            run, git = other.receipt.run, other.receipt.before.git
+            assert run
+            is_red = not run.passed and (run.has_outcome or run.outcome == "timed_out")
+            counts = run.cwd == self.cwd and git and git.is_clean and (other.witnessed or self.trust)
+            if is_red and counts and (began - other.receipt.recorded_at).total_seconds() <= (run.seconds or 0):
+                return f"the newer {other.id} of {other.receipt.host} ended with {run.ending}"
+        for damaged in map(self.space.store.entry_of, self.space.store.problems):
+            if damaged and damaged.kind != "snapshot" and damaged.time >= time_key(began):
+                return f"the newer {damaged.id} cannot be read, and may be red"
         return None
 
     def _report(self, stored: Stored) -> HostReport:
@@ -162,63 +165,20 @@ class _Judgement:
         return self.assessor.of_run(self.assessor.side(stored), base)[-1]
 
 
+def _narrowing(stored: Stored) -> str | None:
+    """The same argv can be made to run fewer tests."""
+    run, environment = stored.receipt.run, stored.receipt.before.environment
+    options = environment.values.get("PYTEST_ADDOPTS", "") if environment else ""
+    if _SELECTS_TESTS.search(options) and options != os.environ.get("PYTEST_ADDOPTS"):
+        return f"ran with PYTEST_ADDOPTS={shlex.quote(options)}, which is not set here"
+    return "has no test that passed" if run and run.tests and not run.tests.counts.get("passed") else None
+
+
 def _dirt(stored: Stored) -> str | None:
     git, tree, replay = stored.receipt.before.git, stored.receipt.before.tree, stored.receipt.replay
     if git and not git.is_clean:
-        return f"uncommitted changes: {some(git.dirty)}"
+        is_setups = replay and replay.setup and not replay.with_changes
+        return ("unignored files that `setup` made: " if is_setups else "uncommitted changes: ") + some(git.dirty)
     if tree and tree.test_config:
         return f"test configuration that is not in the commit: {some(tree.test_config)}"
     return "changes sent by --with-changes" if replay and replay.with_changes else None
-
-
-def for_pull_request(space: Workspace, result: Gate, options: Options) -> Gate:
-    """Adds what a reviewer wants beside the decision: this machine's identity, and what the locks gained."""
-    receipts = list({d.stored.id: d.stored for d in result.decisions if d.stored}.values())
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = replace(space, store=Store.at(folder))
-        here = snapshot_all(scratch, [space.local], None)[0].stored
-        if here:
-            assessor = Assessor(space, options, Objects(space.store.object, scratch.store.object))
-            base = assessor.side(here, "this machine")
-            first = assessor.baseline(base)
-            reports = (assessor.against(assessor.side(stored), base, first) for stored in receipts)
-            result = replace(result, comparison=Report("diff", (first, *reports)))
-    if not space.repository or not result.commit:
-        return result
-    with commits.git_errors():
-        base_commit = _branch_point(space.repository, result.commit)
-        changes = _lock_changes(space.repository, base_commit, result.commit) if base_commit else {}
-    return replace(result, lock_base=base_commit, lock_changes=changes)
-
-
-def _branch_point(repository: Repository, commit: str) -> str | None:
-    for trunk in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
-        found = repository.attempt("merge-base", trunk, commit).out.decode().strip()
-        if found and found != commit:
-            return found
-    return repository.resolve(commit + "^")
-
-
-def _lock_changes(repository: Repository, base: str, commit: str) -> dict[str, list[str]]:
-    before, after = repository.entries(base), repository.entries(commit)
-    changes = {}
-    for path in sorted(before.keys() | after.keys()):
-        name = os.path.basename(path)
-        if (
-            before.get(path) != after.get(path)
-            and dependency_kind(path) in ("lock", "manifest")
-            and name not in reading.MANIFESTS
-        ):
-            try:
-                old, new = (
-                    locks.lock_entries(
-                        reading.read_lock(name, repository.attempt("cat-file", "blob", side[path][1]).out)
-                    )
-                    if path in side
-                    else {}
-                    for side in (before, after)
-                )
-                changes[path] = locks.describe_moves(old, new) or ["no package moved"]
-            except LockError:
-                changes[path] = ["changed, and cannot be read"]
-    return changes

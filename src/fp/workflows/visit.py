@@ -1,6 +1,7 @@
 """One conversation with one host, journalled as it goes and sealed as a receipt."""
 
 import contextlib
+import signal
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -40,9 +41,10 @@ def visit(
     *,
     replay: dict[str, Any] | None = None,
     supplier: Supplier | None = None,
+    recorded_at: str | None = None,
 ) -> Visit:
     """The caller holds `store.writing()`."""
-    header = {"schema": SCHEMA, "kind": kind, "host": host.name, "recorded_at": now(), "complete": False}
+    header = {"schema": SCHEMA, "kind": kind, "host": host.name, "recorded_at": recorded_at or now(), "complete": False}
     header |= {"collector": collector_digest(), **({"replay": replay} if replay else {})}
     journal, error = Journal.begin(space.store, header), None
     try:
@@ -60,6 +62,10 @@ def visit(
         journal.record(["error"], error)
     finally:
         try:
+            if journal.was_removed:
+                space.store.hide_from_git()
+                fix = "Set `store` to a folder outside the checkout"
+                space.observer.notice(f"The command removed {space.store.shelf.location}, and what it held. {fix}.")
             stored = journal.seal()
         finally:
             space.observer.progress(host.name, None)
@@ -113,7 +119,8 @@ def _take(
             raise HostError(f"the host sent a damaged object: {error}") from None
     elif frame.kind in ("stdout", "stderr", "setup"):
         journal.write_log("setup_log" if frame.kind == "setup" else "log", frame.payload)
-        space.observer.output(host.name, frame.kind, frame.payload)
+        if not space.observer.output(host.name, frame.kind, frame.payload):
+            talk.tell("stop", int(signal.SIGPIPE))  # as it would have got without fp
     elif supplier:
         supplier(talk, frame)
 

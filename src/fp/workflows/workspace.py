@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from fp.collector import kinds
+from fp.collector import kinds, redact
 from fp.collector.programs import is_within
 from fp.collector.repository import Repository, find_root, workdir_around
 from fp.errors import UsageError
@@ -26,7 +26,9 @@ class Observer:
     def progress(self, host: str, state: str | None) -> None:
         """`state` is None once the host is done."""
 
-    def output(self, host: str, stream: str, data: bytes) -> None: ...
+    def output(self, host: str, stream: str, data: bytes) -> bool:
+        """False if nobody is reading any more."""
+        return True
 
     def notice(self, text: str) -> None: ...
 
@@ -102,6 +104,7 @@ class Workspace:
             "python": host.python,
             "watch_env": self.inventory.watch_env,
             "own_files": [path for path in own_files if not path.startswith("..")],
+            "secrets": secrets_in(more.get("argv", ())),
             **more,
         }
 
@@ -115,6 +118,12 @@ class Workspace:
         if reference == LOCAL or reference in self.inventory.hosts:
             raise UsageError(f"There is no receipt of {reference} in {location} yet. Run `fp sweep {reference}`.")
         raise UsageError(f"`{reference}` is neither a receipt nor a host in {location}. `fp log` lists them.")
+
+
+def secrets_in(argv: Sequence[str]) -> list[str]:
+    """The values of this machine's secret variables that are in `argv`. A host could not know them for secrets."""
+    values = redact.distinctive(redact.secret_values(dict(os.environ))) if argv else []
+    return [value for value in values if any(value in word for word in argv)]
 
 
 def _is_project(folder: str) -> bool:

@@ -1,7 +1,7 @@
 """The names of all variables, and the values of the few that are known to matter."""
 
-from .. import redact
 from ..scene import Fact, Scene
+from ..secret_names import is_secret_variable
 
 # These change what Python, Node or the tests do.
 BEHAVIOUR = frozenset(
@@ -32,7 +32,7 @@ def probe(scene: Scene) -> Fact:
         "values": {
             name: scene.scrub(value)
             for name, value in sorted(scene.environ.items())
-            if name in wanted and not redact.is_secret_variable(name)
+            if name in wanted and not is_secret_variable(name)
         },
         "watched": watched,
     }

@@ -2,11 +2,11 @@
 
 import os
 import re
-from typing import Any, Dict, Optional
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
 
 from .. import hashing, kinds, portable, programs
 from ..bytecode import stale_bytecode
-from ..checkout import checkout_of
+from ..checkout import Checkout, checkout_of
 from ..distributions import Installed, installed_of, top_level_name
 from ..folders import code_files
 from ..project import normalise, project_modules, project_names
@@ -14,6 +14,7 @@ from ..scene import Fact, Scene
 from .python import report_of
 
 MOST_PATHS = 100
+_MODULE_SUFFIXES = (".py", ".pyc", *kinds.NATIVE_SUFFIXES)
 _SYSTEM_HOOK = re.compile(r"/etc/python[\d.]*/|/nix/store/|/(opt/homebrew|usr/local|home/linuxbrew/[^/]*)/Cellar/")
 
 
@@ -26,7 +27,7 @@ def probe(scene: Scene) -> Optional[Fact]:
     return {
         "project": _project(scene, report, installed),
         "hooks": _hooks(report, installed),
-        "loose": _loose_modules(root, report, installed),
+        "loose": _loose_modules(checkout_of(scene), report, installed),
         "stale_bytecode": [_shown(path, root) for path in stale[:MOST_PATHS]],
     }
 
@@ -38,22 +39,21 @@ def _shown(path: str, root: str) -> str:
 def _project(scene: Scene, report: Dict[str, Any], installed: Installed) -> Dict[str, Fact]:
     """For each module of the project that the interpreter can find: where, and whether that is this checkout."""
     checkout, names = checkout_of(scene), project_names(scene)
+    places_for_copies = [checkout.root, *(site.disk.root for site in installed.sites)]  # build/lib, say
     found: Dict[str, Fact] = {}
     for module, origin in report["modules"].items():
         if not origin or not os.path.isabs(origin):
             continue
         origin = os.path.dirname(origin) if os.path.basename(origin).startswith("__init__.") else origin
         origin = os.path.join(os.path.realpath(os.path.dirname(origin)), os.path.basename(origin))
-        if any(programs.is_within(origin, site.disk.root) for site in installed.sites):
-            owner = installed.owner_of(origin)
-            if owner and normalise(owner.name) not in (names or {normalise(module)}):
-                continue  # someone else's module of the same name
-            theirs, ours = code_files(origin), code_files(checkout.absolute(project_modules(scene)[module]))
-            differing = [path for path in sorted(ours) if path.endswith(".py") and _is_stale(path, ours, theirs)]
-            differing += [path for path in sorted(theirs) if _is_left_over(path, ours)]
-            found[module] = {"where": "copy", "path": origin, "differing": differing[:MOST_PATHS]}
-        elif _is_own(os.path.realpath(origin), checkout.absolute(project_modules(scene)[module]), checkout.root):
+        own = checkout.absolute(project_modules(scene)[module])
+        owner = installed.owner_of(origin)
+        if owner and normalise(owner.name) not in (names or {normalise(module)}):
+            continue  # someone else's module of the same name
+        if os.path.realpath(origin) == os.path.realpath(own) or checkout.covers(origin):
             found[module] = {"where": "checkout", "path": origin}
+        elif any(programs.is_within(origin, place) for place in places_for_copies):
+            found[module] = {"where": "copy", "path": origin, "differing": _stale_files(own, origin)[:MOST_PATHS]}
         elif not programs.is_within(origin, os.path.realpath(report["stdlib"])):
             found[module] = {"where": "outside", "path": origin}
     for name in names:  # covers namespace packages, whose modules have no name above
@@ -64,26 +64,12 @@ def _project(scene: Scene, report: Dict[str, Any], installed: Installed) -> Dict
     return found
 
 
-def _is_own(origin: str, expected: str, root: str) -> bool:
-    """A worktree or a clone nested in the checkout is another checkout."""
-    if origin == os.path.realpath(expected):
-        return True
-    folder = origin
-    while programs.is_within(folder, root) and folder != root:
-        if os.path.lexists(folder + "/.git"):
-            return False
-        folder = os.path.dirname(folder)
-    return folder == root
-
-
-def _is_stale(path: str, ours: Dict[str, str], theirs: Dict[str, str]) -> bool:
-    # Builds often leave a package's tests out.
-    return theirs[path] != ours[path] if path in theirs else not re.search(r"(^|/)(tests?|conftest)[/_.]", path)
-
-
-def _is_left_over(path: str, ours: Dict[str, str]) -> bool:
-    # Builds often write a version file.
-    return path.endswith(".py") and path not in ours and not re.search(r"version|__config__|_build", path)
+def _stale_files(own: str, copy: str) -> List[str]:
+    ours, theirs = ({p: d for p, d in code_files(root).items() if p.endswith(".py")} for root in (own, copy))
+    # Builds often leave a package's tests out, and write a version file.
+    lacking = {path for path in ours.keys() - theirs if not re.search(r"(^|/)(tests?|conftest)[/_.]", path)}
+    extra = {path for path in theirs.keys() - ours if not re.search(r"version|__config__|_build", path)}
+    return sorted(lacking | extra | {path for path in ours.keys() & theirs if ours[path] != theirs[path]})
 
 
 def _hooks(report: Dict[str, Any], installed: Installed) -> Dict[str, Fact]:
@@ -119,37 +105,57 @@ def _builder(prefix: str) -> str:
     return " ".join(match.groups()) if match else "virtualenv"
 
 
-def _loose_modules(root: str, report: Dict[str, Any], installed: Installed) -> Dict[str, Fact]:
-    """Modules that neither the checkout nor a package accounts for, and that an import would find."""
+def _loose_modules(checkout: Checkout, report: Dict[str, Any], installed: Installed) -> Dict[str, Fact]:
+    """Modules that neither the tree nor a package accounts for, and that an import would find."""
     owners = {m: name for name, d in installed.by_name.items() if not d.editable for m in d.modules()}
-    sources = [d.editable for d in installed.by_name.values() if d.editable]
     loose: Dict[str, Fact] = {}
 
-    def add(folder: str, entry: str) -> None:
-        name, location = top_level_name(entry), os.path.join(folder, entry)
-        is_module = entry.endswith((".py", ".pyc", *kinds.NATIVE_SUFFIXES)) or entry == name
-        if name in loose or not name.isidentifier() or not is_module or name == "__pycache__":
-            return
-        files = code_files(location) if entry != name or os.path.isdir(location) else {}
-        if files:
-            in_stdlib = any(os.path.exists(os.path.join(report["stdlib"], name + end)) for end in (".py", ""))
-            loose[name] = {
-                "path": location,
-                "digest": hashing.digest_of(portable.dumps(sorted(files.items()))),
-                "hides": owners.get(name) or ("the standard library" if in_stdlib else None),
-            }
+    def hidden_by(name: str) -> Optional[str]:
+        in_stdlib = any(os.path.exists(os.path.join(report["stdlib"], name + end)) for end in (".py", ""))
+        return owners.get(name) or ("the standard library" if in_stdlib else None)
 
-    for folder in installed.other_entries:
-        if any(programs.is_within(folder, covered) for covered in (root, *sources)):
+    def add(name: str, location: str, hides: Optional[str]) -> None:
+        files = {} if name in loose else code_files(location)
+        if files:
+            digest = hashing.digest_of(portable.dumps(sorted(files.items())))
+            loose[name] = {"path": location, "digest": digest, "hides": hides}
+
+    covered = [checkout.root, *(d.editable for d in installed.by_name.values() if d.editable)]
+    for folder in (f for f in installed.other_entries if not any(programs.is_within(f, place) for place in covered)):
+        if not os.path.isdir(folder):  # a zip file
+            add(os.path.basename(folder), folder, None)
             continue
-        if os.path.isdir(folder):
-            for entry in sorted(os.listdir(folder)):
-                add(folder, entry)
-        else:
-            loose[os.path.basename(folder)] = {"path": folder, "digest": hashing.file_digest(folder)}
+        for entry in sorted(os.listdir(folder)):
+            name, location = top_level_name(entry), os.path.join(folder, entry)
+            if (
+                name.isidentifier()
+                and name != "__pycache__"
+                and (os.path.isdir(location) if entry == name else entry.endswith(_MODULE_SUFFIXES))
+            ):
+                add(name, location, hidden_by(name))
     for site in installed.sites:
-        owned = {top for distribution in site.distributions for top in distribution.tops()}
-        for entry in sorted({path.partition("/")[0] for path in site.unowned} - owned):
-            if top_level_name(entry) in owners:
-                add(site.disk.root, entry)
+        for path, name in _modules_among(site.unowned):
+            if name in owners or (name.replace(".", "/") + ".py" in site.disk.files and not _is_source(path)):
+                add(name, os.path.join(site.disk.root, path), owners.get(name.partition(".")[0]))
+    sources = set(checkout.files) if checkout.ignored else set()
+    for path, name in _modules_among(checkout.ignored):
+        if name.replace(".", "/") + ".py" in sources and not _is_source(path):
+            add(re.sub(r"^src\.", "", name), checkout.absolute(path), "the checkout")
+        elif hidden_by(re.sub(r"^src\.", "", name)):
+            add(name.rpartition(".")[2], checkout.absolute(path), hidden_by(name.rpartition(".")[2]))
     return loose
+
+
+def _modules_among(paths: Iterable[str]) -> Iterator[Tuple[str, str]]:
+    """Each source, extension or package, with its dotted name."""
+    for path in paths:
+        if path.endswith((".py", *kinds.NATIVE_SUFFIXES)):
+            *folders, file = path.split("/")
+            parts = folders if file == "__init__.py" else [*folders, top_level_name(file)]
+            if parts and all(part.isidentifier() for part in parts):
+                yield path, ".".join(parts)
+
+
+def _is_source(path: str) -> bool:
+    """A package or an extension wins over a source of the same name."""
+    return path.endswith(".py") and not path.endswith("/__init__.py")

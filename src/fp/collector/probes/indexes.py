@@ -11,9 +11,10 @@ from ..scene import Fact, Scene
 from .locks import decode, dependency_texts
 from .python import interpreter_of
 
-# Tool and setting, to its URLs and where it was set. A later source replaces an earlier one.
-Settings = Dict[Tuple[str, str], Tuple[List[str], str]]
+# Tool and setting, to its values, each with where it was set. A later source replaces an earlier one.
+Settings = Dict[Tuple[str, str], List[Tuple[str, str]]]
 
+_LISTS = ("extra-index-url", "find-links")
 _PIP_KEYS = ("index-url", "extra-index-url", "find-links", "require-hashes")
 _UV_VARIABLES = {
     "UV_INDEX_URL": "index-url",
@@ -31,13 +32,12 @@ def probe(scene: Scene) -> Fact:
     for read in (_pip, _uv, _poetry, _npm):
         read(scene, settings)
     indexes, hashes = [], {}
-    for (tool, key), (values, source) in sorted(settings.items()):
-        if key != "require-hashes":
-            indexes += [
-                {"tool": tool, "setting": key.split()[0], "url": scene.scrub(v), "source": source} for v in values
-            ]
-        elif values and values[0].lower() in ("1", "true", "yes", "on"):
-            hashes[tool] = source
+    for (tool, key), values in sorted(settings.items()):
+        for value, source in values:
+            if key != "require-hashes":
+                indexes.append({"tool": tool, "setting": key, "url": scene.scrub(value), "source": source})
+            elif value.lower() in ("1", "true", "yes", "on"):
+                hashes[tool] = source
     return {"configured": indexes, "require_hashes": hashes}
 
 
@@ -84,18 +84,19 @@ def _pip(scene: Scene, settings: Settings) -> None:
                 for name, value in re.findall(r"(?m)^(?:--)?([\w-]+)[ \t]*[=:](.*(?:\n[ \t]+.*)*)", body):
                     key = name.lower().replace("_", "-")
                     if key in _PIP_KEYS:
-                        settings["pip", key] = (re.sub(r"(?m)^\s*[#;].*", "", value).split(), _shown(scene, path))
+                        words = re.sub(r"(?m)^\s*[#;].*", "", value).split()
+                        settings["pip", key] = [(word, _shown(scene, path)) for word in words]
     for key in _PIP_KEYS:
         variable = "PIP_" + key.upper().replace("-", "_")
         if scene.environ.get(variable):
-            settings["pip", key] = scene.environ[variable].split(), variable
+            settings["pip", key] = [(word, variable) for word in scene.environ[variable].split()]
     for path, requirements in sorted(dependency_texts(scene).items()):
         if path.endswith((".txt", ".in")) and path.count("/") <= 1:
             option = r"(?m)^\s*(-i|-f|--(?:{}))(?:[= \t]+([^\s#]+))?".format("|".join(_PIP_KEYS))
             for flag, value in re.findall(option, decode(requirements.data)):
                 key = {"-i": "index-url", "-f": "find-links"}.get(flag, flag[2:])
-                earlier = settings.get(("pip", key), ([], ""))[0] if key.startswith(("extra", "find")) else []
-                settings["pip", key] = [*earlier, value or "true"], path
+                earlier = settings.get(("pip", key), []) if key in _LISTS else []
+                settings["pip", key] = [*earlier, (value or "true", path)]
 
 
 def _tables(text: str) -> Iterator[Tuple[str, str]]:
@@ -119,34 +120,32 @@ def _uv(scene: Scene, settings: Settings) -> None:
     elif scene.environ.get("UV_NO_CONFIG", "0") not in ("0", "false"):
         files = []
 
-    def add(key: str, values: List[str], source: str) -> None:
-        # uv joins lists from all its sources, so each keeps its own entry.
-        is_list = key in ("extra-index-url", "find-links")
-        name = "{} in {}".format(key, source) if is_list else key
-        settings["uv", name] = (settings.get(("uv", name), ([], ""))[0] if is_list else []) + values, source
-
-    for path in files:
-        top = "tool.uv." if path.endswith("pyproject.toml") else ""
-        for table, body in _tables(_text(path)):
-            if table + "." in (top or ".", top + "pip."):
-                for key in _PIP_KEYS:
-                    value = _value(body, key)
-                    if value:
-                        add(key, _STRING.findall(value) or value.split(), _shown(scene, path))
-            inline = re.findall(r"\{[^}]*\}", _value(body, "index") or "") if table + "." == (top or ".") else []
-            for entry in [body] if table == top + "index" else inline:
-                key = "index-url" if re.search(r"\bdefault\s*=\s*true", entry) else "extra-index-url"
-                add(key, re.findall(r"""\burl\s*=\s*["']([^"']+)""", entry), _shown(scene, path))
+    found = [(key, values, _shown(scene, path)) for path in files for key, values in _uv_file(path)]
     for variable, key in _UV_VARIABLES.items():
-        if scene.environ.get(variable):
-            values = re.split(r"[\s,]+", scene.environ[variable].strip())
-            add(key, [re.sub(r"^[\w-]+=", "", value) for value in values], variable)
+        words = re.split(r"[\s,]+", scene.environ.get(variable, "").strip())
+        found.append((key, [re.sub(r"^[\w-]+=", "", word) for word in words if word], variable))
+    for key, values, source in found:
+        if values:  # uv joins lists from all its sources
+            earlier = settings.get(("uv", key), []) if key in _LISTS else []
+            settings["uv", key] = earlier + [(value, source) for value in values]
+
+
+def _uv_file(path: str) -> Iterator[Tuple[str, List[str]]]:
+    top = "tool.uv" if path.endswith("pyproject.toml") else ""
+    for table, body in _tables(_text(path)):
+        if table in (top, (top + ".pip").lstrip(".")):
+            for key, value in ((key, _value(body, key) or "") for key in _PIP_KEYS):
+                yield key, _STRING.findall(value) or value.split()
+        inline = re.findall(r"\{[^}]*\}", _value(body, "index") or "") if table == top else []
+        for index in [body] if table == (top + ".index").lstrip(".") else inline:
+            key = "index-url" if re.search(r"\bdefault\s*=\s*true", index) else "extra-index-url"
+            yield key, re.findall(r"""\burl\s*=\s*["']([^"']+)""", index)
 
 
 def _poetry(scene: Scene, settings: Settings) -> None:
     path = scene.workdir + "/pyproject.toml"
     sources = [_value(body, "url") for table, body in _tables(_text(path)) if table == "tool.poetry.source"]
-    settings["poetry", "source"] = ([url for v in sources for url in _STRING.findall(v or "")], _shown(scene, path))
+    settings["poetry", "source"] = [(url, _shown(scene, path)) for v in sources for url in _STRING.findall(v or "")]
 
 
 def _npm(scene: Scene, settings: Settings) -> None:
@@ -160,7 +159,7 @@ def _npm(scene: Scene, settings: Settings) -> None:
     files = [configured("globalconfig") or prefix + "/etc/npmrc", configured("userconfig") or scene.home + "/.npmrc"]
     for path in [*files, scene.workdir + "/.npmrc"]:
         for key, url in re.findall(r"""(?m)^\s*((?:@[\w.-]+:)?registry)\s*=\s*["']?([^\s"';]+)""", _text(path)):
-            settings["npm", key] = [url], _shown(scene, path)
+            settings["npm", key] = [(url, _shown(scene, path))]
     for lowered, name in variables.items():
         if lowered == "npm_config_registry" or lowered.endswith(":registry"):
-            settings["npm", lowered[len("npm_config_") :]] = [scene.environ[name]], name
+            settings["npm", lowered[len("npm_config_") :]] = [(scene.environ[name], name)]

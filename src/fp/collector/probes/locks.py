@@ -3,12 +3,12 @@
 import codecs
 import os
 import re
-from typing import Dict, NamedTuple
+from typing import Dict, NamedTuple, Sequence
 
 from .. import hashing, kinds, redact
 from ..checkout import Checkout, checkout_of
 from ..recorder import reason_for
-from ..scene import Fact, Scene, once
+from ..scene import Fact, Scene, known_secrets, once
 
 LARGEST = 32 << 20
 _INCLUDE = re.compile(r"(?m)^\s*(?:-[rc]\s*|--(?:requirement|constraint)[=\s]+)([^\s#]+)")
@@ -39,7 +39,7 @@ def dependency_texts(scene: Scene) -> Dict[str, Text]:
     for path in wanted:  # grows, as requirements files include others
         if path in texts:
             continue
-        texts[path] = _read(checkout, path)
+        texts[path] = _read(checkout, path, known_secrets(scene))
         if path.endswith((".txt", ".in", ".pip")):
             for name in _INCLUDE.findall(decode(texts[path].data)):
                 included = os.path.normpath(os.path.join(os.path.dirname(path), name))
@@ -48,7 +48,7 @@ def dependency_texts(scene: Scene) -> Dict[str, Text]:
     return texts
 
 
-def _read(checkout: Checkout, path: str) -> Text:
+def _read(checkout: Checkout, path: str, known: Sequence[str]) -> Text:
     location = checkout.absolute(path)
     if kinds.is_secret(os.path.basename(os.path.realpath(location))):
         return Text(b"", False, "it is a link to a file that may hold secrets")
@@ -57,7 +57,7 @@ def _read(checkout: Checkout, path: str) -> Text:
     except OSError as error:
         return Text(b"", False, reason_for(error))
     text = decode(data)
-    scrubbed = redact.scrub_file(text, handwritten=kinds.dependency_kind(path) != "lock")
+    scrubbed = redact.scrub_file(text, handwritten=kinds.dependency_kind(path) != "lock", known=known)
     return Text(data, False) if scrubbed == text else Text(scrubbed.encode("utf-8", "replace"), True)
 
 

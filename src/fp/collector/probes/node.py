@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 import sys
 from typing import Dict, List, Optional
@@ -14,6 +15,7 @@ from ..scene import Fact, Scene, once
 from .python import search_path_of
 
 _ELF_MACHINES = {3: "ia32", 21: "ppc64", 22: "s390x", 40: "arm", 62: "x64", 183: "arm64", 243: "riscv64"}
+_TOOL_STATE = re.compile(r"\.(bin|cache|tmp|ignored.*|vite.*|yarn.*|astro|nitro|svelte.*|pnpm.*|mf|nx)")
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
 
 
@@ -30,6 +32,7 @@ def probe(scene: Scene) -> Fact:
         "folders": present,
         "packages": dict(sorted(modules.packages.items())),
         "links": dict(sorted(modules.links.items())),
+        "generated": modules.generated,
         "broken": modules.broken,
         "unreadable": modules.unreadable[:100],
     }
@@ -61,6 +64,7 @@ class _Modules:
         self.scene, self.root = scene, root
         self.packages: Dict[str, Fact] = {}
         self.links: Dict[str, str] = {}
+        self.generated: Dict[str, str] = {}
         self.broken: Dict[str, str] = {}
         self.unreadable: List[str] = []
 
@@ -75,6 +79,18 @@ class _Modules:
                     self._entry(path + "/" + inner, is_store)
             elif not name.startswith("."):
                 self._entry(path, is_store)
+            elif name == ".bin" and folder.count("node_modules") == 1:
+                self._programs(path)
+            elif not _TOOL_STATE.fullmatch(name) and os.path.isdir(self.root + "/" + path):
+                self.generated[path] = self.scene.keep_listing(Folder(self.root + "/" + path).files)
+
+    def _programs(self, folder: str) -> None:
+        """Each is a link into a package, or a shim that pnpm wrote, with this machine's paths in it."""
+        for path in (folder + "/" + name for name in self._names(folder)):
+            if os.path.islink(self.root + "/" + path):
+                self._entry(path, is_store=False)
+            elif "basedir" not in hashing.read_text(self.root + "/" + path):
+                self.broken[path] = "is not the link or shim that an installer writes"
 
     def _names(self, folder: str) -> List[str]:
         try:

@@ -2,12 +2,13 @@
 
 import os
 import re
-from typing import Optional
+from typing import List, Optional
 
-from .. import programs, redact
+from .. import redact
 from ..checkout import checkout_of
-from ..distributions import REPACKAGERS, Distribution, installed_of
+from ..distributions import REPACKAGERS, Distribution, Site, installed_of
 from ..folders import code_files
+from ..project import normalise, project_names
 from ..scene import Fact, Scene
 
 MOST_PATHS = 100
@@ -19,14 +20,7 @@ def probe(scene: Scene) -> Optional[Fact]:
     installed = installed_of(scene)
     if installed is None:
         return None
-    unowned = {
-        path: "sha256:" + site.disk.files[path]
-        for site in installed.sites
-        # Without a RECORD for everything, there is no telling what is unowned.
-        if not any(d.installer in REPACKAGERS for d in site.distributions)
-        for path in site.unowned
-        if not _FURNITURE.fullmatch(path) and not _is_leftover_bytecode(path, site.disk.root)
-    }
+    unowned = {path: "sha256:" + site.disk.files[path] for site in installed.sites for path in _strays(site)}
     return {
         "distributions": {name: _describe(scene, d) for name, d in sorted(installed.by_name.items())},
         "broken": installed.problems,
@@ -35,16 +29,22 @@ def probe(scene: Scene) -> Optional[Fact]:
     }
 
 
-def _is_leftover_bytecode(path: str, site: str) -> bool:
-    return path.endswith(".pyc") and os.path.exists(os.path.join(site, path[:-1]))
+def _strays(site: Site) -> List[str]:
+    paths = [path for path in site.unowned if not _FURNITURE.fullmatch(path)]
+    paths = [path for path in paths if not (path.endswith(".pyc") and path[:-1] in site.disk.files)]
+    if any(d.installer in REPACKAGERS for d in site.distributions):
+        # Without a RECORD for everything, only a file inside a package that has one is known to be unowned.
+        recorded = {top for d in site.distributions if d.installer not in REPACKAGERS for top in d.tops()}
+        paths = [path for path in paths if path.partition("/")[0] in recorded]
+    return paths
 
 
 def _describe(scene: Scene, distribution: Distribution) -> Fact:
     editable = distribution.editable
     if not editable:
         files: Optional[str] = scene.keep_listing(distribution.files)
-    elif programs.is_within(editable, checkout_of(scene).root) or not os.path.isdir(editable):
-        files = None  # the tree covers it
+    elif checkout_of(scene).covers(editable) or not os.path.isdir(editable):
+        files = None
     else:
         files = scene.keep_listing(code_files(editable))
     fact = {
@@ -56,6 +56,7 @@ def _describe(scene: Scene, distribution: Distribution) -> Fact:
         "url": redact.scrub(distribution.url) if distribution.url else None,
         "commit": distribution.commit,
         "editable": editable,
+        "is_project": normalise(distribution.name) in project_names(scene) or bool(editable and not files),
         "altered": sorted(distribution.altered)[:MOST_PATHS],
         "missing": sorted(distribution.missing)[:MOST_PATHS],
     }

@@ -1,0 +1,19 @@
+# Copy this to inventory.yaml, or run `fp init HOST`. docs/inventory.md has every key.
+defaults:
+  workdir: ~/src/app            # the checkout on each host
+
+hosts:
+  scratch1: dev@box1.example.com
+  scratch2:
+    host: box2.example.com
+    port: 2222
+    identity_file: ~/.ssh/id_ed25519
+    init: . ~/.profile          # runs first, to get the environment that the work had
+    setup: uv sync --frozen     # prepares the fresh checkout of a replay
+    tags: [gpu]
+  pod: {via: [kubectl, exec, -i, agent-7, --], workdir: /src}
+
+command: [pytest, -q]           # for `fp run`, `fp replay` and `fp gate`, when none is given
+watch_env: [APP_MODE]           # compare these values too
+accept:
+  - {check: "system.*", hosts: "scratch*", reason: the laptop runs macOS}

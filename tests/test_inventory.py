@@ -1,0 +1,148 @@
+"""Inventories as people type them."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from fp.errors import UsageError
+from fp.inventory.load import load_inventory
+from fp.inventory.patterns import select
+from support.programs import FP
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "inventory.yaml").write_bytes(text.encode(encoding))
+        return load_inventory(tmp_path / "inventory.yaml")
+
+    return load
+
+
+def places(inventory):
+    return {name: (host.user, host.address, host.port) for name, host in inventory.hosts.items()}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_names_stay_as_they_are_written(load, encoding):
+    inventory = load(
+        "hosts:\r\n  no:\r\n  off: {port: '022', tags: gpu}\r\n  3.10: {workdir: ~}\r\n  4100:\r\n", encoding
+    )
+    assert list(inventory.hosts) == ["no", "off", "3.10", "4100"]
+    assert (inventory.hosts["off"].port, inventory.hosts["off"].tags, inventory.hosts["3.10"].workdir) == (
+        22,
+        ("gpu",),
+        "~",
+    )
+
+
+def test_short_forms_lists_and_merges(load):
+    text = "hosts:\n- me@a.example:2222\n- '::1'\n- {name: six, host: 'me@[fe80::1]:22'}\n- b: c.example\n"
+    assert places(load(text)) == {
+        "a.example": ("me", "a.example", 2222),
+        "::1": (None, "::1", None),
+        "six": ("me", "fe80::1", 22),
+        "b": (None, "c.example", None),
+    }
+    text = "defaults: {user: all, port: 1}\nhosts:\n  a: &a {user: own, host: x}\n  b: {<<: *a, port: 2}\n"
+    assert places(load(text)) == {"a": ("own", "x", 1), "b": ("own", "x", 2)}
+
+
+BOMB = "x-0: &a0 [x]\n" + "".join(f"x-{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("hosts:\n  a:\n  a:\n", "line 3: `a` is here twice; it is also on line 2"),
+        ("hosts:\n  a:\n    work_dir: /x\n", "line 3: Unknown key `work_dir`.*`workdir`"),
+        ("host:\n  a:\n", "line 1: Unknown key `host`.*`hosts`"),
+        ("hosts:\n  a: {port: 70000}\n", "line 2: `port` must be a number"),
+        ("hosts:\n  a: {user: [x]}\n", "line 2: `user` must be text"),
+        ("hosts:\n  a: -oProxyCommand=x\n", "line 2: .* is not a host"),
+        ("hosts:\n  local:\n", "line 2: `local` is the name"),
+        ("hosts:\n\ta:\n", "line 2: .*tabs"),
+        ("audited: maybe\n", "line 1: `audited` must be true or false"),
+        ("accept:\n- {check: x}\n", "line 2: .* needs a `reason`"),
+        ("a: &a [*a]\n", "past the limit"),
+        (BOMB, "past the limit"),
+        ("[" * 100_000, "deeper than"),
+        ("#" * 3_000_000, "larger than"),
+        ("all:\n  hosts:\n    a[1:999999999]:\n", "at most 10,000 hosts"),
+        ("all:\n  hosts:\n    a[1:999999999][z:a]:\n", "not a range"),
+        ("all:\n  hosts:\n    a: {ansible_host: \"{{ lookup('env', 'X') }}\"}\n", "line 3: .*template"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_mistakes_are_located(load, text, message):
+    with pytest.raises(UsageError, match=message):
+        load(text)
+
+
+ANSIBLE = """
+local:
+  hosts: {laptop: {ansible_connection: local}}
+web:
+  vars: {ansible_user: www, domain: example.com}
+  hosts:
+    w[08:10]: {ansible_host: "{{ inventory_hostname }}.{{ domain }}"}
+  children:
+    gpu:
+      vars: {ansible_user: ml, ansible_ssh_private_key_file: keys/ml}
+      hosts: {w09: {ansible_port: 2200}, "g:2222": }
+"""
+
+
+def test_an_ansible_inventory(load, tmp_path):
+    inventory = load(ANSIBLE)
+    assert places(inventory) == {
+        "laptop": (None, "", None),
+        "w08": ("www", "w08.example.com", None),
+        "w09": ("ml", "w09.example.com", 2200),
+        "w10": ("www", "w10.example.com", None),
+        "g": ("ml", "g", 2222),
+    }
+    assert (inventory.hosts["g"].tags, inventory.hosts["g"].identity_file) == (
+        ("web", "gpu"),
+        str(tmp_path / "keys/ml"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("patterns", "names"),
+    [(["w*"], "w08 w09 w10 g"), (["!gpu", "web"], "w08 w10"), (["w0?,&gpu"], "w09"), (["!web"], "laptop")],
+)
+def test_patterns(load, patterns, names):
+    assert [host.name for host in select(load(ANSIBLE), patterns)] == names.split()
+
+
+@pytest.mark.parametrize(("patterns", "message"), [(["gpu", "wbe"], "`wbe`.*`web`"), (["gpu,!web"], "No host is left")])
+def test_a_pattern_that_matches_nothing_is_an_error(load, patterns, message):
+    with pytest.raises(UsageError, match=message):
+        select(load(ANSIBLE), patterns)
+
+
+def test_the_example_loads():
+    assert load_inventory(Path(__file__).parent.parent / "inventory.example.yaml").hosts
+
+
+def test_init_writes_once_and_its_hosts_complete(tmp_path):
+    def fp(*arguments, **environ):
+        return subprocess.run([FP, *arguments], cwd=tmp_path, env=environ, capture_output=True, text=True)
+
+    assert fp("init", "me@box.example:2200", "box.other.example", "no").returncode == 0
+    written = (tmp_path / "inventory.yaml").read_text()
+    assert places(load_inventory(tmp_path / "inventory.yaml")) == {
+        "box": ("me", "box.example", 2200),
+        "scratch2": (None, "box.other.example", None),
+        "no": (None, "no", None),
+    }
+    assert fp("init", "other").returncode == 2 and (tmp_path / "inventory.yaml").read_text() == written
+    assert fp(_FP_COMPLETE="complete_bash", COMP_WORDS="fp run --host b", COMP_CWORD="3").stdout == "box\n"
+
+
+def test_workdir_fills_in_what_an_ansible_inventory_lacks(world):
+    world.inventory_path.write_text("all:\n  hosts:\n    box: {ansible_connection: local}\n")
+    assert "--workdir" in world.text("sweep").exits(2).err
+    world.text("sweep", "--workdir", world.box.repo).exits(0)

@@ -1,0 +1,66 @@
+"""Things that must hold for the product as a whole."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from fp.cli.main import app
+from fp.collector import processes
+from fp.collector.scene import Scene
+from support.programs import free_port, is_listening, need, until
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_generated_docs_are_in_step():
+    done = subprocess.run([sys.executable, ROOT / "scripts/update-docs", "--check"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+def test_every_command_and_option_is_documented():
+    page = (ROOT / "docs/commands.md").read_text()
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"fp {name}" in page
+        assert not [o for p in command.params for o in p.opts if o.startswith("--") and not re.search(rf"{o}\b", page)]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["log"], ["run", "--", "true"]])
+def test_paramiko_is_imported_only_for_ssh(world, arguments):
+    result = world.text(*arguments, program=(sys.executable, "-X", "importtime", "-m", "fp")).exits(0)
+    assert "fp.cli.main" in result.err and "paramiko" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["sweep", "--timeout", "nan"], "above zero"),
+        (["sweep", "--baseline", "nobody"], "nobody"),
+        (["-i", "/nowhere.yaml", "sweep"], "No such file"),
+        (["diff", "local"], "two or more"),
+        (["diff", "local", "box"], "fp sweep local"),
+        (["show", "r-0000"], "neither a receipt nor a host"),
+        (["log", "--since", "lately"], "30d"),
+        (["run"], "after `--`"),
+        (["gate", "pytest"], "after `--`"),
+        (["archive", "--to", "ftp://files.example"], "s3://"),
+    ],
+)
+def test_wrong_usage_exits_2_and_says_why(world, arguments, cause):
+    assert cause in world.text(*arguments).exits(2).err
+
+
+def test_processes_are_found_without_proc(world, monkeypatch):
+    need("lsof")
+    port = free_port()
+    code = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(200)"
+    server = world.spawn([sys.executable, "-c", code], cwd=world.box.repo)
+    until(lambda: is_listening(port))
+    monkeypatch.setattr(processes, "PROC", "/nowhere")
+    scene = Scene(str(world.box.repo), dict(os.environ), {}, {})
+    assert [p.pid for p in processes.running(scene) if p.cwd == str(world.box.repo)] == [server.pid]
+    assert ("127.0.0.1", port, server.pid) in processes.listeners(scene, [server.pid])
