@@ -10,7 +10,6 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-
 from support.programs import FP, free_port, is_listening, need, until
 from support.servers import keygen, public
 from support.world import schema

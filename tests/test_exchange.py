@@ -10,7 +10,6 @@ from google.protobuf import json_format
 from in_toto_attestation.predicates.test_result.v0 import test_result_pb2
 from in_toto_attestation.v1 import statement_pb2
 from in_toto_attestation.v1.statement import Statement
-
 from support.programs import python, until
 from support.world import CHECK_TAX, SECRET, schema
 
@@ -161,7 +160,7 @@ def test_in_toto_accepts_the_statement(world, change, digests):
 
 def test_freeze_and_the_package_list_agree_with_pip(world):
     world.with_pytest()
-    world.here.sh("add extra; uv pip uninstall -p .venv/bin/python shop")
+    world.here.sh("add extra; rm -r $SITE/shop*")
     world.text("sweep", "local")
     pip = f"{sys.executable} -m pip --python .venv/bin/python"
     assert world.text("show", "local", "--freeze").out.strip() == world.here.sh(f"{pip} freeze")

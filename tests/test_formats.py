@@ -48,7 +48,7 @@ def test_a_receipt_survives_the_codec_with_fields_that_it_does_not_know(host, ar
     document |= {"host": host, "run": document["run"] | {"argv": argv}, "future": future}
     data = codec.encode(document)
     assert (codec.decode(data).host, codec.decode(data).run.argv) == (host, argv)
-    assert codec.encode(codec.parse(data)) == data
+    assert codec.encode(codec.parse(data)) == data == json.dumps(document, indent=2).encode() + b"\n"
 
 
 @given(st.lists(st.tuples(st.sampled_from(paths_in(json.loads(SAMPLE))), JSON), min_size=1, max_size=1))

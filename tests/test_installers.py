@@ -8,11 +8,11 @@ import sys
 
 import pytest
 from packaging.markers import Marker, default_environment
+from support.programs import BASE_PYTHON, TOOLS, missing, need
+from support.registry import Registry
 
 from fp.locks import reading
 from fp.locks.model import MAIN
-from support.programs import BASE_PYTHON, TOOLS, missing, need
-from support.registry import Registry
 
 PYPROJECT = """
 [project]

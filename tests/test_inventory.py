@@ -4,11 +4,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.programs import FP
 
 from fp.errors import UsageError
 from fp.inventory.load import load_inventory
 from fp.inventory.patterns import select
-from support.programs import FP
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ BOMB = "x-0: &a0 [x]\n" + "".join(f"x-{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] 
         ("accept:\n- {check: x}\n", "line 2: .* needs a `reason`"),
         ("a: &a [*a]\n", "past the limit"),
         (BOMB, "past the limit"),
-        ("[" * 100_000, "deeper than"),
+        ("[" * 100_000, "line 1: .*(deeper than|nesting)"),
         ("#" * 3_000_000, "larger than"),
         ("all:\n  hosts:\n    a[1:999999999]:\n", "at most 10,000 hosts"),
         ("all:\n  hosts:\n    a[1:999999999][z:a]:\n", "not a range"),

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 import typer.main
+from support.programs import free_port, is_listening, need, until
 
 from fp.cli.main import app
 from fp.collector import processes
 from fp.collector.scene import Scene
-from support.programs import free_port, is_listening, need, until
 
 ROOT = Path(__file__).parent.parent
 

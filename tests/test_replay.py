@@ -223,7 +223,7 @@ def test_a_red_beside_a_green_closes_the_gate_even_when_damaged(world, hosts):
     red = world.fp("replay", "HEAD", "--host", hosts, *argv).exits(1).host("twin")["receipt"]
     assert "newer" in world.text("gate", *argv).exits(1).out
     next(world.store.glob(f"receipts/*{red}*")).write_text("{}")
-    assert "cannot be read" in world.text("gate", *argv).exits(1).out
+    assert "cannot be read" in world.fp("gate", *argv).exits(1).out
 
 
 def test_the_gate_refuses_a_run_that_was_told_to_skip_tests(world):

@@ -10,13 +10,13 @@ import subprocess
 import threading
 
 import pytest
+from support.programs import BASE_PYTHON, FP, free_port, is_listening, need, processes_naming, until
+from support.servers import keygen, public
 
 from fp.errors import HostError
 from fp.inventory.model import Host
 from fp.transport import known_hosts
 from fp.transport.connector import Connector
-from support.programs import BASE_PYTHON, FP, free_port, is_listening, need, processes_naming, until
-from support.servers import keygen, public
 
 
 def works(world, *options):

@@ -22,7 +22,14 @@ def missing(what):
 
 
 def need(name):
-    folders = [BIN, *TOOLS.glob("*/bin"), TOOLS / "node/node_modules/.bin", os.environ["PATH"], "/usr/sbin"]
+    folders = [
+        BIN,
+        TOOLS / name / "bin",
+        TOOLS / "s3/bin",
+        TOOLS / "node/node_modules/.bin",
+        os.environ["PATH"],
+        "/usr/sbin",
+    ]
     return shutil.which(name, path=os.pathsep.join(map(str, folders))) or missing(name)
 
 

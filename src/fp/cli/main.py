@@ -1,6 +1,7 @@
 """The commands, and the one place where an error becomes a message and an exit code."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -99,6 +100,7 @@ def _terminal_kept() -> Iterator[None]:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # importing makes many objects, and collecting among them finds nothing
     arguments, command = _split(sys.argv[1:])
     failure_code = _FAILURE_CODES.get(arguments[0] if arguments else "", 3)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -109,6 +111,7 @@ def main() -> None:
                 app(arguments, prog_name="fp", obj=command)
             finally:
                 sys.stdout.flush()
+                gc.freeze()  # nor need the exit look at them again
     except UsageError as error:
         _fail(str(error), 2)
     except ReceiptError as error:

@@ -40,6 +40,9 @@ class Recorder:
         """Pass on output: "stdout", "stderr" or "setup"."""
         raise NotImplementedError
 
+    def sync(self) -> None:
+        """Wait until all that was recorded is safe."""
+
     def interrupt(self, number: int) -> None:
         self.stop_signal = number
         self.stop.set()

@@ -145,7 +145,7 @@ def scrub_argv(argv: Sequence[str], known: Sequence[str] = ()) -> List[str]:
         if re.fullmatch(r"--[\w-]+", previous) and is_secret_option(previous) and not is_option:
             argument = MASK
         elif equals and re.fullmatch(r"[\w.-]+", name) and is_secret_option(name):
-            argument = argument if _is_switch_value(value) else name + "=" + MASK
+            argument = argument if _is_switch_value(value) or re.fullmatch(r"\$[A-Z_]+", value) else name + "=" + MASK
         elif "curl" in programs and previous in ("-u", "--user") and ":" in argument:
             argument = argument.partition(":")[0] + ":" + MASK
         elif previous == "-p" and programs & {"sshpass", "login", "twine"}:

@@ -80,6 +80,7 @@ def record_run(
         added = {**scene.added, **watch.variables, "PWD": cwd}
         added = {name: value for name, value in added.items() if scene.environ.get(name) != value}
         record(added_env={name: scene.scrub(value) for name, value in added.items()}, started_at=timestamp())
+        recorder.sync()
         started = time.monotonic()
         outcome = execute(recorder, argv, cwd, {**scene.environ, **added}, secrets, scene.request.get("timeout"))
         record(seconds=round(time.monotonic() - started, 3), finished_at=timestamp())

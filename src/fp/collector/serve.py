@@ -1,5 +1,6 @@
 """The entry point of a pushed collector: read one request, do its job, send the end frame."""
 
+import gc
 import os
 import sys
 import time
@@ -32,6 +33,8 @@ def main(sources: Dict[str, str]) -> None:
         wire = Wire(sources, nonce, float(patience) or None)
         wire.tell("hello", time.time())
         request = wire.receive()
+        if request["job"] != "snapshot":
+            gc.enable()  # the bootstrap turned it off: a snapshot makes many objects and no garbage
         try:
             module, function = JOBS[request["job"]]
             job = getattr(import_module("." + module, __package__), function)

@@ -47,6 +47,9 @@ class Wire(Recorder):
     def output(self, stream: str, data: bytes) -> None:
         self.send(stream, data)
 
+    def sync(self) -> None:
+        self.ask("sync", None)
+
     def send_file(self, file: IO[bytes], about: object) -> None:
         for block in iter(lambda: file.read(frames.CHUNK), b""):
             self.send("data", block)

@@ -19,8 +19,11 @@ DEEPEST = 16
 
 
 def encode(document: Document) -> bytes:
-    """The one spelling of a receipt. Its id depends on it, so this never changes."""
-    return json.dumps(document, indent=2, allow_nan=False).encode() + b"\n"
+    """The one spelling of a receipt. Its id depends on it, so this never changes.
+
+    It is that of `json.dumps(indent=2)`, which is several times slower.
+    """
+    return msgspec.json.format(json.dumps(document, allow_nan=False).encode(), indent=2) + b"\n"
 
 
 def receipt_id(data: bytes) -> str:

@@ -27,7 +27,8 @@ COMMAND = (
 )
 # Unbuffered, to leave what follows on the pipe. zlib checks the digest. stage.sh reads the exit status.
 _BOOTSTRAP = """\
-import marshal, os, sys, zlib
+import gc, marshal, os, sys, zlib
+gc.disable()
 if sys.version_info < (3, 6): sys.exit(1)
 try:
  payload = b""
@@ -60,8 +61,13 @@ def sources() -> dict[str, str]:
     return _read_package(resources.files("fp.collector"))
 
 
-@functools.cache
 def collector_digest() -> str:
+    with _building:
+        return _digest()
+
+
+@functools.cache
+def _digest() -> str:
     return digest_of(json.dumps(sources(), sort_keys=True).encode())
 
 

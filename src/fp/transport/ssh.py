@@ -217,6 +217,7 @@ class SshLink:
         self.interrupt()
         for transport in self._transports:  # each ends by itself, now that its input has
             transport.join(1)
+            transport.packetizer.complete_handshake()  # else its timer thread outlives a failed one
         for client in reversed(self._clients):
             with contextlib.suppress(paramiko.SSHException, OSError, EOFError):
                 client.close()

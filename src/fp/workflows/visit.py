@@ -112,6 +112,8 @@ def _take(
         )
     elif frame.kind == "offer":
         talk.tell("want", [digest for digest in read_json(frame, list[Digest]) if not space.store.has_object(digest)])
+    elif frame.kind == "sync":
+        talk.tell("synced", None)
     elif frame.kind == "object":
         try:
             space.store.put_object(read_json(frame, Digest), data)

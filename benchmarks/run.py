@@ -1,0 +1,228 @@
+"""Measures fp over its own loopback sshd: `.venv/bin/python benchmarks/run.py [NAME]...`, after scripts/test.
+
+The comparison with Ansible needs `pip install ansible-core` in that venv.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import queue
+import shlex
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from support.programs import BIN
+from support.servers import Relay
+from support.wheels import build_wheel, repack
+from support.world import World
+
+from fp.receipts import codec
+from fp.receipts.entries import entry_for
+
+ROUNDS = 5
+FLOOR = """
+import hashlib, os
+for folder, inner, names in os.walk("."):
+    inner[:] = [name for name in inner if name not in (".git", "__pycache__")]
+    for path in (folder + "/" + name for name in names):
+        if not os.path.islink(path):
+            with open(path, "rb", 0) as file:
+                hashlib.sha256(file.read()).digest()
+"""
+# fp, which reports its own CPU time and peak memory, and the peak of its children: the local collector.
+METERED = """
+import atexit, json, resource, sys
+def report():
+    own, children = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    print("\\n" + json.dumps([own.ru_utime + own.ru_stime, own.ru_maxrss / 1024, children.ru_maxrss / 1024]), file=sys.stderr)
+atexit.register(report)
+from fp.cli.main import main
+main()
+"""
+
+
+def medians(**ways: Callable[[], object]) -> dict[str, float]:
+    """Interleaved, after one round to warm up."""
+    seconds: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(ROUNDS + 1):
+        for name, way in ways.items():
+            start = time.perf_counter()
+            way()
+            seconds[name].append(time.perf_counter() - start)
+    return {name: statistics.median(taken[1:]) for name, taken in seconds.items()}
+
+
+def metered(world: World, *arguments: object) -> tuple[float, float, float]:
+    argv = world.here.argv(sys.executable, "-c", METERED, "-i", world.inventory_path, *arguments)
+    done = subprocess.run(argv, env={}, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    cpu, own, children = json.loads(done.stderr.splitlines()[-1])
+    return cpu, own, children
+
+
+def write_files(folder: Path, count: int, suffix: str, lines: int = 1) -> None:
+    for number in range(count):
+        path = folder / f"part{number // 50}" / f"file{number}{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"item_{number} = {number}\n" * lines)
+
+
+def fleet(world: World) -> Iterator[str]:
+    """20 hosts, with 2,000 source files and pytest installed."""
+    write_files(world.here.repo / "src/shop", 2000, ".py", 300)
+    world.commit()
+    world.with_pytest()
+    for machine in world.both:
+        machine.sh("python -m compileall -q -j0 src $SITE")
+    world.inventory(hosts={f"box{number}": {} for number in range(20)})
+    options = ["-F", "none", "-o", f"UserKnownHostsFile={world.known_hosts}", "-o", "KexAlgorithms=curve25519-sha256"]
+    ssh = ["ssh", *options, "-i", str(world.key), "-p", str(world.sshd.port), "127.0.0.1"]
+    hash_all = f"cd {world.box.repo} && python3 -I -S -c {shlex.quote(FLOOR)}"
+
+    def floor() -> None:
+        with ThreadPoolExecutor(8) as pool:
+            jobs = [world.here.argv("python3", "-I", "-S", "-c", FLOOR), *[[*ssh, hash_all]] * 20]
+            list(pool.map(lambda argv: subprocess.run(argv, stdin=subprocess.DEVNULL, check=True), jobs))
+
+    def ansible() -> None:
+        settings = {"host": "127.0.0.1", "port": world.sshd.port, "ssh_private_key_file": str(world.key)}
+        settings |= {"ssh_common_args": shlex.join(options), "ssh_args": "", "python_interpreter": "/usr/bin/python3"}
+        variables = {f"ansible_{key}": value for key, value in settings.items()} | {"ansible_pipelining": True}
+        (world.folder / "ansible.json").write_text(
+            json.dumps({"all": {"hosts": {"box[0:19]": None}, "vars": variables}})
+        )
+        argv = [
+            BIN / "ansible",
+            "all",
+            "-i",
+            world.folder / "ansible.json",
+            "-f",
+            8,
+            "-m",
+            "setup",
+            "-a",
+            "gather_subset=min",
+        ]
+        subprocess.run(world.here.argv(*argv), env={}, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+
+    peers = {"ansible": ansible} if (BIN / "ansible").exists() else {}
+    times = medians(fp=lambda: world.text("sweep").exits(0), floor=floor, **peers)
+    yield from (
+        f"{name}: {seconds:.2f} s, {seconds / times['floor']:.2f} times the floor" for name, seconds in times.items()
+    )
+
+
+class SlowRelay(Relay):
+    delay = 0.0
+
+    def _pump(self, source: socket.socket, sink: socket.socket, is_from_server: bool) -> None:
+        pending: queue.SimpleQueue[tuple[float, bytes]] = queue.SimpleQueue()
+
+        def deliver() -> None:
+            with contextlib.suppress(OSError):
+                while (item := pending.get())[1]:
+                    time.sleep(max(0, item[0] - time.monotonic()))
+                    sink.sendall(item[1])
+                sink.shutdown(socket.SHUT_WR)
+
+        threading.Thread(target=deliver, daemon=True).start()
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                pending.put((time.monotonic() + self.delay, data))
+        pending.put((0, b""))
+
+
+def round_trips(world: World) -> Iterator[str]:
+    relay = world.enter_context(contextlib.closing(SlowRelay(world.sshd.port)))
+    world.trust(world.sshd.known_line(relay.port))
+    world.inventory(box={"port": relay.port})
+
+    def sweep(delay: float) -> None:
+        relay.delay = delay
+        world.text("sweep").exits(0)
+
+    times = medians(near=lambda: sweep(0.1), far=lambda: sweep(0.3))
+    yield f"{(times['far'] - times['near']) / 0.4:.1f} round trips for an unchanged host, after TCP's own"
+
+
+def many_hosts(world: World) -> Iterator[str]:
+    # A name each, so that each is resolved by an `ssh -G` of its own.
+    (world.folder / "config").write_text("HostName 127.0.0.1\n")
+    world.inventory(
+        hosts={f"box{n}": {"host": f"box{n}", "ssh_config": str(world.folder / "config")} for n in range(500)}
+    )
+    start = time.perf_counter()
+    cpu, memory, _ = metered(world, "sweep")
+    yield f"500 hosts: {time.perf_counter() - start:.0f} s; controller {memory:.0f} MB, {2 * cpu:.1f} ms of CPU a host"
+    yield f"the report has {len(world.text('sweep').exits(0).out.splitlines())} lines"
+
+
+def many_files(world: World) -> Iterator[str]:
+    for place in ("tree", "node_modules"):
+        seconds = []
+        for count in (20_000, 200_000):
+            write_files(world.here.repo / place, count, ".js")
+            for package in world.here.repo.glob("node_modules/*"):
+                (package / "package.json").write_text(json.dumps({"name": package.name, "version": "1.0.0"}))
+            world.here.commit("echo {} > package.json; git config gc.auto 0")
+            seconds.append(medians(fp=lambda: world.text("sweep", "local").exits(0))["fp"])
+        peak = metered(world, "sweep", "local", "--store", world.folder / place)[2]
+        yield f"{place}: {seconds[0]:.2f} s for 20,000 files, {seconds[1]:.2f} s for 200,000; collector {peak:.0f} MB"
+        shutil.rmtree(world.here.repo / place)
+
+
+def large_things(world: World) -> Iterator[str]:
+    yield "nothing large: controller {1:.0f} MB, collector {2:.0f} MB".format(*metered(world, "run", "--", "true"))
+    output = metered(world, "run", "--", "head", "-c", 1 << 30, "/dev/zero")
+    yield "1 GB of output: controller {1:.0f} MB, collector {2:.0f} MB".format(*output)
+    os.truncate(world.here.write("large", ""), 5 << 30)
+    yield "a 5 GB file: controller {1:.0f} MB, collector {2:.0f} MB".format(*metered(world, "sweep", "local"))
+
+
+def many_receipts(world: World) -> Iterator[str]:
+    """Hourly sweeps of ten hosts, a new commit each hour, and the receipt that is looked for the oldest."""
+    wanted = world.fp("run", "--", "true").host("local")["receipt"]
+    document = world.fp("show", world.fp("sweep").host()["receipt"]).json["receipt"]
+    stores = {count: shutil.copytree(world.store, world.folder / str(count)) for count in (500, 50_000)}
+    for number in range(50_000):
+        moment, git_id = (
+            datetime.now(UTC) + timedelta(hours=number // 10),
+            hashlib.sha1(b"%d" % (number // 10)).hexdigest(),
+        )
+        document |= {"host": f"box{number % 10}", "recorded_at": moment.isoformat()}
+        document["before"]["git"] |= {"commit": git_id, "tree": git_id}
+        data = codec.encode(document)
+        for store in (store for count, store in stores.items() if number < count):
+            (store / entry_for(codec.validate(document), codec.receipt_id(data), witnessed=True).path).write_bytes(data)
+    for command in (["log"], ["gate", "--", "true"], ["show", wanted]):
+        ways = {str(n): lambda s=store, c=command: world.text("--store", s, *c).exits(0) for n, store in stores.items()}
+        yield f"fp {command[0]}: " + ", ".join(f"{seconds:.2f} s with {n}" for n, seconds in medians(**ways).items())
+
+
+def main() -> None:
+    measures = {f.__name__: f for f in (fleet, round_trips, many_hosts, many_files, large_things, many_receipts)}
+    for name in sys.argv[1:] or measures:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            build_wheel(folder, "money", "1.0", {"money.py": ""})
+            for package in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+                repack(folder, package)
+            with World(folder, folder) as world:
+                for line in measures[name](world):
+                    print(f"{name:14} {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
