@@ -159,6 +159,25 @@ def test_poetry_run_is_judged_by_its_own_environment(world, registry):
     assert "pypoetry" in world.fp("show", "local").json["receipt"]["after"]["python"]["path"]
 
 
+def test_an_extra_that_replaces_a_default_package_raises_no_alarm(world, registry):
+    start_afresh(world, registry)
+    text = f"""
+        [project]
+        name = "shop"
+        version = "1.0"
+        dependencies = ["engine"]
+        optional-dependencies = {{cpu = ["engine==1.0"], gpu = ["engine==2.0"]}}
+        [tool.uv]
+        conflicts = [[{{extra = "cpu"}}, {{extra = "gpu"}}]]
+        index = [{{url = "{registry.url}/simple", default = true}}]
+    """
+    world.here.write("pyproject.toml", text)
+    world.here.commit("uv sync --extra cpu")
+    assert world.fp("sweep", "local").loud("local") == {}
+    world.here.sh("uv sync; uv pip uninstall cents")
+    assert "cents" in world.fp("sweep", "local").loud("local")["lock.missing"]
+
+
 FORKED = """
 [project]
 name = "shop"

@@ -5,7 +5,7 @@ import json
 import pytest
 from packaging.markers import default_environment
 
-from fp.checks.locks import describe_moves, lock_entries
+from fp.checks.lock_changes import describe_moves, lock_entries
 from fp.locks.model import MAIN, LockError
 from fp.locks.reading import read_lock
 

@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from support.programs import BASE_PYTHON, is_running, need, until
+from support.programs import BASE_PYTHON, BIN, is_running, need, until
 from support.world import SECRET, schema
 
 BOX = ("--host", "box")
@@ -61,6 +61,7 @@ def test_secrets_are_masked_and_a_masked_command_is_asked_for(world):
         ("cd .venv/lib/*/site-packages; cp -p money.py ~; echo > money.py; cp -p ~/money.py .", "run.put_back", "money.py"),
         ("git commit -q --allow-empty -m x", "run.head_moved", "HEAD"),
         ("cd .venv/lib/*/site-packages; echo >> money.py", "run.package_changed", "money.py"),
+        (f"{BIN}/uv pip -q uninstall -p .venv money", "run.package_changed", "money was removed"),
         ("touch report.txt", "run.file_left", "report.txt"),
         ("sleep 5 &", "run.process_left", "sleep 5"),
     ],

@@ -37,7 +37,7 @@ class Registry:
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
         for version in ("1.0", "2.0"):
             self._add_wheel("money", version, requires=["cents", "winonly; sys_platform == 'win32'"])
-            self._add_wheel("engine", version)
+            self._add_wheel("engine", version, requires=["cents"] if version == "2.0" else [])
         for name in ("cents", "winonly", "maconly", "docs-tool"):
             self._add_wheel(name, "1.0")
         for tag in (NATIVE_TAG, "py3-none-macosx_11_0_arm64", "py3-none-win_amd64"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fp.checks import clock, environment, lockfiles, locks, packages, tools, tree
+from fp.checks import clock, environment, lock_changes, lockfiles, packages, tools, tree
 from fp.checks.findings import Finding, Side
 
 _RECIPES = {
@@ -32,5 +32,5 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         old, new = ours.get(recipe), theirs.get(recipe)
         if old and new and not (old.startswith(new) or new.startswith(old)):
             name = recipe.removeprefix("lock ")
-            check, title = _RECIPES.get(recipe, (locks.CHANGED, "The lockfile" if name == "first" else name))
+            check, title = _RECIPES.get(recipe, (lock_changes.CHANGED, "The lockfile" if name == "first" else name))
             yield check(name, f"{title} is {new[:12]}; {base.name} has {old[:12]}", old, new)

@@ -107,16 +107,30 @@ def asked_for(groups: Mapping[str, Collection[str]], installed: Collection[str])
     return found
 
 
+def _replaced(expected: Expectation, installed: dict[str, Distribution]) -> set[str]:
+    """In uv.lock an extra can take the place of what is needed by default, as a CPU build does of a GPU one."""
+    if not expected.lock.projects:
+        return set()
+
+    def faults(group: str) -> int:
+        return sum(p.name not in installed or not is_satisfied(p, installed[p.name]) for p in expected.groups[group])
+
+    own_groups = [group for group in expected.groups if group.partition(":")[0] not in expected.lock.projects]
+    closest = expected.groups[min(own_groups, key=faults)]
+    return {p.name for p in expected.groups[MAIN]} - {p.name for p in closest}
+
+
 def _fit(expected: Expectation, installed: dict[str, Distribution], is_venv: bool) -> Fit:
     names = {group: {p.name for p in packages if not p.is_local} for group, packages in expected.groups.items()}
     locked_names = set().union(*names.values()) - SEEDS
     deliberate = {name for name, d in installed.items() if d.installer not in SYSTEM_INSTALLERS}
     if locked_names and not is_venv and not locked_names & deliberate:
         return Fit(expected, is_installed=False)
-    # A workspace's member can be installed without its root.
+    not_needed = _replaced(expected, installed)
+    names = {group: members - not_needed for group, members in names.items()}
     root, *members = expected.lock.projects or [""]
     if root not in installed and any(member in installed for member in members):
-        names[MAIN] = set()
+        names[MAIN] = set()  # a workspace's member was installed without its root
     fit, asked = Fit(expected), asked_for(names, installed)
     choices: dict[str, list[Locked]] = {}
     for group in dict.fromkeys([*asked, *(() if expected.is_requirements else expected.groups)]):

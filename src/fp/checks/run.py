@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from fp.checks import tree
 from fp.checks.findings import Check, Finding, Side, differing, some
@@ -34,7 +35,7 @@ TEST = Check(
     "run.test",
     "stop",
     "A test passed on one side, and failed, was skipped or was not collected on the other.",
-    "The same exit code does not cover the same tests. Give that side what the test needs.",
+    "Give the other side what the test needs. An equal exit code can hide this.",
     many="{} tests passed on one side only",
 )
 PUT_BACK = Check(
@@ -145,34 +146,40 @@ def _files_changed(side: Side, before: Snapshot, after: Snapshot) -> Iterator[Fi
         yield check(path, f"{path} {verb} during the run", cause=f"written {path}")
 
 
+class _Installed(NamedTuple):
+    version: str
+    files: str | None
+    altered: tuple[str, ...] = ()
+
+
 def _packages_changed(side: Side, run: Run, before: Snapshot, after: Snapshot) -> Iterator[Finding]:
-    if run.interpreter_unknown or run.environment == "after":
-        return
-    states = [
-        {name: (d.version, d.files, (*d.altered, *d.missing)) for name, d in s.packages.distributions.items()}
-        if s.packages
-        else None
-        for s in (before, after)
-    ]
-    modules = [
-        {path: (p.version, p.files, ()) for path, p in s.node.packages.items()} if s.node else None
-        for s in (before, after)
-    ]
-    for old, new in (states, modules):
-        for name in differing(old, new) if old is not None and new is not None else ():
-            assert old is not None and new is not None
-            if name not in old or name not in new:
-                what = "was installed" if name in new else "was removed"
-            elif old[name][0] != new[name][0]:
-                what = f"went from {old[name][0]} to {new[name][0]}"
-            else:
-                first, second = (side.objects.listing(state[name][1]) or {} for state in (old, new))
-                what = f"was edited ({some(differing(first, second) or new[name][2])})"
-            yield PACKAGE_CHANGED(name, f"{name} {what} during the run")
-    if before.packages and after.packages:
+    if before.node and after.node:
+        modules = (
+            {path: _Installed(p.version, p.files) for path, p in n.packages.items()} for n in (before.node, after.node)
+        )
+        yield from _moves(side, *modules)
+    # Where a launcher prepared the environment, its changes cannot be told from a test's.
+    if before.packages and after.packages and run.environment == "before" and not run.interpreter_unknown:
+        both = (before.packages.distributions, after.packages.distributions)
+        yield from _moves(
+            side, *({n: _Installed(d.version, d.files, tuple(d.altered)) for n, d in one.items()} for one in both)
+        )
         for path in differing(before.packages.unowned, after.packages.unowned):
             is_code = path.endswith((".py", ".pth"))
             yield (PACKAGE_CHANGED if is_code else FILE_LEFT)(path, f"{path} in site-packages changed during the run")
+
+
+def _moves(side: Side, before: dict[str, _Installed], after: dict[str, _Installed]) -> Iterator[Finding]:
+    for name in differing(before, after):
+        old, new = before.get(name), after.get(name)
+        if not old or not new:
+            what = "was installed" if new else "was removed"
+        elif old.version != new.version:
+            what = f"went from {old.version} to {new.version}"
+        else:
+            paths = differing(side.objects.listing(old.files) or {}, side.objects.listing(new.files) or {})
+            what = f"was edited ({some(paths or new.altered or old.altered)})"
+        yield PACKAGE_CHANGED(name, f"{name} {what} during the run")
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:

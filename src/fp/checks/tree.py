@@ -159,6 +159,8 @@ def _where(in_base: bool, in_side: bool, base: Side) -> str:
 
 def _advice(base: Side, side: Side) -> str | None:
     ours, theirs = base.receipt.commit, side.receipt.commit
+    if side.receipt.replay and ours == theirs and base.facts.git and not base.facts.git.is_clean:
+        return "The original ran with changes that are not in the commit. Commit them if they are meant."
     if ours and theirs and ours != theirs:
         return f"This side is at {theirs[:7]} and {base.name} at {ours[:7]}. Check out the same commit."
     return None

@@ -55,12 +55,12 @@ def diff(
     """Compare two or more receipts."""
     from fp.cli.console import Console, finish, workspace
     from fp.report import comparison
-    from fp.workflows import sweep
     from fp.workflows.assess import Options
+    from fp.workflows.diff import diff
 
     console = Console(style)
     with workspace(console, inventory, store) as space:
-        report = sweep.diff(space, references, Options(strict, verify_wheels))
+        report = diff(space, references, Options(strict, verify_wheels))
         console.show(comparison.view(report, everything=everything))
         finish(space, report.exit_code)
 

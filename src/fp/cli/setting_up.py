@@ -23,7 +23,7 @@ def init(
     """Write a first inventory."""
     from fp.collector.repository import find_root
     from fp.report.blocks import printable
-    from fp.workflows.hosts import write_inventory
+    from fp.workflows.init import write_inventory
 
     path = write_inventory(find_root(os.getcwd()) or os.getcwd(), inventory, destinations or [], workdir)
     print(

@@ -15,7 +15,7 @@ from .probes.python import interpreter_of, report_of, search_path_of
 from .recorder import Failure, Recorder, reason_for
 from .scene import Scene, known_secrets
 from .snapshot import require_workdir, take_snapshot
-from .watching import Watch, uses_launcher
+from .watching import Watch, launcher_in
 
 MOST = 100
 
@@ -62,8 +62,8 @@ def record_run(
     cwd = os.path.realpath(os.path.join(root, scene.request.get("cwd") or scene.workdir))
     search_path = scene.added["PATH"] = search_path_of(scene)
     program = programs.which(argv[0], search_path, cwd)
-    launched = uses_launcher(argv)
-    if program and not launched:
+    launcher = launcher_in(argv)
+    if program and not launcher:
         _adopt_interpreter(scene, program)
     record(cwd=os.path.relpath(cwd, root), program=program and scene.scrub(program), junit=scene.request.get("junit"))
     take_snapshot(recorder, scene, "before")
@@ -91,7 +91,7 @@ def record_run(
         after = scene.again()
         record(left_behind=_left_behind(scene, outcome.group), old_modules=sorted(watch.old_modules)[:MOST])
         record(**_test_results(after, watch, root, secrets))
-        record(**_settle_interpreter(scene, after, watch, launched))
+        record(**_settle_interpreter(scene, after, watch, launcher))
         record(rewritten=_rewritten(scene.stamps, root))
         take_snapshot(recorder, after, "after")
     finally:
@@ -124,19 +124,19 @@ def _adopt_interpreter(scene: Scene, program: str) -> None:
         scene.python = program, "command"
 
 
-def _settle_interpreter(before: Scene, after: Scene, watch: Watch, launched: bool) -> Dict[str, object]:
+def _settle_interpreter(before: Scene, after: Scene, watch: Watch, launcher: Optional[str]) -> Dict[str, object]:
     try:
         report = report_of(before)
     except Failure:
         report = None
     try:
         own_prefix = os.path.realpath(report["prefix"]) if report else None
-        other = watch.interpreter(own_prefix, checkout_of(before).root, launched)
+        other = watch.interpreter(own_prefix, checkout_of(before).root, launcher)
     except Failure as error:
         return {"interpreter_unknown": str(error)}
     if other:
         after.python = other, "observed"
-    return {"environment": "after" if other or launched else "before"}
+    return {"environment": "after" if other or launcher else "before"}
 
 
 def _test_results(scene: Scene, watch: Watch, root: str, secrets: Sequence[str]) -> Dict[str, object]:

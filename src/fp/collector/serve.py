@@ -11,7 +11,9 @@ from .recorder import reason_for
 from .scene import Scene, login_environment
 from .wire import Lost, Wire
 
-# Imported on demand, because each module that is imported must first be compiled.
+# Each job's module and function. Only that module, and what it imports, is sent and loaded.
+# Every request has `python`, `watch_env`, `own_files` and `secrets`. Those that run a command add `argv`, `cwd`
+# and `timeout`; those that build a checkout add `parcels` and `setup`. The rest is each job's own.
 JOBS = {
     "snapshot": ("snapshot", "snapshot_job"),
     "ping": ("snapshot", "ping_job"),

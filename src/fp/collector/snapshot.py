@@ -64,6 +64,11 @@ def snapshot_job(recorder: Recorder, scene: Scene) -> None:
 
 
 def ping_job(wire: Wire, scene: Scene) -> None:
-    require_workdir(scene)
+    try:
+        if not scene.request["has_workdir"]:
+            raise Failure("it has no workdir; set `workdir` to the checkout there, or pass --workdir")
+        require_workdir(scene)
+    except Failure as error:
+        return wire.tell("answer", {"python": None, "workdir_problem": str(error)})
     report = python.report_of(scene)
-    wire.tell("answer", {"workdir": scene.workdir, "python": report["version"] if report else None})
+    return wire.tell("answer", {"python": report["version"] if report else None, "workdir_problem": None})

@@ -15,16 +15,21 @@ Tests = Dict[str, List[str]]  # a test's id, to its outcome and the reason for a
 
 # These prepare an environment of their own, and start the real command in it.
 LAUNCHERS = frozenset("uv uvx poetry pdm pipenv hatch rye pixi tox nox conda".split())
+_VERBS = frozenset("run test pip sync install add remove lock update uninstall venv".split())
 _SHIM = "import sys\nif sys.version_info >= (3, 6):\n    import _fp_witness\n    _fp_witness.arrive()\n"
 _WORST_LAST = ("passed", "xfailed", "skipped", "failed")
 
 
-def uses_launcher(argv: Sequence[str]) -> bool:
-    """Directly, or through `env`, `python -m` or `sh -c`."""
-    words = " ".join(argv).split()
-    if os.path.basename(argv[0]) in ("sh", "bash", "zsh", "env", "time", "nice", "timeout"):
-        return any(os.path.basename(word) in LAUNCHERS for word in words)
-    return os.path.basename(words[2] if words[1:2] == ["-m"] and words[2:] else argv[0]) in LAUNCHERS
+def launcher_in(argv: Sequence[str]) -> Optional[str]:
+    """Directly, or through `env`, `python -m` or `sh -c`. `uv run` is one, and `uv pip install` is not."""
+    words = [os.path.basename(word) for word in " ".join(argv).split()]
+    is_wrapped = words[:1] and words[0] in ("sh", "bash", "zsh", "env", "time", "nice", "timeout")
+    for place in range(len(words)) if is_wrapped else [2 if words[1:2] == ["-m"] else 0]:
+        name, *rest = words[place:] or [""]
+        verb = next((word for word in rest if word in _VERBS), None)
+        if name in ("uvx", "tox", "nox") or (name in LAUNCHERS and verb in ("run", "test")):
+            return name
+    return None
 
 
 class Watch:
@@ -77,15 +82,15 @@ class Watch:
             raise Failure("this run did not write {}".format(self.junit))
         return None
 
-    def interpreter(self, own_prefix: Optional[str], root: str, launched: bool) -> Optional[str]:
+    def interpreter(self, own_prefix: Optional[str], root: str, launcher: Optional[str]) -> Optional[str]:
         """The interpreter that ran, if that is not the project's. Raises if there is no telling."""
         lasting = {prefix: path for prefix, path in self.pythons.items() if os.path.exists(path)}
         seen = self.pytests or self._tox_environments(root) or lasting  # the best evidence that there is
-        if not seen and launched:
+        if not seen and launcher not in (None, "uv"):  # uv's is the workdir's venv, whatever it runs there
             raise Failure("the command prepares its own environment, and started no Python that fp could see")
         if not seen or list(seen) == [own_prefix]:
             return None
-        if own_prefix in seen and not self.pytests and not launched:
+        if own_prefix in seen and not self.pytests and not launcher:
             return None  # the others were helpers
         if len(seen) > 1:
             raise Failure("the command ran several interpreters: " + ", ".join(sorted(seen.values())))

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from fp.inventory.model import LOCAL, Host
@@ -46,6 +47,11 @@ def destination(node: Node) -> dict[str, Any]:
     if port := match["port"] or match["its_port"]:
         settings["port"] = replace(node, value=port).port(f"The port in `{text}`")
     return settings
+
+
+def parse_destination(text: str) -> dict[str, Any]:
+    """For one that was typed on the command line, and so has no place in a file."""
+    return destination(Node(text, Path(), 0))
 
 
 def _setting(key: str, node: Node) -> object:

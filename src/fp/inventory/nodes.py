@@ -17,6 +17,11 @@ from fp.errors import UsageError
 LARGEST_FILE = 2 << 20
 MOST_VALUES = 200_000  # after aliases are expanded
 DEEPEST = 40
+_HINTS = {
+    "\t": "YAML does not allow tabs here; use spaces.",
+    "\xa0": "There is a no-break space on or just before this line; use plain spaces.",
+    "```": "Remove the Markdown fence.",
+}
 _TRUE, _FALSE = ("true", "yes", "on"), ("false", "no", "off")
 
 
@@ -27,7 +32,7 @@ class Node:
     line: int
 
     def error(self, message: str) -> UsageError:
-        return UsageError(f"{self.path}, line {self.line}: {message}")
+        return UsageError(f"{self.path}, line {self.line}: {message}" if self.line else message)
 
     def _wrong(self, what: str, expected: str) -> UsageError:
         found = {list: "a list", dict: "a mapping", type(None): "empty"}.get(type(self.value), f"`{self.value}`")
@@ -92,8 +97,8 @@ def read(path: Path) -> Node:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
-        has_tab = "\t" in "".join(text.split("\n")[line - 1 : line])
-        hint = " YAML does not allow tabs here; use spaces." if has_tab else ""
+        lines = "\n".join(text.split("\n")[max(0, line - 3) : line])
+        hint = next((f" {hint}" for sign, hint in _HINTS.items() if sign in lines), "")
         problem = ", ".join(filter(None, [error.context, error.problem]))
         raise Node(None, path, line).error(f"This is not valid YAML: {problem}.{hint}") from None
     except yaml.YAMLError as error:

@@ -28,7 +28,7 @@ def _selector(
         for package, group, marker in rows:
             for name in _groups_wanting(marker or "", group, markers, default_groups):
                 groups.setdefault(name, []).append(package)
-        return {name: groups[MAIN] * (name != MAIN) + packages for name, packages in groups.items()}
+        return {name: packages if name == MAIN else groups[MAIN] + packages for name, packages in groups.items()}
 
     return select
 

@@ -92,9 +92,10 @@ def parse_pnpm(text: str) -> Lock:
     def locked(key: str, place: str = "") -> Locked:
         bare = re.sub(r"_[^/]*$", "", key) if is_old else key.partition("(")[0]
         table = packages.get(bare) or packages.get(key) or {}
-        name, version = (
-            bare.lstrip("/").rpartition("/")[::2] if is_old else _split(bare.lstrip("/") + "@" * ("@" not in bare[1:]))
-        )
+        if is_old:
+            name, _, version = bare.lstrip("/").rpartition("/")
+        else:  # a URL has no "@", and then the table gives the name
+            name, version = _split(bare.lstrip("/")) if "@" in bare.lstrip("/")[1:] else ("", "")
         name, version = table.get("name", name), table.get("version", version)
         source = table.get("resolution", {}).get("integrity", "")
         return Locked(name, version if version[:1].isdigit() else None, source=source, place=place)

@@ -75,7 +75,7 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def local_time(moment: datetime) -> str:

@@ -150,13 +150,14 @@ def matrix(hosts: Sequence[HostReport], *, everything: bool = False) -> Table:
     groups: dict[tuple[str, ...], list[HostReport]] = {}
     for host in hosts:
         key = _cells(host, columns) if host.stored else ("unreachable",)
-        groups.setdefault((*key, "baseline" * host.is_baseline), []).append(host)
+        groups.setdefault((*key, str(host.is_baseline)), []).append(host)
     ordered = sorted(groups.values(), key=lambda group: (not group[0].is_baseline, not group[0].exit_code, -len(group)))
     rows = [
         [g[0].name + (f" +{len(g) - 1}" if len(g) > 1 else ""), *_cells(g[0], columns)] for g in ordered[:MOST_ROWS]
     ]
-    hidden = sum(map(len, ordered[MOST_ROWS:]))
-    return Table(["", *columns], rows + [[f"{hidden} more", "--all shows each host"]] * bool(hidden))
+    if hidden := sum(map(len, ordered[MOST_ROWS:])):
+        rows.append([f"{hidden} more", "--all shows each host"])
+    return Table(["", *columns], rows)
 
 
 def entry_for(finding: Finding, where: str, *, everything: bool = False) -> Entry:
@@ -164,7 +165,8 @@ def entry_for(finding: Finding, where: str, *, everything: bool = False) -> Entr
     if finding.parts:
         summary = finding.check.many.format(f"{finding.count:,}") + ":"
         details = details if everything else details[:MOST_DETAILS]
-        details += [f"and {finding.count - len(details):,} more"] * (finding.count > len(details))
+        if finding.count > len(details):
+            details.append(f"and {finding.count - len(details):,} more")
     advice = (
         f"Accepted: {finding.accepted}" if finding.accepted else "" if finding.severity == "info" else finding.advice
     )

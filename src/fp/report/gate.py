@@ -61,7 +61,7 @@ def _for_reviewers(gate: Gate) -> Iterator[Block]:
     if gate.argv:
         yield from (Paragraph("The command:"), Verbatim(shlex.join(gate.argv)))
     if gate.lock_base:
-        yield Paragraph(f"Lockfile changes since {gate.lock_base[:7]}:" + " none." * (not gate.lock_changes))
+        yield Paragraph(f"Lockfile changes since {gate.lock_base[:7]}:" + ("" if gate.lock_changes else " none."))
         yield Entries([Entry("lock", path, "; ".join(moves)) for path, moves in gate.lock_changes.items()])
     hosts = gate.comparison.hosts
     machines = [receipts.identity(host.stored) for host in hosts if host.stored]

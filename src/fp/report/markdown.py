@@ -30,7 +30,8 @@ def _lines(block: Block) -> Iterator[str]:
                 yield "|" + " --- |" * columns
     elif isinstance(block, Entries):
         for entry in block.entries:
-            yield f"- **{entry.label}** {escape(entry.where)}{': ' * bool(entry.where)}{escape(entry.summary)}"
+            where = f"{escape(entry.where)}: " if entry.where else ""
+            yield f"- **{entry.label}** {where}{escape(entry.summary)}"
             yield from (f"  - {escape(detail)}" for detail in entry.details)
             if entry.advice:
                 yield f"  - *{escape(entry.advice)}*"

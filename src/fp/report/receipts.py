@@ -36,13 +36,12 @@ def summary_document(stored: Stored) -> dict[str, Any]:
 
 def _row(stored: Stored) -> list[str]:
     receipt, run, git = stored.receipt, stored.receipt.run, stored.receipt.before.git
-    marks = (
-        ["partial"] * (not receipt.complete) + ["imported"] * (not stored.witnessed) + ["replay"] * bool(receipt.replay)
-    )
+    flags = {"partial": not receipt.complete, "imported": not stored.witnessed, "replay": receipt.replay}
+    marks = [mark for mark, is_set in flags.items() if is_set]
     command = shlex.join(run.argv) if run else ""
     command = command[: _LONGEST_COMMAND - 3] + "..." if len(command) > _LONGEST_COMMAND else command
     what = (f"{run.ending}: {command}" if run else "snapshot") + (f" ({', '.join(marks)})" if marks else "")
-    commit = (receipt.commit or "-")[:7] + "+" * bool(git and not git.is_clean)
+    commit = (receipt.commit or "-")[:7] + ("+" if git and not git.is_clean else "")
     return [stored.id, local_time(receipt.recorded_at), receipt.host, commit, what]
 
 

@@ -30,8 +30,11 @@ def verify_view(result: Verified) -> View:
     if problems:
         blocks = [Headline("damaged", f"{count(len(problems), 'file')} in {result.location} failed", 1)]
         blocks.append(Entries([Entry("FAIL", "", f"{path}: {problem}") for path, problem in problems[:MOST_PROBLEMS]]))
-    notes = [f"{len(problems) - MOST_PROBLEMS} more; --format json lists all."] * (len(problems) > MOST_PROBLEMS)
-    notes += [f"Signed by {', '.join(result.signers)}."] * bool(result.signers)
+    notes = []
+    if len(problems) > MOST_PROBLEMS:
+        notes.append(f"{len(problems) - MOST_PROBLEMS} more; --format json lists all.")
+    if result.signers:
+        notes.append(f"Signed by {', '.join(result.signers)}.")
     notes += [f"The newest manifest is {name}" for name in result.heads]
     document = {"schema": "fp.verification/1", "verdict": "damaged" if problems else "intact", **asdict(result)}
     return View([*blocks, *map(Paragraph, result.notes + notes)], document)

@@ -176,11 +176,8 @@ class _Trials:
         if not causes:
             result.reason = "Moving every difference that can be moved does not flip the outcome"
             return
-        result.breaks_good = (
-            self._confirm("good", [s for s in causes if "bad" in s.states])
-            if any("bad" in s.states for s in causes)
-            else None
-        )
+        breaking = [suspect for suspect in causes if "bad" in suspect.states]
+        result.breaks_good = self._confirm("good", breaking) if breaking else None
         result.mends_bad = self._confirm("bad", causes)
         names = some(suspect.finding.subject for suspect in causes)
         if False in (result.breaks_good, result.mends_bad) or result.breaks_good is result.mends_bad is None:
@@ -191,8 +188,7 @@ class _Trials:
             )
             result.reason = f"Moving {names} {how}, so something that cannot be moved plays a part too"
             return
-        proofs = ["it breaks the good side"] * bool(result.breaks_good) + ["undoing it mends the bad side"] * bool(
-            result.mends_bad
-        )
+        shown = {"it breaks the good side": result.breaks_good, "undoing it mends the bad side": result.mends_bad}
+        proofs = [proof for proof, holds in shown.items() if holds]
         result.verdict, result.causes = "explained", [suspect.finding for suspect in causes]
         result.reason = f"The cause is {' with '.join(s.finding.subject for s in causes)}: {', and '.join(proofs)}"

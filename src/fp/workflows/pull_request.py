@@ -4,7 +4,7 @@ import os
 import tempfile
 from dataclasses import replace
 
-from fp.checks import locks
+from fp.checks import lock_changes
 from fp.checks.findings import differing
 from fp.collector.kinds import dependency_kind
 from fp.collector.repository import Repository
@@ -49,17 +49,17 @@ def _branch_point(repository: Repository, commit: str) -> str | None:
 def _lock_changes(repository: Repository, base: str, commit: str) -> dict[str, list[str]]:
     before, after = repository.entries(base), repository.entries(commit)
 
-    def entries(files: dict[str, tuple[str, str]], path: str) -> locks.Entries:
+    def entries(files: dict[str, tuple[str, str]], path: str) -> lock_changes.Entries:
         if path not in files:
             return {}
         text = repository.attempt("cat-file", "blob", files[path][1]).out
-        return locks.lock_entries(reading.read_lock(os.path.basename(path), text))
+        return lock_changes.lock_entries(reading.read_lock(os.path.basename(path), text))
 
     changes = {}
     for path in differing(before, after):
         if dependency_kind(path) in ("lock", "manifest") and os.path.basename(path) not in reading.MANIFESTS:
             try:
-                changes[path] = locks.describe_moves(entries(before, path), entries(after, path)) or [
+                changes[path] = lock_changes.describe_moves(entries(before, path), entries(after, path)) or [
                     "no package moved"
                 ]
             except LockError:

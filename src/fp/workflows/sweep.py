@@ -1,20 +1,14 @@
-"""`fp sweep` and `fp diff`."""
+"""`fp sweep`."""
 
 import os
-from collections import Counter
-from collections.abc import Hashable, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from fp.checks import environment, gaps
+from fp.checks import gaps, majority
 from fp.checks.findings import Side
-from fp.checks.python import minor
-from fp.collector.probes.environment import BEHAVIOUR
 from fp.errors import UsageError
 from fp.inventory.model import LOCAL, Host
-from fp.receipts import exchange
 from fp.receipts.model import Stored
-from fp.receipts.objects import Objects
-from fp.workflows.assess import Assessor, HostReport, Options, Report, unique_names, unreachable
+from fp.workflows.assess import Assessor, HostReport, Options, Report, unreachable
 from fp.workflows.visit import Visit, visit, visit_all
 from fp.workflows.workspace import Workspace
 
@@ -51,27 +45,22 @@ def sweep(space: Workspace, patterns: Sequence[str], baseline: str, seconds: flo
 
     if earlier is not None:
         reports = {name: _against_previous(assessor, side, earlier[name]) for name, side in sides.items()}
+    elif recorded:
+        reports = _against_one(assessor, sides, assessor.side(recorded, recorded.id), baseline)
     else:
-        base = (
-            assessor.side(recorded, recorded.id)
-            if recorded
-            else sides.get(baseline)
-            if is_host
-            else _typical(list(sides.values()))
-        )
+        base = sides.get(baseline) if is_host else majority.typical(list(sides.values()))
         reports = _against_one(assessor, sides, base, baseline)
     ordered = [reports.pop(done.host.name, unreachable(done.host.name, done.error)) for done in visits]
-    hints = []
+    return Report("sweep", (*reports.values(), *ordered), tuple(_hints(space, visits)))
+
+
+def _hints(space: Workspace, visits: list[Visit]) -> Iterator[str]:
     if not space.inventory.hosts:
-        how = (
-            f"Add one under `hosts:` in {space.inventory.path}"
-            if space.inventory.path
-            else "`fp init dev@box.example.com` adds one"
-        )
-        hints.append(f"Only this checkout was checked, as there are no hosts to compare it with. {how}.")
+        path = space.inventory.path
+        how = f"Add one under `hosts:` in {path}" if path else "`fp init dev@box.example.com` adds one"
+        yield f"Only this checkout was checked, as there are no hosts to compare it with. {how}."
     if any("the collector did not finish in" in (done.error or "") for done in visits):
-        hints.append("A large checkout may need a longer --timeout.")
-    return Report("sweep", (*reports.values(), *ordered), tuple(hints))
+        yield "A large checkout may need a longer --timeout."
 
 
 def _recorded_baseline(space: Workspace, reference: str) -> Stored:
@@ -102,60 +91,3 @@ def _against_one(assessor: Assessor, sides: dict[str, Side], base: Side | None, 
     return {base.name: first} | {
         host: assessor.against(side, base, first) for host, side in sides.items() if side is not base
     }
-
-
-def _typical(sides: list[Side]) -> Side | None:
-    """The host with the fewest differences from all the others."""
-    whole = [side for side in sides if side.receipt.complete] or sides
-    counts = Counter(trait for side in whole for trait in _traits(side))
-    return max(whole, key=lambda side: sum(2 * counts[trait] - len(whole) for trait in _traits(side)), default=None)
-
-
-def _traits(side: Side) -> set[Hashable]:
-    facts = side.facts
-    traits: set[Hashable] = set()
-    if facts.tree:
-        traits |= {facts.tree.files, facts.tree.ignored, *facts.tree.test_config.items()}
-    if facts.python:
-        traits |= {minor(facts.python.version), facts.python.version}
-    if facts.packages:
-        traits |= {(name, d.version, d.files) for name, d in facts.packages.distributions.items()}
-    if facts.node:
-        traits |= {package.files for package in facts.node.packages.values()}
-    if facts.imports:
-        traits |= {hook.digest for hook in facts.imports.hooks.values()} | {
-            m.digest for m in facts.imports.loose.values()
-        }
-    if facts.environment:
-        valued = BEHAVIOUR.union(facts.environment.watched)
-        traits |= {(n, environment.effective_value(side, n) if n in valued else None) for n in facts.environment.names}
-    if facts.system and facts.clock:
-        traits |= {
-            side.platform,
-            facts.system.umask,
-            facts.clock.july_offset,
-            *facts.clock.locale.items(),
-            *facts.system.limits.items(),
-        }
-    return traits
-
-
-def diff(space: Workspace, references: Sequence[str], options: Options) -> Report:
-    if len(references) < 2:
-        raise UsageError("`fp diff` needs two or more receipts: ids, host names or files.")
-    receipts = []
-    carried: dict[str, bytes] = {}
-    for reference in references:
-        is_host = reference == LOCAL or reference in space.inventory.hosts
-        if os.path.exists(reference) and not is_host:
-            loose = exchange.read_path(Path(reference))
-            receipts.append(loose.stored())
-            carried |= loose.objects
-        elif "/" in reference or reference.endswith(".json"):
-            raise UsageError(f"The file {reference} does not exist.")
-        else:
-            receipts.append(space.find(reference))
-    assessor = Assessor(space, options, Objects(carried.get, space.store.object))
-    base, *others = (assessor.side(*pair) for pair in zip(receipts, unique_names(receipts), strict=True))
-    first = assessor.baseline(base)
-    return Report("diff", (first, *(assessor.against(side, base, first) for side in others)))

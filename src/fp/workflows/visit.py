@@ -44,6 +44,8 @@ def visit(
     recorded_at: str | None = None,
 ) -> Visit:
     """The caller holds `store.writing()`."""
+    if space.connector.interrupted:
+        return Visit(host, None, f"not reached {INTERRUPTED}")
     header = {"schema": SCHEMA, "kind": kind, "host": host.name, "recorded_at": recorded_at or now(), "complete": False}
     header |= {"collector": collector_digest(), **({"replay": replay} if replay else {})}
     journal, error = Journal.begin(space.store, header), None
