@@ -231,3 +231,12 @@ def test_the_gate_refuses_a_run_that_was_told_to_skip_tests(world):
     world.inventory(box={"init": "export PYTEST_ADDOPTS='-k other'"})
     claim(world, "pytest", host="box")
     assert "PYTEST_ADDOPTS" in world.text("gate", "--", "pytest").exits(1).out
+
+
+def test_the_gate_shows_warnings_and_near_misses(world):
+    world.here.sh("touch $SITE/stray.py")
+    claim(world, "echo", "one")
+    assert "stray.py" in world.text("gate", "--", "echo", "one").exits(0).out
+    world.text("gate", "--strict", "--", "echo", "one").exits(1)
+    assert "`echo one`" in world.text("gate", "--", "echo", "two").exits(1).out
+    assert "echo one" in world.text("show", "HEAD").exits(0).out

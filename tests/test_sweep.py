@@ -359,3 +359,12 @@ def test_a_mac_and_a_linux_box_with_one_lock_only_warn(world):
     (world.folder / "mac.json").write_text(json.dumps(mac))
     loud = world.fp("diff", world.folder / "mac.json", "box").exits(0).loud()
     assert "packages.build" in loud and len(loud) <= 6
+
+
+def test_a_node_project_is_not_judged_by_the_machines_python(world):
+    world.commit("git rm -rq pyproject.toml requirements.txt src tests; echo {} > package.json")
+    for machine in world.both:
+        machine.sh("rm -r .venv")
+    world.box.sh(f"mkdir ~/bin; ln -s {python('3.6')} ~/bin/python3")
+    world.box.login("export PIP_INDEX_URL=https://mirror.example/s")
+    assert world.fp("sweep").exits(0).loud().keys() == {"env.one_sided"}

@@ -29,7 +29,7 @@ OUTCOME = Check(
     "run.outcome",
     "stop",
     "Two runs of the same command ended differently.",
-    "Read the other findings; `fp explain` finds which difference decides it.",
+    "`fp explain` finds which difference decides it, or that the result is flaky.",
 )
 TEST = Check(
     "run.test",
@@ -83,7 +83,7 @@ NO_OUTCOME = Check(
     "run.no_outcome",
     "unknown",
     "The command was lost, timed out, was interrupted or did not start.",
-    "Fix the cause that the summary gives, and run it again. `fp show` has the output so far.",
+    "Fix that, and run it again. The receipt has any output so far.",
 )
 TESTS_UNKNOWN = Check(
     "run.tests_unknown",

@@ -12,7 +12,7 @@ CONTENT = Check(
     "tree.content",
     "stop",
     "A tracked or untracked file differs, or is on one side only.",
-    "Commit or discard the change, and check out the same commit on both sides.",
+    "Commit or discard the change, so that both sides hold the same files.",
     many="{} files differ",
 )
 MODE = Check(

@@ -10,6 +10,7 @@ from fp.cli.options import Format
 
 def sweep(
     patterns: o.Patterns = None,
+    hosts: o.Hosts = None,
     baseline: Annotated[
         str,
         typer.Option(
@@ -33,7 +34,9 @@ def sweep(
 
     console = Console(style)
     with workspace(console, inventory, store, workdir) as space:
-        report = sweep.sweep(space, patterns or [], baseline, timeout, Options(strict, verify_wheels))
+        report = sweep.sweep(
+            space, [*(patterns or []), *(hosts or [])], baseline, timeout, Options(strict, verify_wheels)
+        )
         console.show(comparison.view(report, everything=everything))
         finish(space, report.exit_code)
 
@@ -42,7 +45,9 @@ def diff(
     references: Annotated[
         list[str],
         typer.Argument(
-            metavar="A B [C]...", autocompletion=o.complete_host, help="Receipt ids, hosts or files. A is the baseline."
+            metavar="REF",
+            autocompletion=o.complete_host,
+            help="Receipt ids, hosts or files. The first is the baseline.",
         ),
     ],
     strict: o.Strict = False,

@@ -56,7 +56,7 @@ def archive(
 
 
 def verify(
-    place: Annotated[str | None, typer.Argument(metavar="[DEST]", help="An archive. Default: the store.")] = None,
+    place: Annotated[str | None, typer.Argument(metavar="DEST", help="An archive. Default: the store.")] = None,
     allowed_signers: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Require signatures by these keys; see ssh-keygen(1).")
     ] = None,
@@ -102,7 +102,7 @@ def pull(
 
 
 def import_files(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Receipts, or folders of them.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Receipts, or folders of them.")],
     host: Annotated[str | None, typer.Option(metavar="NAME", help="Record them under this host's name.")] = None,
     style: o.FormatChoice = Format.TEXT,
     inventory: o.InventoryFile = None,

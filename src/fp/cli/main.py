@@ -77,6 +77,12 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str] | None]:
     return arguments, None
 
 
+def _hint(name: str, command: list[str] | None) -> None:
+    """After typer's own complaint about the arguments."""
+    if name in ("replay", "gate") and command is None:
+        print(f"The form is `fp {name} [REV] --host HOST -- ARGV`.", file=sys.stderr)
+
+
 def _fail(message: str, exit_code: int) -> NoReturn:
     first, *rest = message.split("\n")
     print("\n".join(map(printable, [f"fp: {first}", *rest])), file=sys.stderr)
@@ -112,6 +118,10 @@ def main() -> None:
             finally:
                 sys.stdout.flush()
                 gc.freeze()  # nor need the exit look at them again
+    except SystemExit as stop:
+        if stop.code == 2 and arguments:
+            _hint(arguments[0], command)
+        raise
     except UsageError as error:
         _fail(str(error), 2)
     except ReceiptError as error:

@@ -49,9 +49,7 @@ StorePlace = Annotated[
 FormatChoice = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 Patterns = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[PATTERN]...", autocompletion=complete_host, help="Names, globs or tags; !NAME leaves one out."
-    ),
+    typer.Argument(metavar="PATTERN", autocompletion=complete_host, help="Names, globs or tags; !NAME leaves one out."),
 ]
 OneHost = Annotated[
     str | None, typer.Option("--host", metavar="HOST", autocompletion=complete_host, help="Default: local.")
@@ -63,7 +61,10 @@ Hosts = Annotated[
     ),
 ]
 Reference = Annotated[
-    str, typer.Argument(metavar="REF", autocompletion=complete_host, help="A receipt id, or a host for its newest.")
+    str,
+    typer.Argument(
+        metavar="REF", autocompletion=complete_host, help="A receipt id, or a host or commit for its newest."
+    ),
 ]
 Workdir = Annotated[
     str | None, typer.Option("--workdir", metavar="DIR", help="For hosts that have none in the inventory.")

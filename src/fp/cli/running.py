@@ -59,7 +59,7 @@ def _confirm_stranger(console: "Console", stored: "Stored | None", command: str)
 
 def replay(
     ctx: typer.Context,
-    reference: Annotated[str, typer.Argument(metavar="REF [-- ARGV]", help="A receipt id, or any git revision.")],
+    reference: Annotated[str, typer.Argument(metavar="REF", help="A receipt id, or any git revision.")] = "HEAD",
     hosts: o.Hosts = None,
     timeout: o.CommandTimeout = None,
     junit: o.Junit = None,
@@ -77,7 +77,10 @@ def replay(
     inventory: o.InventoryFile = None,
     store: o.StorePlace = None,
 ) -> None:
-    """Run the exact command at the exact commit in a fresh checkout, and judge it against the original."""
+    """Run the exact command at the exact commit in a fresh checkout, and judge it against the original.
+
+    A command after `--` takes the place of the recorded one.
+    """
     from fp.checks.findings import some
     from fp.cli.console import Console, finish, workspace
     from fp.report import comparison
@@ -103,9 +106,7 @@ def replay(
 
 def gate(
     ctx: typer.Context,
-    revision: Annotated[
-        str | None, typer.Argument(metavar="[REV] [-- ARGV]", help="Default: the working tree.")
-    ] = None,
+    revision: Annotated[str | None, typer.Argument(metavar="REV", help="Default: the working tree.")] = None,
     hosts: o.Hosts = None,
     trust_imported: Annotated[
         bool, typer.Option("--trust-imported", help="Count pulled and imported receipts too.")
@@ -115,7 +116,10 @@ def gate(
     inventory: o.InventoryFile = None,
     store: o.StorePlace = None,
 ) -> None:
-    """Exit 0 only if a sound, green receipt vouches for this content and command."""
+    """Exit 0 only if a sound, green receipt vouches for this content and command.
+
+    The command goes after `--`. Default: the inventory's `command`.
+    """
     from fp.cli.console import Console, finish, workspace
     from fp.report.gate import view
     from fp.workflows import gate

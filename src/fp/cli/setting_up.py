@@ -12,7 +12,7 @@ from fp.cli.options import Format
 def init(
     destinations: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[HOST]...", help="As you would give them to ssh: dev@box.example.com, or an alias."),
+        typer.Argument(metavar="HOST", help="As you would give them to ssh: dev@box.example.com, or an alias."),
     ] = None,
     workdir: Annotated[
         str | None, typer.Option(metavar="DIR", help="The checkout on the hosts. Default: where it is here.")

@@ -1,6 +1,7 @@
 """Runs one command in its own process group, and passes its output on as it comes."""
 
 import os
+import re
 import select
 import signal
 import subprocess
@@ -45,6 +46,8 @@ def execute(
     except OSError as error:
         missing = isinstance(error, FileNotFoundError)
         reason = "{}: {}".format(redact.scrub(argv[0], secrets), "not found" if missing else error.strerror)
+        if missing and re.search(r"[\s=|;]", argv[0]):
+            reason += " (no shell reads the command; give each word apart, or use `sh -c` or `env`)"
         return Outcome("not_started", 127 if missing else 126, reason=reason)
     watcher = _Watcher(recorder, process, timeout)
     try:

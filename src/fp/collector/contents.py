@@ -85,15 +85,14 @@ def _hash_file(location: str, like: Optional[str]) -> Tuple[str, Optional[str], 
     fd = os.open(location, hashing.READ)
     try:
         status = os.fstat(fd)
-        first = data = os.read(fd, hashing.BLOCK)
-        digest, blob = hashlib.sha256(), _blob_hasher(like, status.st_size) if like else None
-        has_return = False
-        while data:
+        first = os.read(fd, hashing.BLOCK)
+        digest, blob = hashlib.sha256(first), _blob_hasher(like, status.st_size, first) if like else None
+        has_return = _RETURN in first
+        for data in iter(lambda: os.read(fd, hashing.BLOCK), b"") if len(first) != status.st_size or not first else ():
             digest.update(data)
             if blob:
                 blob.update(data)
             has_return = has_return or _RETURN in data
-            data = os.read(fd, hashing.BLOCK)
     finally:
         os.close(fd)
     text = digest.hexdigest()
@@ -105,8 +104,8 @@ def _hash_file(location: str, like: Optional[str]) -> Tuple[str, Optional[str], 
     return text, blob.hexdigest() if blob else None, status, first
 
 
-def _blob_hasher(like: str, size: int) -> "hashlib._Hash":
-    return (hashlib.sha1 if len(like) == 40 else hashlib.sha256)(b"blob %d\0" % size)
+def _blob_hasher(like: str, size: int, first: bytes = b"") -> "hashlib._Hash":
+    return (hashlib.sha1 if len(like) == 40 else hashlib.sha256)(b"blob %d\0%b" % (size, first))
 
 
 def _blob_id(like: str, size: int, blocks: Iterator[bytes]) -> str:

@@ -12,12 +12,13 @@ if __name__ == "__main__":
     sys.path[:] = [STDLIB, *(entry for entry in PROJECT_PATH if entry.endswith(("/lib-dynload", "/lib_pypy")))]
     sys.modules.pop("linecache", None)
 
+import _frozen_importlib_external as machinery  # what importlib.machinery offers, and already loaded
 import marshal
 import os
-from importlib import machinery
 
 TYPE_CHECKING = False  # importing `typing` would double this process's time
 if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
     from typing import Any, Callable, Dict, List, Optional
 
 
@@ -39,18 +40,14 @@ def _as_json(value: object) -> str:
 
 
 def describe(modules: "List[str]") -> "Dict[str, Any]":
-    import sysconfig
-    from importlib._bootstrap_external import MAGIC_NUMBER
-
     site: Any = sys.modules.get("site")
     hooks = [sys.modules.get(name) for name in ("sitecustomize", "usercustomize")]
     return {
         "executable": sys.executable,
         "version": sys.version.split()[0].rstrip("+"),
         "implementation": sys.implementation.name,
-        "soabi": sysconfig.get_config_var("SOABI"),
+        "soabi": machinery.EXTENSION_SUFFIXES[0][1:].rpartition(".")[0] or None,
         "abi_flags": getattr(sys, "abiflags", ""),
-        "platform": sysconfig.get_platform(),
         "prefix": sys.prefix,
         "base_prefix": sys.base_prefix,
         "stdlib": STDLIB,
@@ -63,7 +60,7 @@ def describe(modules: "List[str]") -> "Dict[str, Any]":
         "customize": [hook.__file__ for hook in hooks if hook and getattr(hook, "__file__", None)],
         "modules": {name: locate(name) for name in modules},
         "cache_tag": sys.implementation.cache_tag,
-        "magic": MAGIC_NUMBER.hex(),
+        "magic": machinery.MAGIC_NUMBER.hex(),
         "optimize": sys.flags.optimize,
         "pycache_prefix": getattr(sys, "pycache_prefix", None),
     }
@@ -113,11 +110,11 @@ def locate(name: str) -> "Optional[str]":
         sys.path = own_path
 
 
-def _folders(spec: machinery.ModuleSpec) -> "List[str]":
+def _folders(spec: "ModuleSpec") -> "List[str]":
     return list(spec.submodule_search_locations or ())
 
 
-def _find(name: str) -> "Optional[machinery.ModuleSpec]":
+def _find(name: str) -> "Optional[ModuleSpec]":
     for finder in sys.meta_path:
         # These finders build or import something when they are asked.
         if type(finder).__name__.startswith(("Mesonpy", "Distutils")):

@@ -2,8 +2,8 @@
 
 import marshal
 import sys
-from importlib._bootstrap_external import MAGIC_NUMBER
-from importlib.machinery import ModuleSpec
+from _frozen_importlib import ModuleSpec  # importlib offers these two, at the cost of importing it
+from _frozen_importlib_external import MAGIC_NUMBER
 from types import ModuleType
 from typing import Dict, Optional, Tuple
 

@@ -15,6 +15,9 @@ _NOT_THE_PRODUCT = frozenset(
     vendor third_party setup conftest noxfile tasks
     """.split()
 )
+_SIGN_OF_PYTHON = re.compile(
+    r"pyproject\.toml|setup\.(py|cfg)|Pipfile|requirements.*\.txt|(__init__|test.*|.*_test)\.py"
+)
 _MOST_MODULES = 200
 
 
@@ -32,6 +35,14 @@ def project_folders(scene: Scene) -> List[str]:
             if not _NOT_THE_PRODUCT.intersection(parts):
                 folders.add("".join(part + "/" for part in parts))
     return sorted(folders)
+
+
+@once
+def is_another_language(scene: Scene) -> bool:
+    """A Node, Rust or Go project with no sign of Python, to which the machine's own Python is nothing."""
+    names = {path.rpartition("/")[2] for path in checkout_of(scene).files}
+    is_other = not names.isdisjoint(("package.json", "Cargo.toml", "go.mod"))
+    return is_other and not any(map(_SIGN_OF_PYTHON.fullmatch, names))
 
 
 @once

@@ -12,6 +12,7 @@ from . import hashing, processes, programs, redact
 from .checkout import checkout_of
 from .command import execute
 from .probes.python import interpreter_of, report_of, search_path_of
+from .project import is_another_language
 from .recorder import Failure, Recorder, reason_for
 from .scene import Scene, known_secrets
 from .snapshot import require_workdir, take_snapshot
@@ -134,6 +135,8 @@ def _settle_interpreter(before: Scene, after: Scene, watch: Watch, launcher: Opt
         other = watch.interpreter(own_prefix, checkout_of(before).root, launcher)
     except Failure as error:
         return {"interpreter_unknown": str(error)}
+    if other and not report and not watch.pytests and is_another_language(before):
+        other = None  # a helper, such as node-gyp
     if other:
         after.python = other, "observed"
     return {"environment": "after" if other or launcher else "before"}

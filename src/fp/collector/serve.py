@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 import time
-from importlib import import_module
 from typing import Dict
 
 from .recorder import reason_for
@@ -39,7 +38,7 @@ def main(sources: Dict[str, str]) -> None:
             gc.enable()  # the bootstrap turned it off: a snapshot makes many objects and no garbage
         try:
             module, function = JOBS[request["job"]]
-            job = getattr(import_module("." + module, __package__), function)
+            job = getattr(__import__("{}.{}".format(__package__, module), fromlist=[function]), function)
             job(wire, Scene(workdir, login_environment(lc_ctype), request, sources))
         except Exception as error:
             wire.tell("failure", reason_for(error))

@@ -19,7 +19,7 @@ def why_job(wire: Wire, scene: Scene) -> None:
     require_workdir(scene)
     name, installed, report = scene.request["name"], installed_of(scene), python.report_of(scene)
     if installed is None or report is None:
-        raise Failure("there is no Python for the project; set `python` in the inventory")
+        raise Failure("`fp why` is about Python imports, and this project has no Python; `python` would name one")
     module: Optional[str] = name
     origin = python.ask_interpreter(scene, "locate", name)
     owner = installed.by_name.get(normalise(name))

@@ -89,7 +89,6 @@ class Python(Struct, frozen=True):
     implementation: str | None = None
     soabi: str | None = None
     abi_flags: str | None = None
-    platform: str | None = None
     path: str | None = None
     rule: str | None = None
     executable: str | None = None

@@ -175,9 +175,14 @@ def entry_for(finding: Finding, where: str, *, everything: bool = False) -> Entr
 
 def findings_of(hosts: Sequence[HostReport], *, everything: bool) -> Iterator[Block]:
     shared: dict[tuple[object, ...], tuple[Finding, list[str]]] = {}
+    accepted: dict[str, dict[str, None]] = {}  # by reason, the subjects
     for host in hosts:
         for finding in host.findings:
-            if everything or finding.severity != "info":
+            if finding.accepted and not everything:
+                accepted.setdefault(finding.accepted, {}).update(
+                    dict.fromkeys(p.subject for p in finding.parts or [finding])
+                )
+            elif everything or finding.severity != "info":
                 key = (finding.check.name, finding.summary, finding.accepted, *(part.summary for part in finding.parts))
                 shared.setdefault(key, (finding, []))[1].append(host.name)
     ordered = sorted(shared.values(), key=lambda pair: (bool(pair[0].accepted), SEVERITIES.index(pair[0].severity)))
@@ -188,6 +193,9 @@ def findings_of(hosts: Sequence[HostReport], *, everything: bool) -> Iterator[Bl
         if (entry.label, entry.advice) == (following.label, following.advice):
             entries[position] = Entry(entry.label, entry.where, entry.summary, entry.details)
     yield Entries(entries)
+    if accepted:
+        each = (f"{some(subjects, 3)} ({reason})" for reason, subjects in accepted.items())
+        yield Paragraph(f"Differences accepted: {'; '.join(each)}.", is_quiet=True)
     if len(shown) < len(ordered):
         yield Paragraph(f"{count(len(ordered) - len(shown), 'more finding')}; --all shows them.", is_quiet=True)
 

@@ -17,6 +17,8 @@ def view(gate: Gate) -> View:
         else Headline("fail", f"Nothing vouches for {what}{at}", 1)
     )
     blocks: list[Block] = [headline, Entries([_entry(decision) for decision in gate.decisions])]
+    found = [(d.stored.receipt.host, finding) for d in gate.decisions if d.stored for finding in d.findings]
+    blocks.append(Entries([comparison.entry_for(finding, host) for host, finding in found]))
     if gate.comparison:
         blocks += _for_reviewers(gate)
     hosts = [
@@ -41,7 +43,8 @@ def view(gate: Gate) -> View:
 def _entry(decision: Decision) -> Entry:
     stored = decision.stored
     if decision.failed or not stored or not stored.receipt.run:
-        return Entry("FAIL", decision.host or "", decision.reason or "", advice=f"To fix it: `{decision.fix}`")
+        lead = "Deal with the findings below, then" if decision.findings else "To fix it:"
+        return Entry("FAIL", decision.host or "", decision.reason or "", advice=f"{lead} `{decision.fix}`")
     summary = f"{stored.id}: {comparison.ending(stored.receipt.run)}, {local_time(stored.receipt.recorded_at)}"
     return Entry("ok", stored.receipt.host, summary)
 

@@ -33,6 +33,8 @@ def verify_view(result: Verified) -> View:
     notes = []
     if len(problems) > MOST_PROBLEMS:
         notes.append(f"{len(problems) - MOST_PROBLEMS} more; --format json lists all.")
+    if problems and result.manifests:
+        notes.append("Move a damaged file away, and `fp archive` copies it again if the store still has it.")
     if result.signers:
         notes.append(f"Signed by {', '.join(result.signers)}.")
     notes += [f"The newest manifest is {name}" for name in result.heads]

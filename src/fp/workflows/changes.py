@@ -9,6 +9,13 @@ from fp.receipts.model import Receipt, Stored
 from fp.workflows.workspace import Workspace
 
 _BEFORE = "the receipt before"
+_WORDING = {
+    f"differs from {_BEFORE}'s": "changed",
+    f"is set here, but not on {_BEFORE}": "was set",
+    f"is set on {_BEFORE}, but not here": "was unset",
+    f"is here, but not on {_BEFORE}": "appeared",
+    f"is on {_BEFORE}, but not here": "went",
+}
 
 
 @dataclass(frozen=True)
@@ -58,10 +65,7 @@ def _what(finding: Finding) -> str:
         return f"{finding.subject} {old} to {new}"
     if finding.check.name in ("packages.one_sided", "lock.outside") and not finding.parts:
         return f"{finding.subject} {new} installed" if new else f"{finding.subject} {old} removed"
-    summary = finding.summary.replace(f"differs from {_BEFORE}'s", "changed")
-    return (
-        summary.replace(f"here, but not on {_BEFORE}", "now")
-        .replace(f"on {_BEFORE}, but not here", "no longer")
-        .replace(" is now", " appeared")
-        .replace(" is no longer", " is gone")
-    )
+    summary = finding.summary
+    for comparing, changing in _WORDING.items():
+        summary = summary.replace(comparing, changing)
+    return summary

@@ -5,9 +5,10 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from fp.checks import judge
-from fp.checks.findings import some
+from fp.checks.findings import Finding, some
 from fp.errors import UsageError
 from fp.inventory.model import LOCAL
 from fp.receipts.entries import time_key
@@ -39,6 +40,7 @@ class Decision:
     reason: str | None = None
     fix: str | None = None
     stored: Stored | None = None
+    findings: tuple[Finding, ...] = ()  # the receipt's that count, warnings too
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,15 @@ def gate(
         decision = judgement.decide(name)
         verb = f"replay {commit[:12]}" if revision or where or decision.failed == "clean" else "run"
         fix = f"fp {verb}{where} -- {shlex.join(shown)}"
+        if not decision.stored and (others := _other_commands(space, tree, argv)):
+            decision = replace(decision, reason=f"{decision.reason}. Recorded for this content: {some(others, 3)}")
         decisions.append(replace(decision, fix=decision.fix or fix) if decision.failed else decision)
     return Gate(commit, shown, decisions)
+
+
+def _other_commands(space: Workspace, tree: str, argv: list[str]) -> list[str]:
+    runs = (stored.receipt.run for stored in islice(space.store.search(f"_{tree[:8]}_r-"), 100))
+    return list(dict.fromkeys(f"`{shlex.join(run.argv)}`" for run in runs if run and not is_same_argv(run, argv)))
 
 
 @dataclass(frozen=True)
@@ -118,6 +127,9 @@ class _Judgement:
                 best = Decision(host, failed, reason, fix, stored)
             if failed in (None, "newest"):
                 break
+        if best.stored and best.failed in (None, "sound"):
+            findings = self._report(best.stored).findings
+            return replace(best, findings=tuple(f for f in findings if f.severity != "info" and not f.accepted))
         return best
 
     def _objection(self, stored: Stored) -> tuple[str, str] | None:
@@ -136,7 +148,7 @@ class _Judgement:
         findings = self._report(stored).findings
         loud = ("stop", "unknown", "warn") if self.assessor.policy.strict else ("stop", "unknown")
         if faults := [finding for severity in loud for finding in judge.counted(findings, severity)]:
-            return "sound", f"{title}: {faults[0].summary}"
+            return "sound", f"{title} has a {faults[0].severity} finding: {faults[0].summary}"
         if narrowed := _narrowing(stored):
             return "sound", f"{title} {narrowed}"
         return ("newest", f"{title} is green, but {red}") if (red := self._newer_red(stored)) else None

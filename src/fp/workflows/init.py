@@ -28,6 +28,8 @@ def write_inventory(root: str, path: Path | None, destinations: Sequence[str], w
     guess = "~" + root[len(home) :] if root.startswith(home + "/") else f"~/{folder.name}"
     entries = "".join(f"  {_scalar(name)}: {_scalar(text)}\n" for name, text in hosts.items())
     text = _TEMPLATE.format(workdir=_scalar(workdir or guess), hosts=entries or "  # scratch1: dev@box1.example.com\n")
+    if (folder / "package.json").exists() and not (folder / "pyproject.toml").exists():
+        text = text.replace("uv sync --frozen", "npm ci").replace("[pytest, -q]", "[npm, test]")
     try:
         with path.open("x", encoding="utf-8", errors="replace") as file:
             file.write(text)

@@ -63,6 +63,9 @@ def _hints(report: HostReport, original: Stored | None) -> list[str]:
     if report.verdict == "refuted" and original and original.receipt.run:
         good, bad = (original, report.stored) if original.receipt.run.passed else (report.stored, original)
         hints.append(f"To find which difference decides it: `fp explain {good.id} {bad.id}`")
+    if replayed and replayed.borrowed_node_modules and original and original.receipt.host == report.host:
+        fix = "A `setup` such as `npm ci` would install it afresh"
+        hints.append(f"node_modules was copied from the original's workdir, with any edits in it. {fix}.")
     if replayed and replayed.kept:
         hints.append(f"The checkout on {report.host} is kept in {replayed.kept}")
     return hints

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -109,15 +110,21 @@ class Workspace:
         }
 
     def find(self, reference: str) -> Stored:
-        """The receipt with this id, or this host's newest."""
+        """The receipt with this id, or the newest of this host or at this commit."""
         if entry := self.store.entry_of(reference):
             return self.store.load(entry)
         if stored := next(self.store.search(hosts=[reference]), None):
             return stored
+        commit = self.repository.resolve(reference) if self.repository and shutil.which("git") else None
+        at_commit = self.store.search(f"_{commit[:8]}_") if commit else ()
+        if stored := next((stored for stored in at_commit if stored.receipt.commit == commit), None):
+            return stored
         location = self.store.shelf.location
         if reference == LOCAL or reference in self.inventory.hosts:
             raise UsageError(f"There is no receipt of {reference} in {location} yet. Run `fp sweep {reference}`.")
-        raise UsageError(f"`{reference}` is neither a receipt nor a host in {location}. `fp log` lists them.")
+        raise UsageError(
+            f"`{reference}` is not a receipt, a host or a commit that has one in {location}. `fp log` lists them."
+        )
 
 
 def secrets_in(argv: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Dict, Iterator, List, Optional, Tuple
 
 from .. import hashing, programs
 from ..checkout import checkout_of
+from ..project import is_another_language
 from ..scene import Fact, Scene
 from .locks import decode, dependency_texts
 from .python import interpreter_of
@@ -29,7 +30,7 @@ _STRING = re.compile(r"""["']([^"'\n]*)["']""")
 
 def probe(scene: Scene) -> Fact:
     settings: Settings = {}
-    for read in (_pip, _uv, _poetry, _npm):
+    for read in (_npm,) if is_another_language(scene) else (_pip, _uv, _poetry, _npm):
         read(scene, settings)
     indexes, hashes = [], {}
     for (tool, key), values in sorted(settings.items()):

@@ -5,13 +5,13 @@ import os
 from typing import Any, Dict, Optional, Tuple
 
 from .. import hashing, programs
-from ..project import project_modules
+from ..project import is_another_language, project_modules
 from ..recorder import Failure
 from ..scene import Fact, Scene, once
 
 ANSWER_SECONDS = 60
 _PUBLIC = """
-    executable version implementation soabi abi_flags platform prefix base_prefix stdlib sys_path
+    executable version implementation soabi abi_flags prefix base_prefix stdlib sys_path
     user_site markers openssl sqlite
     """.split()
 
@@ -46,7 +46,7 @@ def interpreter_of(scene: Scene) -> Optional[Tuple[str, str]]:
         if scene.environ.get(variable) and os.path.exists(active):
             return active, "active"
     found = programs.which("python3", search_path, scene.workdir)
-    return (found, "path") if found else None
+    return (found, "path") if found and not is_another_language(scene) else None
 
 
 def search_path_of(scene: Scene) -> str:

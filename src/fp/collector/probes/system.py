@@ -1,6 +1,5 @@
 """Which machine this is, and the limits that a process has on it."""
 
-import glob
 import os
 import pwd
 import re
@@ -67,7 +66,7 @@ def _libc() -> Optional[str]:
     try:
         return os.confstr("CS_GNU_LIBC_VERSION")
     except (ValueError, OSError):
-        return "musl" if glob.glob("/lib/ld-musl-*") else None
+        return "musl" if os.path.exists("/lib/ld-musl-{}.so.1".format(os.uname().machine)) else None
 
 
 def _limits() -> Dict[str, Optional[int]]:
