@@ -43,7 +43,7 @@ def test_paramiko_is_imported_only_for_ssh(world, arguments):
         (["-i", "/nowhere.yaml", "sweep"], "No such file"),
         (["diff", "local"], "two or more"),
         (["diff", "local", "box"], "fp sweep local"),
-        (["show", "r-0000"], "not a receipt"),
+        (["show", "r-0000"], "names no receipt"),
         (["log", "--since", "lately"], "30d"),
         (["run"], "after `--`"),
         (["gate", "pytest"], "after `--`"),

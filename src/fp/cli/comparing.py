@@ -34,9 +34,8 @@ def sweep(
 
     console = Console(style)
     with workspace(console, inventory, store, workdir) as space:
-        report = sweep.sweep(
-            space, [*(patterns or []), *(hosts or [])], baseline, timeout, Options(strict, verify_wheels)
-        )
+        patterns = [*(patterns or []), *(hosts or [])]
+        report = sweep.sweep(space, patterns, baseline, timeout, Options(strict, verify_wheels))
         console.show(comparison.view(report, everything=everything))
         finish(space, report.exit_code)
 
@@ -47,7 +46,7 @@ def diff(
         typer.Argument(
             metavar="REF",
             autocompletion=o.complete_host,
-            help="Receipt ids, hosts or files. The first is the baseline.",
+            help="Ids, hosts or files; the baseline first.",
         ),
     ],
     strict: o.Strict = False,

@@ -64,7 +64,7 @@ def verify(
     inventory: o.InventoryFile = None,
     store: o.StorePlace = None,
 ) -> None:
-    """Check a store or an archive for edited, truncated and deleted files."""
+    """Check a store or an archive for damage."""
     from fp.cli.console import Console, finish, workspace
     from fp.report.storage import verify_view
     from fp.workflows.verify import verify

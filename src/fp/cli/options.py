@@ -62,9 +62,7 @@ Hosts = Annotated[
 ]
 Reference = Annotated[
     str,
-    typer.Argument(
-        metavar="REF", autocompletion=complete_host, help="A receipt id, or a host or commit for its newest."
-    ),
+    typer.Argument(metavar="REF", autocompletion=complete_host, help="A receipt id, a host or a commit."),
 ]
 Workdir = Annotated[
     str | None, typer.Option("--workdir", metavar="DIR", help="For hosts that have none in the inventory.")

@@ -77,9 +77,9 @@ def replay(
     inventory: o.InventoryFile = None,
     store: o.StorePlace = None,
 ) -> None:
-    """Run the exact command at the exact commit in a fresh checkout, and judge it against the original.
+    """Run the exact command at the exact commit, in a fresh checkout.
 
-    A command after `--` takes the place of the recorded one.
+    It is judged against the original run. A command after `--` takes the place of the recorded one.
     """
     from fp.checks.findings import some
     from fp.cli.console import Console, finish, workspace
@@ -116,7 +116,7 @@ def gate(
     inventory: o.InventoryFile = None,
     store: o.StorePlace = None,
 ) -> None:
-    """Exit 0 only if a sound, green receipt vouches for this content and command.
+    """Ask whether a green receipt vouches for this content.
 
     The command goes after `--`. Default: the inventory's `command`.
     """

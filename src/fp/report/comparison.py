@@ -179,9 +179,8 @@ def findings_of(hosts: Sequence[HostReport], *, everything: bool) -> Iterator[Bl
     for host in hosts:
         for finding in host.findings:
             if finding.accepted and not everything:
-                accepted.setdefault(finding.accepted, {}).update(
-                    dict.fromkeys(p.subject for p in finding.parts or [finding])
-                )
+                subjects = dict.fromkeys(part.subject for part in finding.parts or [finding])
+                accepted.setdefault(finding.accepted, {}).update(subjects)
             elif everything or finding.severity != "info":
                 key = (finding.check.name, finding.summary, finding.accepted, *(part.summary for part in finding.parts))
                 shared.setdefault(key, (finding, []))[1].append(host.name)

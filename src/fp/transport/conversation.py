@@ -18,11 +18,10 @@ from fp.collector.redact import scrub
 from fp.errors import HostError
 from fp.inventory.model import Host
 from fp.transport import bootstrap
-from fp.transport.link import Deadline, Link
+from fp.transport.link import POLL_SECONDS, Deadline, Link
 
 SILENCE_SECONDS = 30.0  # both ends send a heartbeat every two
 START_SECONDS = 60.0  # startup files and `init` may be slow, and send none
-_POLL_SECONDS = 0.05
 
 # What went wrong, by the last thing that the host said: when the link ends, and when time runs out.
 _ENDED = {
@@ -104,7 +103,7 @@ class Conversation:
                     return whole
             except FrameError as error:
                 raise self._error(f"the host's output is garbled: {error}", _ENDED[self._phase][1]) from None
-            data = None if self._deadline.reason else self.link.receive(_POLL_SECONDS)
+            data = None if self._deadline.reason else self.link.receive(POLL_SECONDS)
             now = time.monotonic()
             if data:
                 self._reader.feed(data)

@@ -10,6 +10,7 @@ from fp.errors import HostError
 # How far a connection got, in order.
 STEPS = ("reached", "key", "login", "python", "collector")
 KEPT_ERROR_BYTES = 4000
+POLL_SECONDS = 0.25  # how soon a waiting thread notices its deadline
 
 
 class Link(Protocol):

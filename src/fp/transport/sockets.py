@@ -18,12 +18,20 @@ _QUICKACK: int | None = getattr(socket, "TCP_QUICKACK", None)
 
 
 class EagerSocket(socket.socket):
-    """Acknowledges at once. SSH's small packets otherwise wait 40 ms for a delayed ACK."""
+    """Acknowledges at once, since SSH's small packets otherwise wait 40 ms for a delayed ACK.
+
+    It also reads ahead, since paramiko asks for each packet in two pieces.
+    """
+
+    _ahead = memoryview(b"")
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
-        if _QUICKACK:
-            self.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
-        return super().recv(size, flags)
+        if not self._ahead:
+            if _QUICKACK:
+                self.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
+            self._ahead = memoryview(super().recv(1 << 16, flags))
+        data, self._ahead = self._ahead[:size], self._ahead[size:]
+        return bytes(data)
 
 
 def _addresses(endpoint: Endpoint, deadline: Deadline) -> list[Any]:

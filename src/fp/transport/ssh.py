@@ -18,7 +18,7 @@ from fp.collector.frames import CHUNK
 from fp.errors import HostError
 from fp.inventory.model import Host
 from fp.transport import known_hosts, sockets
-from fp.transport.link import KEPT_ERROR_BYTES, Deadline
+from fp.transport.link import KEPT_ERROR_BYTES, POLL_SECONDS, Deadline
 from fp.transport.login import AskPassphrase, Keyring, Login, LoginRefused
 from fp.transport.ssh_config import Endpoint, route_to
 
@@ -77,7 +77,7 @@ class SshClient:
     def _turn(self, first: Endpoint, deadline: Deadline) -> Iterator[None]:
         with self._lock:
             gate = self._gates[first.place]
-        while not gate.acquire(timeout=0.05):
+        while not gate.acquire(timeout=POLL_SECONDS):
             deadline.check(f"no answer from {first.place}", "reached")
         try:
             yield
@@ -136,6 +136,8 @@ class SshLink:
             # A server has several keys. Asking for another than the recorded one would look like a change.
             security = transport.get_security_options()
             security.key_types = sorted(security.key_types, key=lambda name: _key_type(name) not in on_record)
+            # paramiko checks any other cipher's MAC byte by byte, in Python.
+            security.ciphers = sorted(security.ciphers, key=lambda name: "gcm" not in name)
             self._transports.append(transport)
             return transport
 

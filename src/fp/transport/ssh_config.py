@@ -67,12 +67,14 @@ def route_to(host: Host) -> list[Endpoint]:
     return route
 
 
+@functools.cache
 def home() -> str:
     """OpenSSH goes by the password file. A HOME with its own .ssh is meant to be used, though."""
     chosen = os.path.expanduser("~")
     return chosen if os.path.isdir(chosen + "/.ssh") else _account().pw_dir
 
 
+@functools.cache
 def _account() -> pwd.struct_passwd:
     try:
         return pwd.getpwuid(os.getuid())
@@ -143,18 +145,23 @@ def _file_list(text: str) -> list[str]:
     return [name for name in re.split(r" +(?=[/~%$])", text) if name]
 
 
+@functools.cache
+def _ssh_program() -> str | None:
+    return shutil.which("ssh")
+
+
 @functools.lru_cache(maxsize=64)
 def _options(config: str | None, alias: str, user: str | None, port: int | None) -> Options:
     if config not in (None, "none") and not os.path.exists(str(config)):
         raise HostError(f"the ssh_config file {config} does not exist", "reached")
-    if not shutil.which("ssh"):
+    if not (ssh := _ssh_program()):
         given = {name: [str(value)] for name, value in (("user", user), ("port", port)) if value}
         return _options_without_ssh(config or f"{home()}/.ssh/config", alias) | given
     flags = [
         word for flag, value in (("-F", config), ("-l", user), ("-p", port)) if value for word in (flag, str(value))
     ]
     try:
-        argv = ["ssh", "-G", *flags, "--", alias]
+        argv = [ssh, "-G", *flags, "--", alias]
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False)
     except subprocess.TimeoutExpired:
         raise HostError(f"`ssh -G {alias}` gave no answer in 10 s; a `Match exec` may be hanging", "reached") from None

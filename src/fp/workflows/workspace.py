@@ -122,9 +122,7 @@ class Workspace:
         location = self.store.shelf.location
         if reference == LOCAL or reference in self.inventory.hosts:
             raise UsageError(f"There is no receipt of {reference} in {location} yet. Run `fp sweep {reference}`.")
-        raise UsageError(
-            f"`{reference}` is not a receipt, a host or a commit that has one in {location}. `fp log` lists them."
-        )
+        raise UsageError(f"`{reference}` names no receipt in {location}. `fp log` lists them.")
 
 
 def secrets_in(argv: Sequence[str]) -> list[str]:
