@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from fp.checks import judge
 from fp.checks.findings import Side
@@ -167,3 +168,9 @@ def test_a_scrubbed_manifest_still_parses():
     text = redact.scrub_file(json.dumps(manifest), handwritten=True)
     assert "S3CR3TVALUE" not in text and "90817263" not in text
     assert json.loads(text)["dependencies"] == manifest["dependencies"] and "jest token.js" in text
+
+
+@given(st.lists(st.sampled_from([*"`*_[]()<>|\\ !#&:/", "a", "__init__.py", "`x y`", "http://e.example", "1.2"])))
+def test_markdown_renders_any_text_as_text_or_code(words):
+    (_, inline, _) = MarkdownIt().parse("x " + markdown.escape("".join(words)) + " x")
+    assert {token.type for token in inline.children} <= {"text", "code_inline"}

@@ -368,3 +368,13 @@ def test_a_node_project_is_not_judged_by_the_machines_python(world):
     world.box.sh(f"mkdir ~/bin; ln -s {python('3.6')} ~/bin/python3")
     world.box.login("export PIP_INDEX_URL=https://mirror.example/s")
     assert world.fp("sweep").exits(0).loud().keys() == {"env.one_sided"}
+
+
+@pytest.mark.parametrize(("field", "event"), [("boot_id", "rebooted"), ("host_key", "rebuilt")])
+def test_history_says_when_a_box_was_rebooted_or_rebuilt(world, field, event):
+    world.text("sweep")
+    later = json.loads(world.text("export", "box").out) | {"recorded_at": "2999-01-01T00:00:00Z"}
+    (later["connection"] if field == "host_key" else later["before"]["system"])[field] = "another"
+    (world.folder / "later.json").write_text(json.dumps(later))
+    world.text("import", world.folder / "later.json").exits(0)
+    assert [change["what"] for change in world.fp("log", "--changes").json["changes"]] == [f"the box was {event}"]

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from rich.status import Status
 
 
-def say(text: str) -> None:
-    print(f"fp: {printable(text, chr(10))}", file=sys.stderr, flush=True)
+def say(first: str, *more: str) -> None:
+    print(*map(printable, (f"fp: {first}", *more)), sep="\n", file=sys.stderr, flush=True)
 
 
 def print_json(document: object) -> None:
@@ -115,7 +115,7 @@ class Console(Observer):
     def confirm(self, question: str) -> None:
         if not self._may_prompt:
             raise UsageError(f"{question}\nPass --yes to run it.")
-        say(question)
+        say(*question.split("\n"))
         if not typer.confirm("Run it?", err=True):
             raise UsageError("Nothing was run.")
 

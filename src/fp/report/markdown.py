@@ -5,12 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from fp.report.blocks import Block, Entries, Headline, Paragraph, Table, printable
 
-_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)\.")
+_SPECIAL = re.compile(
+    r"[\\`*\[\]<>|&~$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)\.(?= )"
+)
+# A plain command in backticks, or a name such as __init__.py. Both read better as code than full of backslashes.
+_CODE = re.compile(r"(?<!\S)(`[^`|<>\[\]\\]+`(?!`)|[\w./-]*__[\w./-]*\w(?![^\s,:;]))")
 
 
 def escape(text: str) -> str:
+    pieces = _CODE.split(printable(text))
     # A backslash does not stop a mention, but a word joiner does.
-    return re.sub(r"(?<!\w)@", "@&#8288;", _SPECIAL.sub(r"\\\g<0>", printable(text)))
+    pieces[0::2] = (re.sub(r"(?<!\w)@", "@&#8288;", _SPECIAL.sub(r"\\\g<0>", piece)) for piece in pieces[0::2])
+    pieces[1::2] = (f"`{piece.strip('`')}`" for piece in pieces[1::2])
+    return "".join(pieces)
 
 
 def render(blocks: Sequence[Block]) -> str:

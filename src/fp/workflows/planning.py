@@ -112,7 +112,9 @@ def _only_command(finished: list[Stored], commit: Commit) -> Stored | None:
         assert stored.receipt.run
         commands.setdefault(Command(tuple(stored.receipt.run.argv), stored.receipt.run.cwd), stored)
     if len(commands) > 1:
-        lines = "".join(f"\n  {stored.id}  {command}" for command, stored in list(commands.items())[:20])
+        lines = "".join(
+            f"\n  {stored.id}  {str(command).replace(chr(10), ' ')}" for command, stored in list(commands.items())[:20]
+        )
         fix = "Name a receipt, or give one after `--`"
         raise UsageError(f"Several commands are recorded for {commit.id[:7]}. {fix}:{lines}")
     return next(iter(commands.values()), None)
