@@ -124,6 +124,7 @@ def test_node(world, registry, tool):
     world.here.write(".yarnrc", f'registry "{registry.url}"\ndisable-self-update-check true\n')
     for machine in world.both:
         machine.write("../../home/.npmrc", f"registry={registry.url}\nupdate-notifier=false\n")
+        machine.login("export YARN_CACHE_FOLDER=$HOME/yarn")  # as root it would use one for the whole machine
         machine.login(f"PATH=$PATH:{os.path.dirname(need('node'))}")
     world.commit(f"echo .yarn/ >> .gitignore; {lock}")
     world.box.sh(install)
