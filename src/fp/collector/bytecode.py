@@ -2,7 +2,7 @@
 
 import os
 import struct
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Optional
 
 from . import hashing
 from .checkout import checkout_of
@@ -10,10 +10,12 @@ from .contents import contents_of
 from .distributions import Installed
 from .folders import SourceTimes
 from .probes.python import ask_interpreter
-from .scene import Scene
+from .scene import Scene, once
 
 # Compiling is the only proof, and it is slow. A checkout with less cached source than this gets it in full.
 COMPILE_ALL_BYTES = 300000
+_HASHED = "hashed"  # only the interpreter can tell whether it is current
+_SUSPECT = "suspect"
 _HASH_BASED = 1
 _STAMP = struct.Struct("<II")
 
@@ -22,13 +24,18 @@ def stale_bytecode(scene: Scene, report: Dict[str, Any], installed: Installed) -
     if report["optimize"]:
         return []
     caches = _Caches(report)
-    own = list(caches.in_use(checkout_of(scene).root, contents_of(scene).sources, in_checkout=True))
-    is_small = sum(size for _, _, _, size in own) <= COMPILE_ALL_BYTES
-    candidates = [[source, cached, is_small or doubt == "suspect"] for source, cached, doubt, _ in own]
-    candidates = candidates if is_small else [c for c, (_, _, doubt, _) in zip(candidates, own) if doubt]
-    for site in installed.sites:
-        found = caches.in_use(site.disk.root, site.disk.sources, in_checkout=False)
-        candidates += [[source, cached, state == "suspect"] for source, cached, state, _ in found if state]
+    root, sources = checkout_of(scene).root, contents_of(scene).sources
+    own = caches.in_use(root, sources, in_checkout=True)
+    if sum(sources[path][1] for path in own) <= COMPILE_ALL_BYTES:
+        own = dict.fromkeys(own, _SUSPECT)
+    doubts = [(root, own)]
+    doubts += [(s.disk.root, caches.in_use(s.disk.root, s.disk.sources, in_checkout=False)) for s in installed.sites]
+    candidates = [
+        [folder + "/" + path, caches.location(folder + "/" + path), doubt == _SUSPECT]
+        for folder, found in doubts
+        for path, doubt in found.items()
+        if doubt
+    ]
     stale = set(ask_interpreter(scene, "stale_bytecode", candidates) if candidates else ())
     return sorted(stale.union(_stale_for_pytest(scene, caches)))
 
@@ -36,12 +43,25 @@ def stale_bytecode(scene: Scene, report: Dict[str, Any], installed: Installed) -
 def _stale_for_pytest(scene: Scene, caches: "_Caches") -> Iterator[str]:
     """pytest caches tests with their asserts rewritten, so compiling proves nothing; the times must do."""
     checkout, sources = checkout_of(scene), contents_of(scene).sources
+    marker = caches.suffix[:-4] + "-pytest-"
+    for folder, names in bytecode_folders(scene).items():
+        for name in (name for name in names if marker in name):
+            cached = checkout.absolute(folder + "/" + name)
+            times = sources.get(folder[: -len("__pycache__")] + name.partition(marker)[0] + ".py")
+            if times and caches.doubt(cached, times, in_checkout=False) == _SUSPECT:
+                yield cached
+
+
+@once
+def bytecode_folders(scene: Scene) -> Dict[str, List[str]]:
+    """The names in each `__pycache__` of the checkout."""
+    checkout, found = checkout_of(scene), {}
     for folder in (path for path in checkout.leftovers["cache"] if path.endswith("__pycache__")):
-        for entry in os.scandir(checkout.absolute(folder)) if os.access(checkout.absolute(folder), os.R_OK) else ():
-            stem, marker, _ = entry.name.partition(caches.suffix[:-4] + "-pytest-")
-            times = sources.get(folder[: -len("__pycache__")] + stem + ".py") if marker else None
-            if times and caches.doubt(entry.path, times, in_checkout=False) == "suspect":
-                yield entry.path
+        try:
+            found[folder] = os.listdir(checkout.absolute(folder))
+        except OSError:
+            found[folder] = []
+    return found
 
 
 class _Caches:
@@ -50,24 +70,28 @@ class _Caches:
         self.prefix: Optional[str] = report["pycache_prefix"]
         self.has_flags = not report["version"].startswith("3.6")
 
-    def in_use(
-        self, root: str, sources: Dict[str, SourceTimes], in_checkout: bool
-    ) -> Iterator[Tuple[str, str, str, int]]:
-        """Source, cache, doubt and size of each cache that Python would load."""
-        last, cache_folder = None, ""
+    def location(self, source: str) -> str:
+        folder, _, name = source.rpartition("/")
+        return self._folder_for(folder) + name[:-3] + self.suffix
+
+    def _folder_for(self, folder: str) -> str:
+        return self.prefix + folder + "/" if self.prefix else folder + "/__pycache__/"
+
+    def in_use(self, root: str, sources: Dict[str, SourceTimes], in_checkout: bool) -> Dict[str, str]:
+        """The doubt about each source whose cache Python would load."""
+        doubts, last, cache_folder = {}, None, ""
         for path, times in sources.items():
             folder, _, name = path.rpartition("/")
             if folder != last:
-                last, source_folder = folder, os.path.join(root, folder, "")
-                cache_folder = self.prefix + source_folder if self.prefix else source_folder + "__pycache__/"
-                cache_folder = cache_folder if os.path.isdir(cache_folder) else ""
-            cached = cache_folder + name[:-3] + self.suffix
-            doubt = self.doubt(cached, times, in_checkout) if cache_folder else None
+                last, cache_folder = folder, self._folder_for(root + "/" + folder if folder else root)
+                cache_folder = cache_folder if os.access(cache_folder, os.F_OK) else ""
+            doubt = self.doubt(cache_folder + name[:-3] + self.suffix, times, in_checkout) if cache_folder else None
             if doubt is not None:
-                yield root + "/" + path, cached, doubt, times[1]
+                doubts[path] = doubt
+        return doubts
 
     def doubt(self, cached: str, times: SourceTimes, in_checkout: bool) -> Optional[str]:
-        """None if Python would not load it. Else "", "hashed" (only the interpreter can tell) or "suspect"."""
+        """None if Python would not load it. Else "", _HASHED or _SUSPECT."""
         try:
             fd = os.open(cached, hashing.READ)
             try:
@@ -79,12 +103,12 @@ class _Caches:
         if len(header) < 16 or header[:4] != self.magic:
             return None
         if self.has_flags and header[4] & _HASH_BASED:
-            return "hashed"
+            return _HASHED
         mtime, size, changed, links = times
         if _STAMP.unpack_from(header, 8 if self.has_flags else 4) != (mtime & 0xFFFFFFFF, size & 0xFFFFFFFF):
             return None
         # The source was written after its cache, with the old mtime and size. Copying an environment, or
         # linking to one of its files, looks the same, so installed files count only if neither happened.
         if changed > status.st_ctime and (in_checkout or (links == 1 and status.st_ctime - status.st_mtime < 1)):
-            return "suspect"
+            return _SUSPECT
         return ""

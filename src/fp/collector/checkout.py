@@ -83,8 +83,7 @@ class _Walk:
             else:
                 checkout.committed[prefix + path] = entry
         self.tracked_folders: Set[str] = set()
-        for path in self.tracked:
-            folder = path.rpartition("/")[0]
+        for folder in {path.rpartition("/")[0] for path in self.tracked}:
             while folder and folder not in self.tracked_folders:
                 self.tracked_folders.add(folder)
                 folder = folder.rpartition("/")[0]

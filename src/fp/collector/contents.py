@@ -6,12 +6,11 @@ from typing import Dict, Iterator, List, Optional, Tuple
 
 from . import hashing, kinds
 from .checkout import Checkout, checkout_of
-from .folders import SourceTimes, source_times
+from .folders import WITHHELD, SourceTimes, source_times
 from .probes.locks import dependency_texts
 from .recorder import reason_for
 from .scene import Scene, once
 
-WITHHELD = "withheld"
 _RETURN = ord("\r")
 _LFS_HEADER = b"version https://git-lfs"
 
@@ -38,9 +37,8 @@ def contents_of(scene: Scene) -> Contents:
         except OSError as error:
             contents.unreadable[path] = reason_for(error)
     _excuse_conversions(checkout, contents)
-    for path in checkout.committed:
-        if path not in contents.listing and path not in contents.unreadable:
-            contents.dirty[path] = "deleted"
+    for path in sorted(checkout.committed.keys() - contents.listing.keys() - contents.unreadable.keys()):
+        contents.dirty[path] = "deleted"
     for path, submodule in checkout.submodules.items():
         if submodule["head"] != submodule["recorded"]:
             contents.dirty[path] = "moved" if submodule["head"] else "empty"
@@ -88,11 +86,13 @@ def _hash_file(location: str, like: Optional[str]) -> Tuple[str, Optional[str], 
         first = os.read(fd, hashing.BLOCK)
         digest, blob = hashlib.sha256(first), _blob_hasher(like, status.st_size, first) if like else None
         has_return = _RETURN in first
-        for data in iter(lambda: os.read(fd, hashing.BLOCK), b"") if len(first) != status.st_size or not first else ():
+        data = os.read(fd, hashing.BLOCK) if len(first) != status.st_size or len(first) == hashing.BLOCK else b""
+        while data:
             digest.update(data)
             if blob:
                 blob.update(data)
             has_return = has_return or _RETURN in data
+            data = os.read(fd, hashing.BLOCK)
     finally:
         os.close(fd)
     text = digest.hexdigest()
@@ -154,7 +154,7 @@ def _excuse_conversions(checkout: Checkout, contents: Contents) -> None:
 
 def _withhold(scene: Scene, checkout: Checkout, contents: Contents) -> None:
     """Replace each digest that was taken over a secret."""
-    for path in [path for path in contents.listing if kinds.is_secret_path(path)]:
+    for path in list(filter(kinds.is_secret_path, contents.listing)):
         contents.listing[path] = contents.listing[path].split(" ")[0] + " " + WITHHELD
         contents.withheld[path] = "modified" if path in contents.dirty else "committed"
     for path, text in dependency_texts(scene).items():

@@ -1,16 +1,14 @@
 """Reads installed Python distributions from their metadata, and sets their files against it."""
 
-import binascii
-import csv
 import hashlib
 import json
 import os
 import re
 from typing import Dict, List, Optional, Set
 
-from . import hashing, programs
+from . import hashing, portable, programs, records
 from .checkout import checkout_of
-from .folders import Folder
+from .folders import WITHHELD, Folder
 from .probes.python import report_of
 from .project import normalise
 from .scene import Scene, once
@@ -18,7 +16,6 @@ from .scene import Scene, once
 # These patch files after RECORD is written, or leave RECORD out.
 SYSTEM_INSTALLERS = ("debian", "rpm", "system")
 REPACKAGERS = ("conda", *SYSTEM_INSTALLERS)
-_URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
 class Distribution:
@@ -33,7 +30,7 @@ class Distribution:
         self.name = self.header("Name") or guessed_name
         self.version = self.header("Version") or guessed_version
         self.installer = self.read("INSTALLER").strip() or _system_installer(folder)
-        self.record = self._record()
+        self.record = records.parse(self.read("RECORD"))
         self.problem = ""
         if not (self.header("Name") and self.header("Version")) and not entry.endswith(".egg"):
             self.problem = "{} has no name or version in its metadata".format(entry)
@@ -57,13 +54,6 @@ class Distribution:
         match = re.search(r"(?mi)^{}:[ \t]*(\S.*?)\s*$".format(name), self.headers)
         return match.group(1) if match else ""
 
-    def _record(self) -> Optional[Dict[str, str]]:
-        try:
-            rows = [row for row in csv.reader(self.read("RECORD").splitlines()) if row]
-        except csv.Error:
-            return None
-        return {row[0]: row[1] if row[1:] else "" for row in rows if not row[0].endswith(".pyc")} or None
-
     def _read_origin(self) -> None:
         from_json = self.read("direct_url.json")
         try:
@@ -71,9 +61,7 @@ class Distribution:
             self.url = str(origin["url"]) if "url" in origin else None
             self.commit = str(origin.get("vcs_info", {}).get("commit_id") or "") or None
             if self.url and origin.get("dir_info", {}).get("editable"):
-                from urllib.parse import unquote_to_bytes, urlsplit
-
-                self.editable = os.path.realpath(os.fsdecode(unquote_to_bytes(urlsplit(self.url).path)))
+                self.editable = os.path.realpath(_path_in(self.url))
         except (ValueError, AttributeError, TypeError):
             self.problem = "{}/direct_url.json cannot be read".format(self.entry)
 
@@ -85,6 +73,12 @@ class Distribution:
         if self._tops is None:
             self._tops = {path.partition("/")[0] for path in self.paths}
         return self._tops
+
+
+def _path_in(url: str) -> str:
+    """Of a file: URL. `urllib` would take longer to import than all else that is done with a package."""
+    path = portable.to_bytes(re.sub(r"^[\w+.-]+:(//[^/]*)?|[?#].*", "", portable.portable(url)))
+    return os.fsdecode(re.sub(rb"%([0-9a-fA-F]{2})", lambda match: bytes([int(match.group(1), 16)]), path))
 
 
 def _system_installer(folder: str) -> str:
@@ -132,10 +126,10 @@ class Site:
                     distribution.missing.append(path)
         distribution.paths = {*found, *distribution.files}
         if is_checked:
-            doubted = [p for p, digest in found.items() if digest != "withheld" and record[p] != _as_recorded(digest)]
-            distribution.altered = [
-                path for path in doubted if record[path] and not self._is_vouched(path, found[path])
-            ]
+            if WITHHELD in found.values():
+                found = {path: digest for path, digest in found.items() if digest != WITHHELD}
+            doubted = [path for path in records.departing(record, found) if record[path]]
+            distribution.altered = [path for path in doubted if not self._is_vouched(path, found[path])]
 
     def _is_vouched(self, path: str, digest: str) -> bool:
         """In another spelling, or by another package that owns the same path and was installed later."""
@@ -143,9 +137,9 @@ class Site:
             algorithm = expected.partition("=")[0]
             if algorithm in ("md5", "sha1", "sha384", "sha512"):
                 other = hashlib.new(algorithm, hashing.read_bytes(os.path.join(self.disk.root, path))).hexdigest()
-                if expected == _as_recorded(other, algorithm):
+                if expected == records.spelled(other, algorithm):
                     return True
-            elif expected in (_as_recorded(digest), "sha256=" + digest):
+            elif expected in (records.spelled(digest), "sha256=" + digest):
                 return True
         return False
 
@@ -163,10 +157,6 @@ class Site:
             elif path in paths if paths else top_level_name(path) in names and not top.endswith("-info"):
                 distribution.paths.add(path)
                 distribution.files[path] = digest
-
-
-def _as_recorded(digest: str, algorithm: str = "sha256") -> str:
-    return algorithm + "=" + binascii.b2a_base64(bytes.fromhex(digest)).translate(_URL_SAFE, b"=\n").decode()
 
 
 def _metadata_entries(folder: str) -> List[str]:

@@ -7,6 +7,7 @@ from . import hashing, kinds
 from .recorder import Failure
 
 MOST_LOOSE_FILES = 50000
+WITHHELD = "withheld"  # in place of the digest of a secret
 SourceTimes = Tuple[int, int, float, int]  # mtime, size, ctime, links
 
 
@@ -18,37 +19,46 @@ class Folder:
         self.files: Dict[str, str] = {}
         self.unreadable: List[str] = []
         self.sources: Dict[str, SourceTimes] = {}
+        self._hash(self._walk(skip), stamps)
+
+    def _walk(self, skip: Container[str]) -> List[str]:
+        paths, root = [], self.root + "/"
         pending, followed = [""], {os.path.realpath(root)}
         while pending:
             folder = pending.pop()
             try:
-                entries = list(os.scandir(root + "/" + folder))
+                for entry in os.scandir(root + folder):
+                    path = folder + entry.name
+                    if entry.is_file():
+                        paths.append(path)
+                    elif entry.is_dir() and entry.name != "__pycache__" and path not in skip:
+                        if not (entry.is_symlink() and _seen(entry.path, followed)):
+                            pending.append(path + "/")
             except OSError:
-                self.unreadable.append(root + "/" + folder)
-                continue
-            for entry in entries:
-                if entry.is_file():
-                    self._add(folder + entry.name, entry.path, stamps)
-                elif entry.is_dir() and entry.name != "__pycache__" and folder + entry.name not in skip:
-                    if not (entry.is_symlink() and _seen(entry.path, followed)):
-                        pending.append(folder + entry.name + "/")
+                self.unreadable.append(root + folder)
+        return paths
 
-    def _add(self, path: str, location: str, stamps: Optional[Dict[str, int]]) -> None:
-        if ".env" in path and kinds.is_secret(os.path.basename(path)):
-            self.files[path] = "withheld"
-            return
-        try:
-            fd = os.open(location, hashing.READ)
+    def _hash(self, paths: List[str], stamps: Optional[Dict[str, int]]) -> None:
+        root = self.root + "/"
+        for path in paths:
+            if ".env" in path and kinds.is_secret(os.path.basename(path)):
+                self.files[path] = WITHHELD
+                continue
             try:
-                self.files[path] = hashing.sha256_from(fd)
-                if stamps is not None:
-                    stamps[location] = hashing.stamp(os.fstat(fd))
-                if path[-3:] == ".py":
-                    self.sources[path] = source_times(os.fstat(fd))
-            finally:
-                os.close(fd)
-        except OSError:
-            self.unreadable.append(location)
+                fd = os.open(root + path, hashing.READ)
+                try:
+                    if path[-3:] == ".py":
+                        status = os.fstat(fd)
+                        self.files[path] = hashing.sha256_from(fd, status.st_size)
+                        self.sources[path] = source_times(status)
+                    else:
+                        self.files[path] = hashing.sha256_from(fd)
+                    if stamps is not None:
+                        stamps[root + path] = hashing.stamp(os.fstat(fd))
+                finally:
+                    os.close(fd)
+            except OSError:
+                self.unreadable.append(root + path)
 
 
 def source_times(status: os.stat_result) -> SourceTimes:

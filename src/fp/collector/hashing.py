@@ -31,18 +31,21 @@ def blocks(path: str) -> Iterator[bytes]:
         os.close(fd)
 
 
-def sha256_from(fd: int) -> str:
-    digest, data = hashlib.sha256(os.read(fd, BLOCK)), os.read(fd, BLOCK)
-    while data:
-        digest.update(data)
-        data = os.read(fd, BLOCK)
+def sha256_from(fd: int, size: int = -1) -> str:
+    """Knowing the `size` saves the read that finds the end of a small file."""
+    data = os.read(fd, BLOCK)
+    digest = hashlib.sha256(data)
+    if len(data) != size or size == BLOCK:
+        while data:
+            data = os.read(fd, BLOCK)
+            digest.update(data)
     return digest.hexdigest()
 
 
 def sha256_of(path: str) -> str:
-    fd, _ = open_regular(path)
+    fd, status = open_regular(path)
     try:
-        return sha256_from(fd)
+        return sha256_from(fd, status.st_size)
     finally:
         os.close(fd)
 
@@ -53,7 +56,7 @@ def file_digest(path: str) -> str:
 
 def read_bytes(path: str, limit: int = 64 << 20) -> bytes:
     fd, status = open_regular(path)
-    with os.fdopen(fd, "rb") as file:
+    with open(fd, "rb", buffering=0) as file:
         if status.st_size > limit:
             raise OSError(errno.EFBIG, "larger than {} MB".format(limit >> 20), path)
         return file.read()

@@ -67,9 +67,9 @@ def project_modules(scene: Scene) -> Dict[str, str]:
     bases = {folder + source for folder in project_folders(scene) for source in _SOURCE_FOLDERS}
     modules: Dict[str, str] = {}
     for path in checkout_of(scene).files:
-        if not path.endswith(".py"):
+        folder, slash, name = path.rpartition("/")
+        if name != "__init__.py" and (folder + slash not in bases or not name.endswith(".py")):
             continue
-        folder, _, name = path.rpartition("/")
         location, name = (folder, folder.rpartition("/")[2]) if name == "__init__.py" else (path, name[:-3])
         base = location[: location.rfind("/") + 1]
         if base not in bases or not name.isidentifier() or name in _NOT_THE_PRODUCT:

@@ -1,8 +1,7 @@
 """What earlier work left behind: listeners, processes, environments and caches."""
 
-import os
-
 from .. import processes, programs
+from ..bytecode import bytecode_folders
 from ..checkout import checkout_of
 from ..scene import Fact, Scene
 
@@ -14,8 +13,7 @@ def probe(scene: Scene) -> Fact:
     inside = [p for p in processes.running(scene) if programs.is_within(p.cwd, checkout.root) and not p.is_ours]
     owners = {p.pid: p for p in inside}
     listeners = sorted(processes.listeners(scene, list(owners)), key=lambda found: found.pid not in owners)
-    caches = checkout.leftovers["cache"]
-    bytecode = [path for path in caches if path.endswith("__pycache__")]
+    caches, bytecode = checkout.leftovers["cache"], bytecode_folders(scene)
     return {
         "listeners": [
             {"address": address, "port": port, "pid": pid if pid in owners else None}
@@ -28,12 +26,5 @@ def probe(scene: Scene) -> Fact:
         "environments": sorted(checkout.leftovers["environment"])[:MOST],
         "caches": sorted(set(caches) - set(bytecode))[:MOST],
         "litter": sorted(checkout.leftovers["litter"])[:MOST],
-        "pyc_count": sum(_count_bytecode(checkout.absolute(path)) for path in bytecode),
+        "pyc_count": len([name for names in bytecode.values() for name in names if name[-4:] == ".pyc"]),
     }
-
-
-def _count_bytecode(folder: str) -> int:
-    try:
-        return sum(name.endswith(".pyc") for name in os.listdir(folder))
-    except OSError:
-        return 0
