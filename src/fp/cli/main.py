@@ -107,6 +107,7 @@ def _terminal_kept() -> Iterator[None]:
 
 def main() -> None:
     gc.set_threshold(50_000)  # importing makes many objects, and collecting among them finds nothing
+    sys.setswitchinterval(0.05)  # threads mostly wait on sockets, and need not wake to demand their turn
     arguments, command = _split(sys.argv[1:])
     failure_code = _FAILURE_CODES.get(arguments[0] if arguments else "", 3)
     if isinstance(sys.stdout, io.TextIOWrapper):

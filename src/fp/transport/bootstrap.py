@@ -96,7 +96,7 @@ def _bytecode(path: str) -> bytes:
 def _payload(job: str) -> bytes:
     """With bytecode too, since compiling is an eighth of a snapshot's time on a host with this same Python."""
     paths = _needed_by(job)
-    compiled = {path: _bytecode(path) for path in paths if path not in ("loader.py", "inside.py", "witness.py")}
+    compiled = {path: _bytecode(path) for path in paths if path not in ("loader.py", "witness.py")}
     made_for = (sys.implementation.cache_tag, importlib.util.MAGIC_NUMBER)
     return zlib.compress(marshal.dumps(({path: sources()[path] for path in paths}, {made_for: compiled}), 2), 3)
 
