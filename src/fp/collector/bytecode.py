@@ -2,7 +2,7 @@
 
 import os
 import struct
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, List
 
 from . import hashing
 from .checkout import checkout_of
@@ -18,38 +18,31 @@ _HASHED = "hashed"  # only the interpreter can tell whether it is current
 _SUSPECT = "suspect"
 _HASH_BASED = 1
 _STAMP = struct.Struct("<II")
+Doubts = Dict[str, str]  # each cache that Python would load, with "", _HASHED or _SUSPECT
 
 
 def stale_bytecode(scene: Scene, report: Dict[str, Any], installed: Installed) -> List[str]:
     if report["optimize"]:
         return []
     caches = _Caches(report)
-    root, sources = checkout_of(scene).root, contents_of(scene).sources
-    own = caches.in_use(root, sources, in_checkout=True)
-    if sum(sources[path][1] for path in own) <= COMPILE_ALL_BYTES:
-        own = dict.fromkeys(own, _SUSPECT)
-    doubts = [(root, own)]
-    doubts += [(s.disk.root, caches.in_use(s.disk.root, s.disk.sources, in_checkout=False)) for s in installed.sites]
-    candidates = [
-        [folder + "/" + path, caches.location(folder + "/" + path), doubt == _SUSPECT]
-        for folder, found in doubts
-        for path, doubt in found.items()
-        if doubt
-    ]
+    candidates = caches.candidates(checkout_of(scene).root, contents_of(scene).sources, in_checkout=True)
+    for site in installed.sites:
+        candidates += caches.candidates(site.disk.root, site.disk.sources, in_checkout=False)
     stale = set(ask_interpreter(scene, "stale_bytecode", candidates) if candidates else ())
     return sorted(stale.union(_stale_for_pytest(scene, caches)))
 
 
-def _stale_for_pytest(scene: Scene, caches: "_Caches") -> Iterator[str]:
+def _stale_for_pytest(scene: Scene, caches: "_Caches") -> List[str]:
     """pytest caches tests with their asserts rewritten, so compiling proves nothing; the times must do."""
-    checkout, sources = checkout_of(scene), contents_of(scene).sources
-    marker = caches.suffix[:-4] + "-pytest-"
+    root, sources = checkout_of(scene).root, contents_of(scene).sources
+    marker, source_of = caches.suffix[:-4] + "-pytest-", {}
     for folder, names in bytecode_folders(scene).items():
-        for name in (name for name in names if marker in name):
-            cached = checkout.absolute(folder + "/" + name)
-            times = sources.get(folder[: -len("__pycache__")] + name.partition(marker)[0] + ".py")
-            if times and caches.doubt(cached, times, in_checkout=False) == _SUSPECT:
-                yield cached
+        for name in [name for name in names if marker in name]:
+            source = folder[: -len("__pycache__")] + name.partition(marker)[0] + ".py"
+            if source in sources:
+                source_of[folder + "/" + name] = source
+    doubts = caches.doubts(root, source_of, sources, in_checkout=False)
+    return [root + "/" + cache for cache, doubt in doubts.items() if doubt == _SUSPECT]
 
 
 @once
@@ -67,48 +60,41 @@ def bytecode_folders(scene: Scene) -> Dict[str, List[str]]:
 class _Caches:
     def __init__(self, report: Dict[str, Any]) -> None:
         self.magic, self.suffix = bytes.fromhex(report["magic"]), ".{}.pyc".format(report["cache_tag"])
-        self.prefix: Optional[str] = report["pycache_prefix"]
+        self.prefix: str = report["pycache_prefix"] or ""
+        self.subfolder = "" if self.prefix else "__pycache__/"
         self.has_flags = not report["version"].startswith("3.6")
 
-    def location(self, source: str) -> str:
-        folder, _, name = source.rpartition("/")
-        return self._folder_for(folder) + name[:-3] + self.suffix
+    def candidates(self, root: str, sources: Dict[str, SourceTimes], in_checkout: bool) -> List[List[Any]]:
+        """What the interpreter is to look at, as `inside.stale_bytecode` takes it."""
+        source_of = {}
+        for source in sources:
+            folder, slash, name = source.rpartition("/")
+            source_of[folder + slash + self.subfolder + name[:-3] + self.suffix] = source
+        doubts = self.doubts(self.prefix + root, source_of, sources, in_checkout)
+        if in_checkout and sum(sources[source_of[cache]][1] for cache in doubts) <= COMPILE_ALL_BYTES:
+            doubts = dict.fromkeys(doubts, _SUSPECT)
+        return [
+            [root + "/" + source_of[cache], self.prefix + root + "/" + cache, doubt == _SUSPECT]
+            for cache, doubt in doubts.items()
+            if doubt
+        ]
 
-    def _folder_for(self, folder: str) -> str:
-        return self.prefix + folder + "/" if self.prefix else folder + "/__pycache__/"
-
-    def in_use(self, root: str, sources: Dict[str, SourceTimes], in_checkout: bool) -> Dict[str, str]:
-        """The doubt about each source whose cache Python would load."""
-        doubts, last, cache_folder = {}, None, ""
-        for path, times in sources.items():
-            folder, _, name = path.rpartition("/")
-            if folder != last:
-                last, cache_folder = folder, self._folder_for(root + "/" + folder if folder else root)
-                cache_folder = cache_folder if os.access(cache_folder, os.F_OK) else ""
-            doubt = self.doubt(cache_folder + name[:-3] + self.suffix, times, in_checkout) if cache_folder else None
-            if doubt is not None:
-                doubts[path] = doubt
-        return doubts
-
-    def doubt(self, cached: str, times: SourceTimes, in_checkout: bool) -> Optional[str]:
-        """None if Python would not load it. Else "", _HASHED or _SUSPECT."""
-        try:
-            fd = os.open(cached, hashing.READ)
+    def doubts(self, root: str, source_of: Dict[str, str], times: Dict[str, SourceTimes], in_checkout: bool) -> Doubts:
+        doubts = {}
+        for cache, fd in hashing.each_opened(root, list(source_of), {}):
             try:
                 header, status = os.read(fd, 16), os.fstat(fd)
-            finally:
-                os.close(fd)
-        except OSError:
-            return None
-        if len(header) < 16 or header[:4] != self.magic:
-            return None
-        if self.has_flags and header[4] & _HASH_BASED:
-            return _HASHED
-        mtime, size, changed, links = times
-        if _STAMP.unpack_from(header, 8 if self.has_flags else 4) != (mtime & 0xFFFFFFFF, size & 0xFFFFFFFF):
-            return None
-        # The source was written after its cache, with the old mtime and size. Copying an environment, or
-        # linking to one of its files, looks the same, so installed files count only if neither happened.
-        if changed > status.st_ctime and (in_checkout or (links == 1 and status.st_ctime - status.st_mtime < 1)):
-            return _SUSPECT
-        return ""
+            except OSError:
+                continue
+            if len(header) < 16 or header[:4] != self.magic:
+                continue
+            mtime, size, changed, links = times[source_of[cache]]
+            if self.has_flags and header[4] & _HASH_BASED:
+                doubts[cache] = _HASHED
+            elif _STAMP.unpack_from(header, 8 if self.has_flags else 4) == (mtime & 0xFFFFFFFF, size & 0xFFFFFFFF):
+                # The source was written after its cache, with the old mtime and size. Copying an environment, or
+                # linking to one of its files, looks the same, so installed files count only if neither happened.
+                is_newer = changed > status.st_ctime
+                is_suspect = is_newer and (in_checkout or (links == 1 and status.st_ctime - status.st_mtime < 1))
+                doubts[cache] = _SUSPECT if is_suspect else ""
+        return doubts

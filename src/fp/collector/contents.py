@@ -1,6 +1,8 @@
 """Reads every file of the tree once, for its digest and to see whether it is as committed."""
 
+import errno
 import hashlib
+import itertools
 import os
 from typing import Dict, Iterator, List, Optional, Tuple
 
@@ -8,7 +10,6 @@ from . import hashing, kinds
 from .checkout import Checkout, checkout_of
 from .folders import WITHHELD, SourceTimes, source_times
 from .probes.locks import dependency_texts
-from .recorder import reason_for
 from .scene import Scene, once
 
 _RETURN = ord("\r")
@@ -29,13 +30,7 @@ class Contents:
 def contents_of(scene: Scene) -> Contents:
     checkout, contents = checkout_of(scene), Contents()
     contents.unreadable.update(checkout.unreadable)
-    for path in checkout.files:
-        try:
-            _read(scene, checkout, contents, path)
-        except FileNotFoundError:
-            pass
-        except OSError as error:
-            contents.unreadable[path] = reason_for(error)
+    _read_all(scene, checkout, contents)
     _excuse_conversions(checkout, contents)
     for path in sorted(checkout.committed.keys() - contents.listing.keys() - contents.unreadable.keys()):
         contents.dirty[path] = "deleted"
@@ -46,62 +41,72 @@ def contents_of(scene: Scene) -> Contents:
     return contents
 
 
-def _read(scene: Scene, checkout: Checkout, contents: Contents, path: str) -> None:
-    committed = checkout.committed.get(path)
-    location = checkout.root + "/" + path
-    if not committed and kinds.is_secret_path(path):
-        contents.withheld[path] = "untracked"
-        if checkout.repository:
-            contents.dirty[path] = "untracked"
-        return
-    if path in checkout.links:
-        target, status = os.fsencode(os.readlink(location)), os.lstat(location)
+def _read_all(scene: Scene, checkout: Checkout, contents: Contents) -> None:
+    untracked = [path for path in checkout.files if path not in checkout.committed]
+    contents.withheld.update(dict.fromkeys(filter(kinds.is_secret_path, untracked), "untracked"))
+    wanted = [path for path in checkout.files if path not in contents.withheld]
+    links: List[Tuple[str, Optional[int]]] = [(path, None) for path in wanted if path in checkout.links]
+    failures: hashing.Failures = {}
+    opened = hashing.each_opened(checkout.root, [path for path in wanted if path not in checkout.links], failures)
+    for path, fd in itertools.chain(links, opened):
+        try:
+            _read(scene, checkout, contents, path, fd)
+        except OSError as error:
+            failures[path] = error.errno
+    for path, number in failures.items():
+        if number != errno.ENOENT:
+            contents.unreadable[path] = "{}: {}".format(checkout.absolute(path), os.strerror(number or errno.EIO))
+    if checkout.repository:
+        contents.dirty.update((path, "untracked") for path in untracked if path not in failures)
+
+
+def _read(scene: Scene, checkout: Checkout, contents: Contents, path: str, fd: Optional[int]) -> None:
+    """A link has no `fd`."""
+    committed_mode, committed_blob = checkout.committed.get(path, (None, None))
+    if fd is None:
+        target, status = os.fsencode(os.readlink(checkout.absolute(path))), os.lstat(checkout.absolute(path))
         mode, digest = "120000", hashlib.sha256(target).hexdigest()
-        blob = _blob_id(committed[1], len(target), iter([target])) if committed else None
+        blob = committed_blob and _blob_id(committed_blob, len(target), iter([target]))
     else:
-        digest, blob, status, first = _hash_file(location, committed[1] if committed else None)
+        status, first = os.fstat(fd), os.read(fd, hashing.BLOCK)
+        digest, blob, has_return = _hash_file(fd, first, status.st_size, committed_blob)
+        if has_return and b"\0" not in first[:8000]:
+            digest = _with_plain_digest(digest, checkout.absolute(path))
         mode = "100755" if status.st_mode & 0o100 else "100644"
         if path[-3:] == ".py":
             contents.sources[path] = source_times(status)
-        if status.st_size < 200 and first.startswith(_LFS_HEADER):
+        if len(first) < 200 and first.startswith(_LFS_HEADER):
             contents.lfs_pointers.append(path)
     contents.listing[path] = mode + " " + digest
-    if committed is None:
-        if checkout.repository:
-            contents.dirty[path] = "untracked"
+    if committed_blob is None:
         return
     if scene.stamps is not None:
-        scene.stamps[location] = hashing.stamp(status)
-    if committed[1] != blob:
+        scene.stamps[checkout.absolute(path)] = hashing.stamp(status)
+    if committed_blob != blob:
         contents.dirty[path] = "modified"
-    elif committed[0] != mode:
+    elif committed_mode != mode:
         contents.dirty[path] = "mode"
 
 
-def _hash_file(location: str, like: Optional[str]) -> Tuple[str, Optional[str], os.stat_result, bytes]:
-    """SHA-256, git's blob id (of the same kind as `like`), the file's status, and its first block."""
-    fd = os.open(location, hashing.READ)
-    try:
-        status = os.fstat(fd)
-        first = os.read(fd, hashing.BLOCK)
-        digest, blob = hashlib.sha256(first), _blob_hasher(like, status.st_size, first) if like else None
-        has_return = _RETURN in first
-        data = os.read(fd, hashing.BLOCK) if len(first) != status.st_size or len(first) == hashing.BLOCK else b""
-        while data:
-            digest.update(data)
-            if blob:
-                blob.update(data)
-            has_return = has_return or _RETURN in data
-            data = os.read(fd, hashing.BLOCK)
-    finally:
-        os.close(fd)
-    text = digest.hexdigest()
-    if has_return and b"\0" not in first[:8000]:
-        plain = hashlib.sha256()
-        for block in _with_plain_line_ends(location):
-            plain.update(block)
-        text += "" if plain.hexdigest() == text else " " + plain.hexdigest()
-    return text, blob.hexdigest() if blob else None, status, first
+def _hash_file(fd: int, first: bytes, size: int, like: Optional[str]) -> Tuple[str, Optional[str], bool]:
+    """SHA-256, git's blob id (of the same kind as `like`), and whether it holds a carriage return."""
+    digest, blob = hashlib.sha256(first), _blob_hasher(like, size, first) if like else None
+    has_return = _RETURN in first
+    data = os.read(fd, hashing.BLOCK) if len(first) != size or size == hashing.BLOCK else b""
+    while data:
+        digest.update(data)
+        if blob:
+            blob.update(data)
+        has_return = has_return or _RETURN in data
+        data = os.read(fd, hashing.BLOCK)
+    return digest.hexdigest(), blob.hexdigest() if blob else None, has_return
+
+
+def _with_plain_digest(digest: str, location: str) -> str:
+    plain = hashlib.sha256()
+    for block in _with_plain_line_ends(location):
+        plain.update(block)
+    return digest if plain.hexdigest() == digest else digest + " " + plain.hexdigest()
 
 
 def _blob_hasher(like: str, size: int, first: bytes = b"") -> "hashlib._Hash":

@@ -39,26 +39,23 @@ class Folder:
         return paths
 
     def _hash(self, paths: List[str], stamps: Optional[Dict[str, int]]) -> None:
-        root = self.root + "/"
-        for path in paths:
-            if ".env" in path and kinds.is_secret(os.path.basename(path)):
-                self.files[path] = WITHHELD
-                continue
+        secrets = [path for path in paths if ".env" in path and kinds.is_secret(os.path.basename(path))]
+        self.files.update(dict.fromkeys(secrets, WITHHELD))
+        wanted = [path for path in paths if path not in self.files] if secrets else paths
+        failures: hashing.Failures = {}
+        for path, fd in hashing.each_opened(self.root, wanted, failures):
             try:
-                fd = os.open(root + path, hashing.READ)
-                try:
-                    if path[-3:] == ".py":
-                        status = os.fstat(fd)
-                        self.files[path] = hashing.sha256_from(fd, status.st_size)
-                        self.sources[path] = source_times(status)
-                    else:
-                        self.files[path] = hashing.sha256_from(fd)
-                    if stamps is not None:
-                        stamps[root + path] = hashing.stamp(os.fstat(fd))
-                finally:
-                    os.close(fd)
-            except OSError:
-                self.unreadable.append(root + path)
+                if path[-3:] == ".py":
+                    status = os.fstat(fd)
+                    self.files[path] = hashing.sha256_from(fd, status.st_size)
+                    self.sources[path] = source_times(status)
+                else:
+                    self.files[path] = hashing.sha256_from(fd)
+                if stamps is not None:
+                    stamps[self.root + "/" + path] = hashing.stamp(os.fstat(fd))
+            except OSError as error:
+                failures[path] = error.errno
+        self.unreadable += [self.root + "/" + path for path in failures]
 
 
 def source_times(status: os.stat_result) -> SourceTimes:

@@ -4,10 +4,12 @@ import errno
 import hashlib
 import os
 import stat
-from typing import Iterator, Tuple
+from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
 BLOCK = 120000  # under the size at which malloc maps memory for each read
 READ = os.O_RDONLY | os.O_NONBLOCK  # in case the path is a FIFO
+_OPEN_AT_ONCE = 16
+Failures = Dict[str, Optional[int]]  # errno by path
 
 
 def digest_of(data: bytes) -> str:
@@ -21,6 +23,40 @@ def open_regular(path: str) -> Tuple[int, os.stat_result]:
         os.close(fd)
         raise OSError(errno.EINVAL, "not a regular file", path)
     return fd, status
+
+
+def each_opened(root: str, paths: Sequence[str], failures: Failures) -> Iterator[Tuple[str, int]]:
+    """Each path below `root` with a descriptor, which is closed for the caller. The rest go into `failures`.
+
+    System calls are most of the cost of a small file, so several are opened together and closed in one.
+    """
+    try:
+        top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as error:
+        failures.update(dict.fromkeys(paths, error.errno))
+        return
+    try:
+        for start in range(0, len(paths), _OPEN_AT_ONCE):
+            batch = {}
+            try:
+                for path in paths[start : start + _OPEN_AT_ONCE]:
+                    try:
+                        batch[path] = os.open(path, READ, dir_fd=top)
+                    except OSError as error:
+                        failures[path] = error.errno
+                yield from batch.items()
+            finally:
+                _close_all(sorted(batch.values()))
+    finally:
+        os.close(top)
+
+
+def _close_all(ascending: List[int]) -> None:
+    if ascending and ascending[-1] - ascending[0] + 1 == len(ascending):
+        os.closerange(ascending[0], ascending[-1] + 1)
+    else:
+        for fd in ascending:
+            os.close(fd)
 
 
 def blocks(path: str) -> Iterator[bytes]:

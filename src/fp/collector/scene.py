@@ -1,6 +1,7 @@
 """What the probes of one snapshot share."""
 
 import functools
+import json
 import os
 from typing import Any, Callable, Dict, List, Optional, Tuple, TypeVar, cast
 
@@ -43,10 +44,11 @@ class Scene:
         return digest
 
     def keep_listing(self, listing: Dict[str, Any]) -> str:
-        # Byte order, whatever the host's locale. For ASCII that is the plain order, which is quicker.
-        is_ascii = len("".join(listing).encode("ascii", "ignore")) == sum(map(len, listing))
-        names = sorted(listing) if is_ascii else sorted(listing, key=_byte_order)
-        return self.keep(portable.dumps({name: listing[name] for name in names}))
+        """With its names in byte order, whatever the host's locale."""
+        text = json.dumps(listing, separators=(",", ":"), sort_keys=True)
+        if "\\u" not in text:  # all is ASCII, which is quicker to sort and to write
+            return self.keep(text.encode())
+        return self.keep(portable.dumps({name: listing[name] for name in sorted(listing, key=_byte_order)}))
 
     def scrub(self, text: str) -> str:
         return redact.scrub(text, redact.distinctive(known_secrets(self)))
