@@ -3,7 +3,6 @@
 import getpass
 import os
 import pty
-import shutil
 import signal
 import socket
 import subprocess
@@ -123,14 +122,9 @@ def test_a_jump_host_must_have_a_known_key_too(world):
     assert str(hop.port) in fails(world) and hop.logins() == 0
 
 
-def only_programs(machine, *names):
-    machine.sh("mkdir -p ~/bin; ln -s " + " ".join(shutil.which(name) for name in names) + " ~/bin")
-    machine.login("PATH=$HOME/bin")
-
-
 def test_without_an_ssh_binary(world):
     configure(world, f"Host box\n  IdentityFile {world.key} # mine")
-    only_programs(world.here, "sh", "git")
+    world.here.only_programs("sh", "git")
     works(world)
 
 
@@ -273,7 +267,7 @@ def test_a_failing_init_is_named(world):
 
 
 def test_a_host_without_git_is_unknown_and_cannot_replay(world):
-    only_programs(world.box, "sh")
+    world.box.only_programs("sh")
     assert "cannot start git" in world.fp("sweep").loud()["tree.unknown"]
     assert "needs git" in world.fp("replay", "HEAD", "--host", "box", "--", "sh").exits(3).loud()["run.no_outcome"]
 
@@ -281,7 +275,7 @@ def test_a_host_without_git_is_unknown_and_cannot_replay(world):
 def test_a_host_with_only_python_2(world):
     world.box.sh("rm -r .venv; mkdir ~/bin; printf '#!/bin/sh\\necho Unknown option: -I >&2; exit 2' > ~/bin/python")
     world.box.sh("chmod +x ~/bin/python")
-    only_programs(world.box, "sh")
+    world.box.only_programs("sh")
     assert "no Python 3.6 or later" in fails(world)
     world.inventory(box={"python": BASE_PYTHON})
     assert world.fp("sweep").host()["receipt"]

@@ -221,7 +221,10 @@ def test_the_collector_runs_on(world, version):
     world.box.sh(
         f"rm -r .venv; mkdir ~/bin; ln -s {python(version)} ~/bin/python3; python3 -m venv --without-pip .venv"
     )
+    world.box.only_programs("sh", "git", "echo", "readlink")
     world.box.login("unset LANG")
+    collector = world.text("run", "--host", "box", "--", "sh", "-c", "readlink /proc/$PPID/exe").out
+    assert collector.startswith(python(version).partition("/bin/")[0])
     result = world.fp("sweep")
     receipt = world.fp("show", "box").json["receipt"]
     schema("receipt").validate(receipt)
@@ -378,3 +381,11 @@ def test_history_says_when_a_box_was_rebooted_or_rebuilt(world, field, event):
     (world.folder / "later.json").write_text(json.dumps(later))
     world.text("import", world.folder / "later.json").exits(0)
     assert [change["what"] for change in world.fp("log", "--changes").json["changes"]] == [f"the box was {event}"]
+
+
+def test_many_files_need_few_descriptors(world):
+    world.commit("for n in $(seq 100); do echo $n > data/$n.py; done")
+    world.box.sh("echo x > data/77.py")
+    world.box.login("ulimit -n 32")
+    loud = world.fp("sweep").exits(1).loud()
+    assert "data/77.py" in loud["tree.content"] and "unknown" not in world.fp("show", "box").json["receipt"]["before"]

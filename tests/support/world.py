@@ -5,6 +5,7 @@ import getpass
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import venv
 from pathlib import Path
@@ -51,6 +52,10 @@ class Machine:
     def login(self, code):
         with self.profile.open("a") as file:
             print(code, file=file)
+
+    def only_programs(self, *names):
+        self.sh("mkdir -p ~/bin; ln -s " + " ".join(shutil.which(name) for name in names) + " ~/bin")
+        self.login("PATH=$HOME/bin")
 
     def write(self, path, text):
         target = Path(os.path.normpath(self.repo / path))

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List, Optional
 
 
-def answer(marker: str, function: "Callable[..., object]", arguments: "List[object]") -> None:
+def answer(marker: str, function: "Callable[[Any], object]", argument: object) -> None:
     """Marked, because a startup hook may print; and no hook gets to run at exit."""
     with open(1, "wb", closefd=False) as out:
-        out.write(os.fsencode(marker + _as_json(function(*arguments)) + marker))
+        out.write(os.fsencode(marker + _as_json(function(argument)) + marker))
     os._exit(0)
 
 
@@ -39,8 +39,7 @@ def _as_json(value: object) -> str:
     return "null" if value is None else str(value).lower()
 
 
-def describe(modules: "List[str]", known_stdlib: "Optional[str]" = None) -> "Dict[str, Any]":
-    """The libraries are left out if the asker has them already, from `known_stdlib`."""
+def describe(modules: "List[str]") -> "Dict[str, Any]":
     site: Any = sys.modules.get("site")
     hooks = [sys.modules.get(name) for name in ("sitecustomize", "usercustomize")]
     return {
@@ -56,7 +55,8 @@ def describe(modules: "List[str]", known_stdlib: "Optional[str]" = None) -> "Dic
         "user_site": site.USER_SITE if site and site.ENABLE_USER_SITE else None,
         "site_folders": site.getsitepackages() if hasattr(site, "getsitepackages") else [],
         "markers": _markers(),
-        "libraries": None if known_stdlib == STDLIB else libraries(),
+        "openssl": _attribute("_ssl", "OPENSSL_VERSION"),
+        "sqlite": _attribute("_sqlite3", "sqlite_version"),
         "customize": [hook.__file__ for hook in hooks if hook and getattr(hook, "__file__", None)],
         "modules": {name: locate(name) for name in modules},
         "cache_tag": sys.implementation.cache_tag,
@@ -64,10 +64,6 @@ def describe(modules: "List[str]", known_stdlib: "Optional[str]" = None) -> "Dic
         "optimize": sys.flags.optimize,
         "pycache_prefix": getattr(sys, "pycache_prefix", None),
     }
-
-
-def libraries() -> "Dict[str, Optional[str]]":
-    return {"openssl": _attribute("_ssl", "OPENSSL_VERSION"), "sqlite": _attribute("_sqlite3", "sqlite_version")}
 
 
 def _attribute(module: str, name: str) -> "Optional[str]":

@@ -96,14 +96,15 @@ def _bytecode(path: str) -> bytes:
 def _payload(job: str) -> bytes:
     """With bytecode too, since compiling is an eighth of a snapshot's time on a host with this same Python."""
     paths = _needed_by(job)
-    compiled = {path: _bytecode(path) for path in paths if path not in ("loader.py", "witness.py")}
+    compiled = {path: _bytecode(path) for path in paths if path not in ("loader.py", "inside.py", "witness.py")}
     made_for = (sys.implementation.cache_tag, importlib.util.MAGIC_NUMBER)
     return zlib.compress(marshal.dumps(({path: sources()[path] for path in paths}, {made_for: compiled}), 2), 3)
 
 
 @functools.cache
 def _stage() -> str:
-    return re.sub(r"(?m)^\s*#.*\n", "", resources.files("fp.transport").joinpath("stage.sh").read_text())
+    """Without comments or indents, since the shell reads it a byte at a time."""
+    return re.sub(r"(?m)^\s*(#.*\n)?", "", resources.files("fp.transport").joinpath("stage.sh").read_text())
 
 
 def opening(host: Host, job: str, nonce: str, patience: float | None) -> bytes:
@@ -115,6 +116,7 @@ def opening(host: Host, job: str, nonce: str, patience: float | None) -> bytes:
         "PATIENCE": str(patience or 0),
         "WORKDIR": host.workdir or ".",
         "PYTHON": host.python or "python3",
+        "VERSION": "python{}.{}".format(*sys.version_info),
         "INIT": host.init or "",
         "INIT_ANYWHERE": "yes" if job in _WITHOUT_WORKDIR else "",
         "BOOTSTRAP": _BOOTSTRAP.format(size=len(payload)),

@@ -21,7 +21,16 @@ if cd "$FP_STAGE_WORKDIR" 2>/dev/null || [ "$FP_STAGE_INIT_ANYWHERE" ]; then
   fi
 fi
 
-for FP_STAGE_NAME in python3 python "$FP_STAGE_PYTHON" .venv/bin/python venv/bin/python \
+# First choice is the system's build of the controller's Python: it can use the bytecode that was sent, and
+# distributions optimise their builds. Debian's minimal package has no json.
+FP_STAGE_BEST=
+case :$PATH: in *:/usr/bin:*)
+  for FP_STAGE_FOUND in /usr/lib/$FP_STAGE_VERSION/json /usr/lib64/$FP_STAGE_VERSION/json; do
+    [ -d "$FP_STAGE_FOUND" ] && FP_STAGE_BEST=/usr/bin/$FP_STAGE_VERSION
+  done
+esac
+
+for FP_STAGE_NAME in $FP_STAGE_BEST python3 python "$FP_STAGE_PYTHON" .venv/bin/python venv/bin/python \
   python3.15 python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 python3.8 python3.7 python3.6 \
   /usr/libexec/platform-python /usr/local/bin/python3 /opt/homebrew/bin/python3 /opt/conda/bin/python3; do
   FP_STAGE_FOUND=$(command -v "$FP_STAGE_NAME") || continue

@@ -2,10 +2,9 @@
 
 import json
 import os
-import sys
 from typing import Any, Dict, Optional, Tuple
 
-from .. import hashing, inside, programs
+from .. import hashing, programs
 from ..project import is_another_language, project_modules
 from ..recorder import Failure
 from ..scene import Fact, Scene, once
@@ -13,7 +12,7 @@ from ..scene import Fact, Scene, once
 ANSWER_SECONDS = 60
 _PUBLIC = """
     executable version implementation soabi abi_flags prefix base_prefix stdlib sys_path
-    user_site markers
+    user_site markers openssl sqlite
     """.split()
 
 
@@ -23,7 +22,6 @@ def probe(scene: Scene) -> Optional[Fact]:
         return None
     resolved = os.path.realpath(report["executable"] or chosen[0])
     fact = {key: report[key] for key in _PUBLIC}
-    fact.update(report["libraries"] or inside.libraries())
     return dict(fact, path=chosen[0], rule=chosen[1], resolved=resolved, digest=hashing.file_digest(resolved))
 
 
@@ -72,25 +70,18 @@ def report_of(scene: Scene) -> Optional[Dict[str, Any]]:
     chosen = interpreter_of(scene)
     if not chosen:
         return None
-    # Loading OpenSSL and SQLite is a third of that process's time, and this one has half of that behind it.
-    known_stdlib = os.path.dirname(os.__file__) if _loads_what_we_load(scene, chosen[0]) else None
-    report: Dict[str, Any] = ask_interpreter(scene, "describe", sorted(project_modules(scene)), known_stdlib)
+    report: Dict[str, Any] = ask_interpreter(scene, "describe", sorted(project_modules(scene)))
     return report
 
 
-def _loads_what_we_load(scene: Scene, interpreter: str) -> bool:
-    is_steered = any(name.startswith(("LD_", "DYLD_")) for name in (*scene.full_environ, *os.environ))
-    return not is_steered and os.path.realpath(interpreter) == os.path.realpath(sys.executable)
-
-
-def ask_interpreter(scene: Scene, question: str, *arguments: object) -> Any:
+def ask_interpreter(scene: Scene, question: str, argument: object) -> Any:
     """Call a function of `inside.py` in the project's interpreter."""
     chosen = interpreter_of(scene)
     assert chosen
     if not os.path.exists(chosen[0]):
         raise Failure("{} is a broken link; build the environment again".format(chosen[0]))
     marker = os.urandom(8).hex()
-    call = "\nanswer({!r}, {}, {})\n".format(marker, question, ascii(list(arguments)))
+    call = "\nanswer({!r}, {}, {})\n".format(marker, question, ascii(argument))
     script = (scene.sources["inside.py"] + call).encode()
     environ = {k: v for k, v in scene.full_environ.items() if k not in ("PYTHONINSPECT", "PYTHONVERBOSE")}
     done = programs.call([chosen[0], "-B", "-"], scene.workdir, environ, script, ANSWER_SECONDS)
