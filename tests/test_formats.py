@@ -1,8 +1,13 @@
 """The codec, the frames and the masks, on generated input."""
 
+import base64
 import contextlib
+import csv
+import errno
+import hashlib
 import io
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -12,7 +17,7 @@ from markdown_it import MarkdownIt
 
 from fp.checks import judge
 from fp.checks.findings import Side
-from fp.collector import frames, logs, redact
+from fp.collector import distributions, frames, hashing, logs, records, redact
 from fp.collector.masking import StreamMasker
 from fp.collector.portable import to_bytes, to_text
 from fp.errors import ReceiptError
@@ -174,3 +179,34 @@ def test_a_scrubbed_manifest_still_parses():
 def test_markdown_renders_any_text_as_text_or_code(words):
     (_, inline, _) = MarkdownIt().parse("x " + markdown.escape("".join(words)) + " x")
     assert {token.type for token in inline.children} <= {"text", "code_inline"}
+
+
+@given(st.dictionaries(st.text('ab," /', min_size=1, max_size=5), st.binary(max_size=4), min_size=1), st.data())
+def test_a_record_names_exactly_the_files_that_changed(files, data):
+    text = io.StringIO()
+    for path, content in files.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
+        csv.writer(text).writerow([path, f"sha256={digest}", len(content)])
+    changed = data.draw(st.sets(st.sampled_from(sorted(files))))
+    on_disk = {path: hashlib.sha256(content + b"!" * (path in changed)).hexdigest() for path, content in files.items()}
+    assert set(records.departing(records.parse(text.getvalue()), on_disk)) == changed
+
+
+@given(st.lists(st.binary(min_size=1, max_size=6).filter(lambda name: b"\0" not in name), min_size=1, max_size=3))
+def test_an_editable_install_is_found_from_its_url(names):
+    path = Path(os.fsdecode(b"/x" + b"/x".join(names)))
+    assert distributions.path_in(path.as_uri()) == str(path)
+
+
+def test_batches_of_files_are_closed_and_no_other_descriptor(tmp_path):
+    names = [str(number) for number in range(40)]
+    for name in names:
+        (tmp_path / name).write_text(name)
+    others = [os.open(os.devnull, os.O_RDONLY) for _ in range(6)]
+    for fd in others[::2]:
+        os.close(fd)
+    before, failures = os.listdir("/dev/fd"), {}
+    read = {name: os.read(fd, 9).decode() for name, fd in hashing.each_opened(str(tmp_path), ["no", *names], failures)}
+    assert (read, failures, os.listdir("/dev/fd")) == ({name: name for name in names}, {"no": errno.ENOENT}, before)
+    for fd in others[1::2]:
+        os.close(fd)

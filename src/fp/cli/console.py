@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+import msgspec
 import typer
 
 from fp.cli.options import Format
@@ -31,10 +32,10 @@ def say(first: str, *more: str) -> None:
 
 def print_json(document: object) -> None:
     # A name from this machine may hold bytes that are not UTF-8, and strict readers refuse those as surrogates.
-    text = json.dumps(document, indent=2)
-    if "\\udc" in text:
-        text = json.dumps(json.loads(json.dumps(document, ensure_ascii=False).encode("utf-8", "replace")), indent=2)
-    print(text)
+    text = json.dumps(document)
+    if "\\ud" in text:
+        text = json.dumps(json.loads(json.dumps(document, ensure_ascii=False).encode("utf-8", "replace")))
+    print(msgspec.json.format(text, indent=2))
 
 
 class Console(Observer):

@@ -61,7 +61,7 @@ class Distribution:
             self.url = str(origin["url"]) if "url" in origin else None
             self.commit = str(origin.get("vcs_info", {}).get("commit_id") or "") or None
             if self.url and origin.get("dir_info", {}).get("editable"):
-                self.editable = os.path.realpath(_path_in(self.url))
+                self.editable = os.path.realpath(path_in(self.url))
         except (ValueError, AttributeError, TypeError):
             self.problem = "{}/direct_url.json cannot be read".format(self.entry)
 
@@ -75,7 +75,7 @@ class Distribution:
         return self._tops
 
 
-def _path_in(url: str) -> str:
+def path_in(url: str) -> str:
     """Of a file: URL. `urllib` would take longer to import than all else that is done with a package."""
     path = portable.to_bytes(re.sub(r"^[\w+.-]+:(//[^/]*)?|[?#].*", "", portable.portable(url)))
     return os.fsdecode(re.sub(rb"%([0-9a-fA-F]{2})", lambda match: bytes([int(match.group(1), 16)]), path))

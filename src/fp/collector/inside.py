@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any, Callable, Dict, List, Optional
 
+_ESCAPES = {code: "\\u%04x" % code for code in (*range(32), 34, 92)}
+
 
 def answer(marker: str, function: "Callable[[Any], object]", argument: object) -> None:
     """Marked, because a startup hook may print; and no hook gets to run at exit."""
@@ -35,7 +37,7 @@ def _as_json(value: object) -> str:
     if isinstance(value, (list, tuple)):
         return "[" + ",".join(map(_as_json, value)) + "]"
     if isinstance(value, str):
-        return '"' + value.translate({code: "\\u%04x" % code for code in (*range(32), 34, 92)}) + '"'
+        return '"' + value.translate(_ESCAPES) + '"'
     return "null" if value is None else str(value).lower()
 
 
