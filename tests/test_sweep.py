@@ -389,3 +389,9 @@ def test_many_files_need_few_descriptors(world):
     world.box.login("ulimit -n 32")
     loud = world.fp("sweep").exits(1).loud()
     assert "data/77.py" in loud["tree.content"] and "unknown" not in world.fp("show", "box").json["receipt"]["before"]
+
+
+def test_a_link_that_loops_is_named_and_hides_no_other_file(world):
+    world.box.sh("ln -s loop $SITE/loop; echo >> $SITE/money.py")
+    loud = world.fp("sweep").exits(1).loud()
+    assert len(loud) == 2 and "money.py" in str(loud) and "site-packages/loop" in str(loud), loud

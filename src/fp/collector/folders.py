@@ -27,15 +27,20 @@ class Folder:
         while pending:
             folder = pending.pop()
             try:
-                for entry in os.scandir(root + folder):
-                    path = folder + entry.name
+                entries = list(os.scandir(root + folder))
+            except OSError:
+                self.unreadable.append(root + folder)
+                continue
+            for entry in entries:
+                path = folder + entry.name
+                try:
                     if entry.is_file():
                         paths.append(path)
                     elif entry.is_dir() and entry.name != "__pycache__" and path not in skip:
                         if not (entry.is_symlink() and _seen(entry.path, followed)):
                             pending.append(path + "/")
-            except OSError:
-                self.unreadable.append(root + folder)
+                except OSError:  # a link that loops, or leads where this user may not go
+                    self.unreadable.append(root + path)
         return paths
 
     def _hash(self, paths: List[str], stamps: Optional[Dict[str, int]]) -> None:
