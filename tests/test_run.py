@@ -71,6 +71,12 @@ def test_what_changed_during_the_run_is_named(world, code, check, culprit):
     assert loud.keys() == {check} and culprit in loud[check]
 
 
+def test_a_script_of_a_package_deleted_during_the_run_is_named(world):
+    world.with_pytest()
+    loud = world.fp("run", *BOX, "--", "rm", ".venv/bin/py.test").exits(0).loud()
+    assert "py.test" in loud["run.package_changed"]
+
+
 def start_sleeper(world, *options):
     pid = world.folder / "pid"
     code = f"echo started; sleep 100 & echo $! >> {pid}; wait"

@@ -149,7 +149,7 @@ def _files_changed(side: Side, before: Snapshot, after: Snapshot) -> Iterator[Fi
 class _Installed(NamedTuple):
     version: str
     files: str | None
-    altered: tuple[str, ...] = ()
+    damaged: tuple[str, ...] = ()  # altered or missing, by its RECORD
 
 
 def _packages_changed(side: Side, run: Run, before: Snapshot, after: Snapshot) -> Iterator[Finding]:
@@ -162,7 +162,8 @@ def _packages_changed(side: Side, run: Run, before: Snapshot, after: Snapshot) -
     if before.packages and after.packages and run.environment == "before" and not run.interpreter_unknown:
         both = (before.packages.distributions, after.packages.distributions)
         yield from _moves(
-            side, *({n: _Installed(d.version, d.files, tuple(d.altered)) for n, d in one.items()} for one in both)
+            side,
+            *({n: _Installed(d.version, d.files, (*d.altered, *d.missing)) for n, d in one.items()} for one in both),
         )
         for path in differing(before.packages.unowned, after.packages.unowned):
             is_code = path.endswith((".py", ".pth"))
@@ -178,7 +179,7 @@ def _moves(side: Side, before: dict[str, _Installed], after: dict[str, _Installe
             what = f"went from {old.version} to {new.version}"
         else:
             paths = differing(side.objects.listing(old.files) or {}, side.objects.listing(new.files) or {})
-            what = f"was edited ({some(paths or new.altered or old.altered)})"
+            what = f"was edited ({some(paths or new.damaged or old.damaged)})"
         yield PACKAGE_CHANGED(name, f"{name} {what} during the run")
 
 
