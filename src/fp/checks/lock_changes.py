@@ -87,12 +87,10 @@ def describe_moves(before: Entries, after: Entries) -> list[str]:
         gone, come = "/".join(sorted(old.keys() - new)), "/".join(sorted(new.keys() - old))
         if gone and come:
             moves.append(f"{name} {gone} to {come}")
+        elif gone:
+            moves.append(f"{name} {gone} removed")
+        elif come:
+            moves.append(f"{name} {come} added")
         else:
-            moves.append(
-                f"{name} {gone} removed"
-                if gone
-                else f"{name} {come} added"
-                if come
-                else f"{name} has another source or hash"
-            )
+            moves.append(f"{name} has another source or hash")
     return moves

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fp.checks import lockfiles, locks, pins
 from fp.checks.findings import Check, Finding, Side, differing, some
 from fp.collector.distributions import REPACKAGERS
+from fp.collector.folders import WITHHELD
 from fp.locks.model import same_version
 from fp.receipts.facts import Distribution
 
@@ -134,7 +135,7 @@ def _against_wheel(side: Side, name: str, installed: Distribution, wheel: dict[s
         wrong = [
             path
             for path in differing({p: d for p, d in wheel.items() if not p.startswith("../")}, files)
-            if not (path.startswith("../") and files[path] in outside) and files.get(path) != "withheld"
+            if not (path.startswith("../") and files[path] in outside) and files.get(path) != WITHHELD
         ]
         if wrong:
             yield WHEEL(

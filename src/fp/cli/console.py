@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NoReturn
 import msgspec
 import typer
 
+from fp.cli.messages import say
 from fp.cli.options import Format
 from fp.errors import UsageError
 from fp.report import markdown, terminal
@@ -24,10 +25,6 @@ from fp.workflows.workspace import Observer, Workspace, open_workspace
 
 if TYPE_CHECKING:
     from rich.status import Status
-
-
-def say(first: str, *more: str) -> None:
-    print(*map(printable, (f"fp: {first}", *more)), sep="\n", file=sys.stderr, flush=True)
 
 
 def print_json(document: object) -> None:

@@ -14,9 +14,9 @@ import typer
 
 from fp import __version__
 from fp.cli import comparing, keeping, reading, running, setting_up
+from fp.cli.messages import say
 from fp.collector.portable import portable
 from fp.errors import FpError, ReceiptError, UsageError
-from fp.report.blocks import printable
 
 app = typer.Typer(
     name="fp",
@@ -84,8 +84,7 @@ def _hint(name: str, command: list[str] | None) -> None:
 
 
 def _fail(message: str, exit_code: int) -> NoReturn:
-    first, *rest = message.split("\n")
-    print("\n".join(map(printable, [f"fp: {first}", *rest])), file=sys.stderr)
+    say(*message.split("\n"))
     sys.exit(exit_code)
 
 
