@@ -40,32 +40,41 @@ def _read(path: str) -> str:
         return ""
 
 
-def running(scene: Scene) -> List[Process]:
-    table = _from_proc() if _has_proc() else _from_ps(scene)
+def running(scene: Scene, folder: Optional[str] = None) -> List[Process]:
+    """All processes, or those that work in or below `folder`."""
+    table = _from_proc(folder) if _has_proc() else _from_ps(scene)
     parents = {process.pid: process.parent for process in table}
     ours, pid = set(), os.getpid()
     while pid in parents and pid not in ours:
         ours.add(pid)
         pid = parents[pid]
-    return [process._replace(is_ours=process.pid in ours) for process in table]
+    wanted = [process for process in table if folder is None or programs.is_within(process.cwd, folder)]
+    return [process._replace(is_ours=process.pid in ours) for process in wanted]
 
 
-def _from_proc() -> List[Process]:
-    rows = {}
-    for pid in filter(str.isdigit, os.listdir(PROC)):
-        name, _, rest = _read(pid + "/stat").partition("(")[2].rpartition(") ")
+def _from_proc(folder: Optional[str]) -> List[Process]:
+    """The wanted processes, this one, and their ancestors. A busy machine has thousands more."""
+    cwds = {int(pid): _cwd(pid) for pid in os.listdir(PROC) if pid.isdigit()}
+    pending = [os.getpid(), *(pid for pid, cwd in cwds.items() if folder is None or programs.is_within(cwd, folder))]
+    rows: Dict[int, Tuple[str, int, int, bool]] = {}
+    for pid in pending:
+        name, _, rest = ("" if pid in rows else _read("{}/stat".format(pid))).partition("(")[2].rpartition(") ")
         fields = rest.split(" ", 5)
         if len(fields) > 5 and fields[0] != "Z":
-            rows[int(pid)] = name, int(fields[1]), int(fields[2]), fields[4] != "0"
+            rows[pid] = name, int(fields[1]), int(fields[2]), fields[4] != "0"
+            pending.append(int(fields[1]))
     table = []
-    for number, (_, parent, group, has_terminal) in rows.items():
-        try:
-            cwd = os.readlink("{}/{}/cwd".format(PROC, number))
-        except OSError:
-            cwd = ""
+    for pid, (_, parent, group, has_terminal) in sorted(rows.items()):
         adopted = parent == 1 or (parent in rows and rows[parent][0] == "systemd")
-        table.append(Process(number, parent, group, cwd, adopted and not has_terminal, False))
+        table.append(Process(pid, parent, group, cwds.get(pid, ""), adopted and not has_terminal, False))
     return table
+
+
+def _cwd(pid: str) -> str:
+    try:
+        return os.readlink(PROC + "/" + pid + "/cwd")
+    except OSError:
+        return ""
 
 
 def _from_ps(scene: Scene) -> List[Process]:

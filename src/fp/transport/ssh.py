@@ -25,6 +25,7 @@ from fp.transport.ssh_config import Endpoint, route_to
 HANDSHAKES_PER_SERVER = 8  # sshd's default MaxStartups begins to drop connections at 10
 ATTEMPTS = 5
 STEP_SECONDS = 30
+IDLE_SECONDS = 2  # paramiko would wake ten times a second to see if it was closed; shutting the socket tells it
 
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 logging.getLogger("paramiko").propagate = False
@@ -178,6 +179,7 @@ class SshLink:
         try:
             self._channel = self._transports[-1].open_session()
             self._channel.exec_command(command)
+            self._socket.settimeout(IDLE_SECONDS)
         except (paramiko.SSHException, OSError, EOFError) as error:
             for limit in (deadline, watchdog):
                 limit.check(f"logged in, but no session from {self.address}", "login")

@@ -1,6 +1,6 @@
 """What earlier work left behind: listeners, processes, environments and caches."""
 
-from .. import processes, programs
+from .. import processes
 from ..bytecode import bytecode_folders
 from ..checkout import checkout_of
 from ..scene import Fact, Scene
@@ -10,7 +10,7 @@ MOST = 20
 
 def probe(scene: Scene) -> Fact:
     checkout = checkout_of(scene)
-    inside = [p for p in processes.running(scene) if programs.is_within(p.cwd, checkout.root) and not p.is_ours]
+    inside = [p for p in processes.running(scene, checkout.root) if not p.is_ours]
     owners = {p.pid: p for p in inside}
     listeners = sorted(processes.listeners(scene, list(owners)), key=lambda found: found.pid not in owners)
     caches, bytecode = checkout.leftovers["cache"], bytecode_folders(scene)
