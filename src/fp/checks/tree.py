@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from fp.checks.findings import Check, Finding, Side, differing, some
-from fp.collector.kinds import is_set_aside
+from fp.collector.kinds import is_secret, is_set_aside
 from fp.receipts.objects import Listing
 
 CONTENT = Check(
@@ -262,8 +262,8 @@ def _withheld(base: Side, side: Side, *, explained: bool) -> Iterator[Finding]:
         old, new, cause = ours.withheld[path], theirs.withheld[path], f"path {path}"
         before, after = ("modified" if state.endswith("modified") else "as committed" for state in (old, new))
         if old == new == "untracked":
-            yield NOT_READ(path, f"{path} is on both sides, and was not read")
-        elif same_commit and before != after:
+            continue  # compared by name, with the ignored files
+        if same_commit and before != after:
             yield CONTENT(path, f"{path} is {after}, but {before} on {base.name}", before, after, cause=cause)
         elif explained or (same_commit and before == "as committed"):
             continue
@@ -279,6 +279,8 @@ def _ignored(base: Side, side: Side) -> Iterator[Finding]:
         if base.facts.tree and side.facts.tree and base.facts.tree.ignored != side.facts.tree.ignored:
             yield IGNORED(".", f"The ignored files differ from {base.name}'s; their names are not in the store")
         return
+    for path in sorted(path for path in ours.keys() & theirs.keys() if is_secret(path.rpartition("/")[2])):
+        yield NOT_READ(path, f"{path} is on both sides, and was not read")
     excused = _ignored_by_the_other(base, side)
     # A folder with too many files to list stands for all of them.
     crowded = tuple(path for path in (*ours, *theirs) if path.endswith("/"))
