@@ -186,3 +186,8 @@ def test_a_closed_pipe_ends_the_command(world):
     process = world.start("run", "--", "yes")
     process.stdout.close()
     assert process.wait(60) == 128 + signal.SIGPIPE
+
+
+def test_a_command_does_not_inherit_the_locale_that_python_gave_itself(world):
+    world.here.login("unset LANG")
+    assert world.text("run", "--", "sh", "-c", "echo [$LC_CTYPE]").exits(0).out == "[]\n"

@@ -347,3 +347,18 @@ def test_hosts_names_the_first_step_that_fails(world):
     for host in world.fp("hosts").exits(3).json["hosts"]:
         failed = [step for step, passed in host["steps"].items() if passed is False]
         assert failed == ([] if host["host"] == "fine" else [host["host"]]), host
+
+
+def test_a_wrapper_round_python_neither_adds_variables_nor_confuses_with_its_noise(world):
+    wrapper = f'#!/bin/sh\necho warning >&2; export LD_LIBRARY_PATH=/x; exec {BASE_PYTHON} "$@"\n'
+    world.box.only_programs("sh", "git")
+    world.box.write("../../home/bin/python3", wrapper).chmod(0o755)
+    world.box.sh("PATH=/usr/bin:/bin; mv .venv ~/away")
+    seen = world.text("run", "--host", "box", "--", "sh", "-c", "echo [$LD_LIBRARY_PATH]").exits(0)
+    assert seen.out == "[]\n"
+
+
+def test_a_collector_that_is_killed_or_cannot_start_says_so(world):
+    assert "signal" in world.text("run", "--host", "box", "--", "sh", "-c", "kill -9 $PPID").exits(125).err
+    world.inventory(box={"init": "ulimit -s 4000000; ulimit -v 2000000"})
+    assert "thread" in world.fp("sweep").exits(3).host()["error"]

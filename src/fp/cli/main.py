@@ -15,6 +15,7 @@ import typer
 from fp import __version__
 from fp.cli import comparing, keeping, reading, running, setting_up
 from fp.cli.messages import say
+from fp.collector.login import lc_ctype_at_start, restore_lc_ctype
 from fp.collector.portable import portable
 from fp.errors import FpError, ReceiptError, UsageError
 
@@ -107,6 +108,7 @@ def _terminal_kept() -> Iterator[None]:
 def main() -> None:
     gc.set_threshold(50_000)  # importing makes many objects, and collecting among them finds nothing
     sys.setswitchinterval(0.05)  # threads mostly wait on sockets, and need not wake to demand their turn
+    restore_lc_ctype(lc_ctype_at_start())  # `local` and its commands inherit these variables
     arguments, command = _split(sys.argv[1:])
     failure_code = _FAILURE_CODES.get(arguments[0] if arguments else "", 3)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -18,7 +18,7 @@ class Process(NamedTuple):
     group: int
     cwd: str
     is_orphan: bool  # nothing waits for it, and it has no terminal
-    is_ours: bool  # this collector, what started it, or another collector
+    is_ours: bool  # this collector, or what started it
     argv: Optional[List[str]] = None
 
 

@@ -80,14 +80,3 @@ def once(function: Callable[[Scene], T]) -> Callable[[Scene], T]:
 def known_secrets(scene: Scene) -> List[str]:
     """With those that only the controller knows to be secret, if it put any into the argv."""
     return [*scene.request.get("secrets", ()), *redact.secret_values(scene.environ)]
-
-
-def login_environment(lc_ctype: str) -> Dict[str, str]:
-    """This process's variables, less the LC_CTYPE that Python sets for itself in a C locale.
-
-    `lc_ctype` is "" if the shell had none, else "=" and its value.
-    """
-    os.environ.pop("LC_CTYPE", None)
-    if lc_ctype:
-        os.environ["LC_CTYPE"] = lc_ctype[1:]
-    return {name: value for name, value in os.environ.items() if not name.startswith("FP_STAGE_")}

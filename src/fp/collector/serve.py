@@ -6,8 +6,9 @@ import sys
 import time
 from typing import Dict
 
+from .login import login_environment
 from .recorder import reason_for
-from .scene import Scene, login_environment
+from .scene import Scene
 from .wire import Lost, Wire
 
 # Each job's module and function. Only that module, and what it imports, is sent and loaded.
@@ -46,5 +47,7 @@ def main(sources: Dict[str, str]) -> None:
             wire.send("end")
     except Lost:
         pass
+    except Exception as error:  # before there is a wire to say it on
+        os.write(2, os.fsencode(reason_for(error)))
     finally:
         os._exit(0)  # the wire's threads must not delay or disturb the exit

@@ -13,11 +13,12 @@ from typing import Any, Dict, Optional, Sequence
 
 from . import hashing, kinds, portable
 from .command import exit_status
+from .login import lc_ctype_at_start, login_environment
 from .logs import CappedLog
 from .recorder import Recorder, assign, reason_for
 from .repository import find_root, workdir_around
 from .run import run_job, timestamp
-from .scene import Scene, login_environment
+from .scene import Scene
 from .snapshot import snapshot_job
 
 
@@ -86,13 +87,6 @@ def _options() -> argparse.Namespace:
     return options
 
 
-def _lc_ctype_at_start() -> str:
-    initial = hashing.read_text("/proc/self/environ").split("\0")
-    if initial == [""]:
-        initial = ["LC_CTYPE=" + os.environ["LC_CTYPE"]] if "LC_CTYPE" in os.environ else []
-    return next((entry[len("LC_CTYPE") :] for entry in initial if entry.startswith("LC_CTYPE=")), "")
-
-
 def main(sources: Dict[str, str]) -> None:
     options, cwd = _options(), os.getcwd()
     workdir = workdir_around(cwd)
@@ -111,7 +105,7 @@ def main(sources: Dict[str, str]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: recorder.interrupt(number))
-    scene = Scene(workdir, login_environment(_lc_ctype_at_start()), request, sources)
+    scene = Scene(workdir, login_environment(lc_ctype_at_start()), request, sources)
     try:
         (run_job if options.argv else snapshot_job)(recorder, scene)
         receipt["complete"] = True

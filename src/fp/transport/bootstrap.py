@@ -77,7 +77,7 @@ def _needed_by(job: str) -> list[str]:
     for path in needed:
         text, folder = sources()[path], posixpath.dirname(path)
         found = re.findall(r'sources\["(\w+\.py)"\]', text)
-        for dots, module, names in re.findall(r"(?m)^from (\.+)([\w.]*) import (\([^)]*\)|.*)", text):
+        for dots, module, names in re.findall(r"(?m)^ *from (\.+)([\w.]*) import (\([^)]*\)|.*)", text):
             base = posixpath.join("" if len(dots) == 2 else folder, module.replace(".", "/"))
             found += [base + ".py", posixpath.join(posixpath.dirname(base + ".py"), "__init__.py")]
             found += [posixpath.join(base, name + ".py") for name in ("__init__", *re.findall(r"\w+", names))]

@@ -83,6 +83,9 @@ class Conversation:
                 if frame.kind == "no-python":
                     fix = "install one, or set `python` or `init` to reach one"
                     raise HostError(f"there is no Python 3.6 or later on PATH; {fix}", "python")
+                if frame.kind == "killed":
+                    message = "a signal ended the collector there, as when memory or CPU time runs out"
+                    raise self._error(message, "collector" if self.has_started else "python")
                 if frame.kind == "hello":
                     self._note_time(read_json(frame))
                 if frame.kind in _ENDED:

@@ -34,14 +34,17 @@ for FP_STAGE_NAME in $FP_STAGE_BEST python3 python "$FP_STAGE_PYTHON" .venv/bin/
   python3.15 python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 python3.8 python3.7 python3.6 \
   /usr/libexec/platform-python /usr/local/bin/python3 /opt/homebrew/bin/python3 /opt/conda/bin/python3; do
   FP_STAGE_FOUND=$(command -v "$FP_STAGE_NAME") || continue
-  case $FP_STAGE_FOUND in */shims/*)
-    # A version manager's shim would change the environment, so it is asked for the real program.
-    FP_STAGE_FOUND=$("$FP_STAGE_FOUND" -I -S -B -c 'import sys; print(sys.executable)' </dev/null 2>&1) || continue
-  esac
+  if [ "$FP_STAGE_FOUND" != "$FP_STAGE_BEST" ]; then
+    # A shim or a wrapper would change the environment, so it is asked for the real program.
+    FP_STAGE_FOUND=$("$FP_STAGE_FOUND" -I -S -B -c 'import sys; print(sys.executable)' </dev/null 2>/dev/null) || continue
+  fi
   "$FP_STAGE_FOUND" -I -S -B -c "$FP_STAGE_BOOTSTRAP" \
     "$FP_STAGE_NONCE" "$FP_STAGE_PATIENCE" "$FP_STAGE_WORKDIR" "${LC_CTYPE+=}${LC_CTYPE-}" && exit
-  # A lower status is from a Python that is too old or broken, and has not read the collector.
-  [ $? -lt 128 ] || exit
+  # A status below 128 is from a Python that is too old or broken, and has not read the collector.
+  case $? in
+    128) exit ;;
+    129 | 1[3-9]? | 2??) fp_say killed && exit ;;
+  esac
 done
 fp_say no-python
 exit
