@@ -23,6 +23,12 @@ def case(name, expected, box="", *, login="", both="", committed=""):
     return pytest.param(committed, both, box, login, expected, id=name)
 
 
+def stale(path):
+    """Leaves bytecode that says X = 2, which Python takes for that of a source that says X = 1."""
+    write = "echo 'X = {}' > " + f"{path}; touch -t 202001010000 {path}"
+    return f"{write.format(2)}; python -m py_compile {path}; {write.format(1)}"
+
+
 CASES = [
     case("twins", {}),
     case("caches and litter", {}, "python -m compileall -q src $SITE; touch .DS_Store a~; mkdir .idea; touch .idea/x"),
@@ -69,6 +75,13 @@ CASES = [
     case("same PYTHONPATH, other files", {"python.shadow": "money"}, "echo 2 > ~/lib/money.py", both="mkdir ~/lib; echo 1 > ~/lib/money.py; echo 'export PYTHONPATH=$HOME/lib' >> ~/../profile"),
     case("unchecked bytecode", {"python.bytecode": r"\.pyc"}, TAX + "; python -m compileall -q --invalidation-mode unchecked-hash src; git checkout -q src"),
     case("bytecode of the same size and time", {"python.bytecode": r"\.pyc"}, TAX + "; touch -t 202001010000 src/shop/*.py; python -m compileall -q src; git checkout -q src; touch -t 202001010000 src/shop/*.py"),
+    case("bytecode of a linked module", {"python.bytecode": r"rate\.cpython"}, stale("src/shop/rate.py"), committed="echo 'X = 1' > rate.txt; ln -s ../../rate.txt src/shop/rate.py"),
+    case("bytecode of an ignored module", {"python.bytecode": r"api\.cpython"}, stale("out/api.py"), both="mkdir out; echo 'X = 1' > out/api.py"),
+    case("bytecode under a relative prefix", {"python.bytecode": r"rate\.cpython"}, "export PYTHONPYCACHEPREFIX=.cache;" + stale("src/shop/rate.py"), committed="echo 'X = 1' > src/shop/rate.py", login="export PYTHONPYCACHEPREFIX=.cache"),
+    case("unowned on both, and different", {"packages.unowned_code": "stray.py"}, "echo 2 > $SITE/stray.py", both="echo 1 > $SITE/stray.py"),
+    case("unowned on both, and the same", {"packages.unowned": "stray.py"}, both="echo 1 > $SITE/stray.py"),
+    case("the last of many unowned", {"packages.unowned_code": "z.py"}, "echo 2 > $SITE/pkg/z.py", both="mkdir $SITE/pkg; cd $SITE/pkg; touch z.py $(seq 150)"),
+    case("RECORD with another hash", {}, both="cd $SITE; sed -i /^money.py/d money-*/RECORD; echo money.py,blake2b=$(b2sum money.py | python -c 'import base64; print(base64.urlsafe_b64encode(bytes.fromhex(input()[:128])).decode())'), >> money-1.0.dist-info/RECORD"),
     case("another requirements file", {"lock.version": "money is 2.0"}, both="add money==2.0", committed="echo money==2.0 > requirements-new.txt"),
     case("prose that is named like requirements", {}, committed="echo 'You need a compiler.' > system-requirements.txt"),
     case("conftest in a cache", {"tree.content": "htmlcov/conftest.py"}, f"mkdir htmlcov; cd htmlcov; {CONFTEST}"),
@@ -162,6 +175,27 @@ def test_a_rewritten_record_is_caught_by_the_other_side_or_by_the_wheel(world, w
     forge(world.here)
     world.fp("sweep").exits(0)
     assert "money.py" in world.fp("sweep", "--verify-wheels").exits(1).loud("local")["packages.wheel"]
+
+
+def test_bytecode_that_a_wheel_ships_in_place_of_source_is_compared(world):
+    for machine, code in zip(world.both, ("one", "two"), strict=True):
+        machine.sh(f"add {build_wheel(machine.folder, 'closed', '1.0', {'closed/core.pyc': code})}")
+    loud = world.fp("sweep").exits(1).loud()
+    assert loud.keys() == {"packages.bytes"} and "core.pyc" in loud["packages.bytes"]
+
+
+def test_secret_files_among_packages_are_not_hashed(world):
+    world.commit(NODE)
+    world.box.sh(NODE + f"echo {SECRET} | tee node_modules/pad/.npmrc > $SITE/id_rsa")
+    assert world.fp("sweep").host()["receipt"]
+    assert hashlib.sha256(f"{SECRET}\n".encode()).hexdigest().encode() not in world.stored_bytes()
+
+
+def test_stale_bytecode_is_found_by_an_interpreter_that_reads_names_as_ascii(world):
+    world.commit("mkdir src/shop/café; echo 'X = 1' > src/shop/café/rate.py")
+    world.box.sh(f"rm -r .venv; {python('3.6')} -m venv --without-pip .venv; " + stale("src/shop/café/rate.py"))
+    world.box.login("unset LANG")
+    assert "café" in world.fp("sweep").exits(1).loud()["python.bytecode"]
 
 
 def test_a_wheel_with_another_hash_than_the_lock_is_not_believed(world, wheels):

@@ -7,8 +7,10 @@ from fp.checks import lockfiles, locks, pins
 from fp.checks.findings import Check, Finding, Side, differing, some
 from fp.collector.distributions import REPACKAGERS
 from fp.collector.folders import WITHHELD
+from fp.collector.kinds import NATIVE_SUFFIXES
 from fp.locks.model import same_version
-from fp.receipts.facts import Distribution
+from fp.receipts.facts import Distribution, Packages
+from fp.receipts.objects import Listing
 
 _REINSTALL = "Reinstall it, without the installer's cache. If the edit is meant, put it in the repository."
 
@@ -61,6 +63,13 @@ BUILD = Check(
     many="{} packages are another build",
     fold_over=1,
 )
+UNOWNED_CODE = Check(
+    "packages.unowned_code",
+    "stop",
+    "Both sides have a module that belongs to no package, and its bytes differ.",
+    "Remove it on both sides, or put it in a package or in the repository.",
+    many="{} modules that belong to no package differ",
+)
 UNOWNED = Check(
     "packages.unowned",
     "warn",
@@ -112,14 +121,21 @@ def alone(side: Side) -> Iterator[Finding]:
             yield RECORD(name, f"{name} {distribution.version}: {'; '.join(faults)}", cause=f"bytes {name}")
     for name, problem in packages.broken.items():
         yield METADATA(name, problem, cause=f"package {name}")
-    hooks = side.facts.imports.hooks if side.facts.imports else {}
     for path in packages.unowned:
-        summary = f"{path} is in site-packages, but no package owns it"
-        yield UNOWNED(path, summary, cause=f"hook {path}" if path in hooks else f"module {re.split('[/.]', path)[0]}")
+        yield UNOWNED(path, f"{path} is in site-packages, but no package owns it", cause=_stray_cause(side, path))
     for path in packages.unreadable:
         yield UNREADABLE(path, f"{path} cannot be read")
     for name, wheel in side.wheels.items():
         yield from _against_wheel(side, name, packages.distributions[name], wheel)
+
+
+def _stray_cause(side: Side, path: str) -> str:
+    is_hook = side.facts.imports and path in side.facts.imports.hooks
+    return f"hook {path}" if is_hook else f"module {re.split('[/.]', path)[0]}"
+
+
+def all_unowned(side: Side, packages: Packages) -> Listing:
+    return side.objects.listing(packages.unowned_files) or packages.unowned
 
 
 def _against_wheel(side: Side, name: str, installed: Distribution, wheel: dict[str, str] | str) -> Iterator[Finding]:
@@ -152,6 +168,11 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         summary = f"No environment has been built from {path} " + (f"on {base.name}" if fit.is_installed else "here")
         yield ABSENT(path, summary, cause="python", advice=None if fit.is_installed else f"{run}, or set `python`.")
         return
+    old_strays, strays = all_unowned(base, base.facts.packages), all_unowned(side, side.facts.packages)
+    for path in differing(old_strays, strays):
+        if path in old_strays and path in strays and path.endswith((".py", ".pyc", *NATIVE_SUFFIXES)):
+            summary = f"{path} in site-packages belongs to no package, and differs from {base.name}'s"
+            yield UNOWNED_CODE(path, summary, cause=_stray_cause(side, path))
     ours, theirs = base.facts.packages.distributions, side.facts.packages.distributions
     same_lock = bool(fit.expectation) and lockfiles.paths(base) == lockfiles.paths(side)
     for name in differing(ours, theirs):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fp.checks import tree
 from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.checks.packages import all_unowned
 from fp.receipts.facts import Snapshot
 from fp.receipts.model import Run
 
@@ -165,7 +166,7 @@ def _packages_changed(side: Side, run: Run, before: Snapshot, after: Snapshot) -
             side,
             *({n: _Installed(d.version, d.files, (*d.altered, *d.missing)) for n, d in one.items()} for one in both),
         )
-        for path in differing(before.packages.unowned, after.packages.unowned):
+        for path in differing(all_unowned(side, before.packages), all_unowned(side, after.packages)):
             is_code = path.endswith((".py", ".pth"))
             yield (PACKAGE_CHANGED if is_code else FILE_LEFT)(path, f"{path} in site-packages changed during the run")
 

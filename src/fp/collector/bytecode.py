@@ -1,5 +1,6 @@
 """Finds cached bytecode that Python would run although its source says something else."""
 
+import contextlib
 import os
 import struct
 from typing import Any, Dict, List
@@ -8,7 +9,7 @@ from . import hashing
 from .checkout import checkout_of
 from .contents import contents_of
 from .distributions import Installed
-from .folders import SourceTimes
+from .folders import SourceTimes, source_times
 from .probes.python import ask_interpreter
 from .scene import Scene, once
 
@@ -24,18 +25,27 @@ Doubts = Dict[str, str]  # each cache that Python would load, with "", _HASHED o
 def stale_bytecode(scene: Scene, report: Dict[str, Any], installed: Installed) -> List[str]:
     if report["optimize"]:
         return []
-    caches = _Caches(report)
-    candidates = caches.candidates(checkout_of(scene).root, contents_of(scene).sources, in_checkout=True)
+    caches, sources = _Caches(report, scene.workdir), _sources_in_checkout(scene)
+    candidates = caches.candidates(checkout_of(scene).root, sources, in_checkout=True)
     for site in installed.sites:
         candidates += caches.candidates(site.disk.root, site.disk.sources, in_checkout=False)
     stale = set(ask_interpreter(scene, "stale_bytecode", candidates) if candidates else ())
-    return sorted(stale.union(_stale_for_pytest(scene, caches)))
+    return sorted(stale.union(_stale_for_pytest(scene, caches, sources)))
 
 
-def _stale_for_pytest(scene: Scene, caches: "_Caches") -> List[str]:
+def _sources_in_checkout(scene: Scene) -> Dict[str, SourceTimes]:
+    """With links and ignored modules, which Python imports like any other."""
+    checkout, sources = checkout_of(scene), dict(contents_of(scene).sources)
+    for path in (path for path in (*checkout.links, *checkout.ignored) if path.endswith(".py")):
+        with contextlib.suppress(OSError):
+            mtime, size, changed, links = source_times(os.stat(checkout.absolute(path)))
+            sources[path] = mtime, size, max(changed, os.lstat(checkout.absolute(path)).st_ctime), links
+    return sources
+
+
+def _stale_for_pytest(scene: Scene, caches: "_Caches", sources: Dict[str, SourceTimes]) -> List[str]:
     """pytest caches tests with their asserts rewritten, so compiling proves nothing; the times must do."""
-    root, sources = checkout_of(scene).root, contents_of(scene).sources
-    marker, source_of = caches.suffix[:-4] + "-pytest-", {}
+    root, marker, source_of = checkout_of(scene).root, caches.suffix[:-4] + "-pytest-", {}
     for folder, names in bytecode_folders(scene).items():
         for name in [name for name in names if marker in name]:
             source = folder[: -len("__pycache__")] + name.partition(marker)[0] + ".py"
@@ -58,9 +68,9 @@ def bytecode_folders(scene: Scene) -> Dict[str, List[str]]:
 
 
 class _Caches:
-    def __init__(self, report: Dict[str, Any]) -> None:
+    def __init__(self, report: Dict[str, Any], workdir: str) -> None:
         self.magic, self.suffix = bytes.fromhex(report["magic"]), ".{}.pyc".format(report["cache_tag"])
-        self.prefix: str = report["pycache_prefix"] or ""
+        self.prefix: str = os.path.join(workdir, report["pycache_prefix"]) if report["pycache_prefix"] else ""
         self.subfolder = "" if self.prefix else "__pycache__/"
         self.has_flags = not report["version"].startswith("3.6")
 
@@ -92,9 +102,11 @@ class _Caches:
             if self.has_flags and header[4] & _HASH_BASED:
                 doubts[cache] = _HASHED
             elif _STAMP.unpack_from(header, 8 if self.has_flags else 4) == (mtime & 0xFFFFFFFF, size & 0xFFFFFFFF):
-                # The source was written after its cache, with the old mtime and size. Copying an environment, or
-                # linking to one of its files, looks the same, so installed files count only if neither happened.
-                is_newer = changed > status.st_ctime
-                is_suspect = is_newer and (in_checkout or (links == 1 and status.st_ctime - status.st_mtime < 1))
+                # The source may have been written after its cache, with the old mtime and size. Copying an environment,
+                # or linking to one of its files, looks the same, so installed files count only if neither happened.
+                if in_checkout:
+                    is_suspect = changed >= status.st_ctime
+                else:
+                    is_suspect = changed > status.st_ctime and links == 1 and status.st_ctime - status.st_mtime < 1
                 doubts[cache] = _SUSPECT if is_suspect else ""
         return doubts

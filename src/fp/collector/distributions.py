@@ -16,6 +16,7 @@ from .scene import Scene, once
 # These patch files after RECORD is written, or leave RECORD out.
 SYSTEM_INSTALLERS = ("debian", "rpm", "system")
 REPACKAGERS = ("conda", *SYSTEM_INSTALLERS)
+_OTHER_ALGORITHMS = hashlib.algorithms_guaranteed - {"sha256", "shake_128", "shake_256"}
 
 
 class Distribution:
@@ -135,7 +136,7 @@ class Site:
         """In another spelling, or by another package that owns the same path and was installed later."""
         for expected in ((d.record or {}).get(path, "").rstrip("=") for d in self.distributions):
             algorithm = expected.partition("=")[0]
-            if algorithm in ("md5", "sha1", "sha384", "sha512"):
+            if algorithm in _OTHER_ALGORITHMS:
                 other = hashlib.new(algorithm, hashing.read_bytes(os.path.join(self.disk.root, path))).hexdigest()
                 if expected == records.spelled(other, algorithm):
                     return True

@@ -44,7 +44,7 @@ class Folder:
         return paths
 
     def _hash(self, paths: List[str], stamps: Optional[Dict[str, int]]) -> None:
-        secrets = [path for path in paths if ".env" in path and kinds.is_secret(os.path.basename(path))]
+        secrets = list(filter(kinds.is_secret_path, paths))
         self.files.update(dict.fromkeys(secrets, WITHHELD))
         wanted = [path for path in paths if path not in self.files] if secrets else paths
         failures: hashing.Failures = {}

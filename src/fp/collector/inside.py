@@ -27,8 +27,14 @@ _ESCAPES = {code: "\\u%04x" % code for code in (*range(32), 34, 92)}
 def answer(marker: str, function: "Callable[[Any], object]", argument: object) -> None:
     """Marked, because a startup hook may print; and no hook gets to run at exit."""
     with open(1, "wb", closefd=False) as out:
-        out.write(os.fsencode(marker + _as_json(function(argument)) + marker))
+        out.write(os.fsencode(marker + _as_json(function(_as_native(argument))) + marker))
     os._exit(0)
+
+
+def _as_native(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_as_native, value))
+    return os.fsdecode(value) if isinstance(value, bytes) else value
 
 
 def _as_json(value: object) -> str:

@@ -7,7 +7,7 @@ _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
 def parse(text: str) -> Optional[Dict[str, str]]:
-    """Each path but bytecode, with its digest or "". None if there is none."""
+    """Each path but cached bytecode, with its digest or "". None if there is none."""
     rows: Iterable[List[str]] = (line.split(",") for line in text.splitlines() if line)
     if '"' in text:  # rare, and `csv` takes four times as long
         import csv
@@ -16,7 +16,12 @@ def parse(text: str) -> Optional[Dict[str, str]]:
             rows = list(filter(None, csv.reader(text.splitlines())))
         except csv.Error:
             return None
-    return {row[0]: row[1] if len(row) > 1 else "" for row in rows if row[0][-4:] != ".pyc"} or None
+    kept = (row for row in rows if row[0][-4:] != ".pyc" or _is_shipped_bytecode(*row))
+    return {row[0]: row[1] if len(row) > 1 else "" for row in kept} or None
+
+
+def _is_shipped_bytecode(path: str, digest: str = "", *_: str) -> bool:
+    return bool(digest) and "__pycache__/" not in path
 
 
 def spelled(digest: str, algorithm: str = "sha256") -> str:

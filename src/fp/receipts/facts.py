@@ -121,7 +121,8 @@ class Distribution(Struct, frozen=True):
 class Packages(Struct, frozen=True):
     distributions: dict[str, Distribution]
     broken: dict[str, str] = {}
-    unowned: dict[str, str] = {}
+    unowned: dict[str, str] = {}  # the first of them, each with its SHA-256
+    unowned_files: Digest | None = None  # all, if that is more
     unreadable: list[str] = []
 
 

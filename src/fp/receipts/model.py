@@ -141,6 +141,7 @@ class Receipt(Struct, frozen=True):
             digests += [snapshot.tree.files, snapshot.tree.ignored] if snapshot.tree else []
             digests += snapshot.locks.files.values() if snapshot.locks else []
             digests += [d.files for d in snapshot.packages.distributions.values()] if snapshot.packages else []
+            digests += [snapshot.packages.unowned_files] if snapshot.packages else []
             digests += snapshot.node.generated.values() if snapshot.node else []
             digests += [p.files for p in snapshot.node.packages.values()] if snapshot.node else []
         return {digest for digest in digests if digest}

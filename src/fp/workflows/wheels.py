@@ -182,7 +182,7 @@ def _files_in(wheel: Path) -> Listing:
             top, _, rest = member.filename.partition("/")
             if (
                 member.is_dir()
-                or member.filename.endswith(".pyc")
+                or "__pycache__" in member.filename.split("/")
                 or (top.endswith(".dist-info") and rest != "entry_points.txt")
             ):
                 continue

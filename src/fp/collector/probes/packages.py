@@ -20,11 +20,12 @@ def probe(scene: Scene) -> Optional[Fact]:
     installed = installed_of(scene)
     if installed is None:
         return None
-    unowned = {path: "sha256:" + site.disk.files[path] for site in installed.sites for path in _strays(site)}
+    unowned = {path: site.disk.files[path] for site in installed.sites for path in _strays(site)}
     return {
         "distributions": {name: _describe(scene, d) for name, d in sorted(installed.by_name.items())},
         "broken": installed.problems,
         "unowned": dict(sorted(unowned.items())[:MOST_PATHS]),
+        "unowned_files": scene.keep_listing(unowned) if len(unowned) > MOST_PATHS else None,
         "unreadable": [path for site in installed.sites for path in site.disk.unreadable][:MOST_PATHS],
     }
 

@@ -81,7 +81,7 @@ def ask_interpreter(scene: Scene, question: str, argument: object) -> Any:
     if not os.path.exists(chosen[0]):
         raise Failure("{} is a broken link; build the environment again".format(chosen[0]))
     marker = os.urandom(8).hex()
-    call = "\nanswer({!r}, {}, {})\n".format(marker, question, ascii(argument))
+    call = "\nanswer({!r}, {}, {})\n".format(marker, question, ascii(_as_bytes(argument)))
     script = (scene.sources["inside.py"] + call).encode()
     environ = {k: v for k, v in scene.full_environ.items() if k not in ("PYTHONINSPECT", "PYTHONVERBOSE")}
     done = programs.call([chosen[0], "-B", "-"], scene.workdir, environ, script, ANSWER_SECONDS)
@@ -91,3 +91,10 @@ def ask_interpreter(scene: Scene, question: str, argument: object) -> Any:
         problem = "it is older than Python 3.6" if too_old else done.complaint
         raise Failure("{} cannot describe itself: {}".format(chosen[0], problem))
     return json.loads(os.fsdecode(parts[1]))
+
+
+def _as_bytes(value: object) -> object:
+    """The other interpreter may decode names differently, as 3.6 does without a locale."""
+    if isinstance(value, list):
+        return list(map(_as_bytes, value))
+    return os.fsencode(value) if isinstance(value, str) else value
