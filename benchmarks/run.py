@@ -194,7 +194,7 @@ def large_things(world: World) -> Iterator[str]:
 def many_receipts(world: World) -> Iterator[str]:
     """Hourly sweeps of ten hosts, a new commit each hour, and the receipt that is looked for the oldest."""
     wanted = world.fp("run", "--", "true").host("local")["receipt"]
-    document = world.fp("show", world.fp("sweep").host()["receipt"]).json["receipt"]
+    document = world.fp("show", world.fp("sweep").host()["receipt"]).json["document"]
     stores = {count: shutil.copytree(world.store, world.folder / str(count)) for count in (500, 50_000)}
     for number in range(50_000):
         moment, git_id = (

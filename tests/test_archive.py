@@ -1,5 +1,6 @@
 """Receipts survive cron, crashes and time."""
 
+import hashlib
 import itertools
 import json
 import re
@@ -154,7 +155,7 @@ def test_an_archive_that_is_killed_at_each_step(world, vault):
         if (vault / "archive.json").exists():
             world.text("verify", vault).exits(0)
         world.text("archive", *options).exits(0)
-        assert world.fp("verify", vault).exits(0).json["receipts"] == 1
+        assert world.fp("verify", vault).exits(0).json["receipt_count"] == 1
     assert step > 15
 
 
@@ -167,8 +168,45 @@ def test_damage_hides_nothing_else_and_objects_mend(world, vault):
     assert len(result.json["receipts"]) == 1 and damaged in result.err
     world.text("sweep").exits(0)
     assert damaged in archive(world, vault).exits(1).err
-    assert world.fp("verify", vault).exits(0).json["receipts"] == 3
+    assert world.fp("verify", vault).exits(0).json["receipt_count"] == 3
     assert "Cannot write to /proc/none" in world.text("run", "--store", "/proc/none", "--", "true").exits(125).err
+
+
+def test_an_object_that_only_a_later_version_knows_of_is_kept(world, vault):
+    world.text("sweep")
+    later = json.loads(world.text("export", "box").out) | {"recorded_at": "2999-01-01T00:00:00Z"}
+    digest = "sha256:" + hashlib.sha256(b"new").hexdigest()
+    later["before"]["gpu"], later["objects"][digest] = {"listing": digest}, "new"
+    (world.folder / "later.json").write_text(json.dumps(later))
+    world.text("import", world.folder / "later.json").exits(0)
+    assert world.fp("archive", "-q", "--to", vault, "--prune-older-than", "0s").json["pruned_receipt_count"] == 2
+    assert json.loads(world.text("export", "box").out)["objects"][digest] == "new"
+    next(vault.glob(f"objects/*/{digest[7:]}.gz")).unlink()
+    assert "missing" in world.text("verify", vault).exits(1).out
+
+
+def test_a_newer_layout_is_left_alone(world, vault):
+    world.text("sweep")
+    vault.mkdir()
+    (vault / "archive.json").write_text('{"schema": "fp.archive/2"}')
+    before = contents(world.store) | contents(vault)
+    assert "upgrade fp" in archive(world, vault, "--prune-older-than", "0s").exits(1).err
+    assert "upgrade fp" in world.text("verify", vault).exits(1).err
+    assert contents(world.store) | contents(vault) == before
+    (world.store / "store.json").write_text('{"schema": "fp.store/2"}')
+    assert "upgrade fp" in world.text("sweep").exits(3).err
+
+
+@pytest.mark.parametrize("inside", [".", "receipts"])
+def test_an_archive_is_imported_with_its_objects(world, vault, inside):
+    world.text("run", "--", "echo", "hello")
+    archive(world, vault).exits(0)
+    shutil.rmtree(world.store)
+    world.text("import", vault / inside).exits(0)
+    assert world.fp("show", "local").json["output"] == "hello\n"
+    assert "without" not in world.text("verify").exits(0).out
+    shutil.rmtree(world.store / "objects")
+    assert re.search("a deleted receipt would not show.*came without", world.text("verify").exits(0).out, re.DOTALL)
 
 
 def test_s3(world):
@@ -197,7 +235,7 @@ def test_s3(world):
     world.here.login("export AWS_EC2_METADATA_DISABLED=true AWS_DEFAULT_REGION=us-east-1")
     bucket, receipt = "s3://bucket/team", world.fp("sweep").host()["receipt"]
     archive(world, bucket, "--prune-older-than", "0s").exits(0)
-    assert world.fp("verify", bucket).exits(0).json["receipts"] == 2 and not world.log()
+    assert world.fp("verify", bucket).exits(0).json["receipt_count"] == 2 and not world.log()
     world.text("diff", "local", receipt, "--store", bucket).exits(0)
     name = next(
         path
@@ -216,11 +254,11 @@ def test_what_each_release_stored_still_opens(world, release, kind):
     place = shutil.copytree(FROZEN / release / kind, world.folder / "old")
     world.here.login(f"export FP_STORE={place}")
     signers = ("--allowed-signers", FROZEN / release / "allowed_signers") if kind == "archive" else ()
-    assert world.fp("verify", *signers).exits(0).json["receipts"] == 4
+    assert world.fp("verify", *signers).exits(0).json["receipt_count"] == 4
     receipts = world.log()
     assert [receipt["kind"] for receipt in receipts] == ["replay", "run", "snapshot", "snapshot"]
     for receipt in receipts:
-        schema("receipt").validate(world.fp("show", receipt["id"]).exits(0).json["receipt"])
+        schema("receipt").validate(world.fp("show", receipt["id"]).exits(0).json["document"])
     assert world.fp("show", receipts[1]["id"]).json["output"] == "hello\n"
     assert "money is 2.0" in world.text("diff", receipts[1]["id"], "box").exits(1).out
     assert receipts[1]["id"] in world.text("import", FROZEN / release / "exported.json", "--store", world.store).out

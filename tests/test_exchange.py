@@ -31,7 +31,7 @@ def test_receipts_left_on_a_host_are_pulled_and_not_trusted(world, collector, ve
     assert [len(world.fp("pull").exits(0).json["receipts"]) for _ in range(2)] == [2, 0]
     run, snapshot = world.log()
     assert (run["host"], run["witnessed"], snapshot["kind"]) == ("box", False, "snapshot")
-    schema("receipt").validate(world.fp("show", run["id"]).json["receipt"])
+    schema("receipt").validate(world.fp("show", run["id"]).json["document"])
     world.text("gate", "--", *CHECK_TAX).exits(1)
     world.text("gate", "--trust-imported", "--", *CHECK_TAX).exits(0)
     for reference in (run["id"], "HEAD"):
@@ -168,5 +168,5 @@ def test_freeze_and_the_package_list_agree_with_pip(world):
         (d["metadata"]["name"], d["metadata"]["version"])
         for d in json.loads(world.here.sh(f"{pip} inspect"))["installed"]
     }
-    seen = world.fp("show", "local").json["receipt"]["before"]["packages"]["distributions"].values()
+    seen = world.fp("show", "local").json["document"]["before"]["packages"]["distributions"].values()
     assert {(d["name"], d["version"]) for d in seen} == inspected

@@ -105,7 +105,7 @@ def test_python(world, registry, tool):
     result = world.fp("sweep", "--verify-wheels").exits(0)
     assert result.loud() == result.loud("local") == {}
     inspected = json.loads(world.box.sh(f"{sys.executable} -m pip --python .venv/bin/python inspect"))["installed"]
-    seen = world.fp("show", "box").json["receipt"]["before"]["packages"]["distributions"]
+    seen = world.fp("show", "box").json["document"]["before"]["packages"]["distributions"]
     assert {d["metadata"]["name"] for d in inspected} == seen.keys() >= {"money", "cents", "fast"}
     world.box.sh("uv pip install --no-deps money==2.0")
     assert world.fp("sweep").exits(1).loud().keys() == {"packages.version"}
@@ -157,7 +157,7 @@ def test_poetry_run_is_judged_by_its_own_environment(world, registry):
     world.commit(f"rm -r .venv; mkdir ~/bin; ln -s {BASE_PYTHON} ~/bin/python; {need('poetry')} install")
     result = world.fp("run", "--", need("poetry"), "run", "python", "-c", "import money").exits(0)
     assert result.loud("local") == {}
-    assert "pypoetry" in world.fp("show", "local").json["receipt"]["after"]["python"]["path"]
+    assert "pypoetry" in world.fp("show", "local").json["document"]["after"]["python"]["path"]
 
 
 def test_an_extra_that_replaces_a_default_package_raises_no_alarm(world, registry):

@@ -62,6 +62,7 @@ BOMB = "x-0: &a0 [x]\n" + "".join(f"x-{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] 
         ("hosts:\n  a: {user: [x]}\n", "line 2: `user` must be text"),
         ("hosts:\n  a: -oProxyCommand=x\n", "line 2: .* is not a host"),
         ("hosts:\n  local:\n", "line 2: `local` is the name"),
+        ("hosts:\n  previous:\n", "line 2: `previous` has a meaning"),
         ("hosts:\n\ta:\n", "line 2: .*tabs"),
         ("audited: maybe\n", "line 1: `audited` must be true or false"),
         ("accept:\n- {check: x}\n", "line 2: .* needs a `reason`"),

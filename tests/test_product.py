@@ -47,6 +47,8 @@ def test_paramiko_is_imported_only_for_ssh(world, arguments):
         (["log", "--since", "lately"], "30d"),
         (["run"], "after `--`"),
         (["gate", "pytest"], "after `--`"),
+        (["archive", "--to", "box:/srv/receipts"], "another machine"),
+        *[([name, "--host", "bxo"], "Did you mean `box`") for name in ("sweep", "hosts", "pull")],
         (["archive", "--to", "ftp://files.example"], "s3://"),
     ],
 )

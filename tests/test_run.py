@@ -23,7 +23,7 @@ BOX = ("--host", "box")
 def test_it_exits_as_the_command_did_and_keeps_the_receipt(world, argv, code, outcome):
     result = world.fp("run", *BOX, "--timeout", "3", "--", *argv).exits(code)
     assert result.host()["run"]["outcome"] == outcome
-    schema("receipt").validate(world.fp("show", "box").json["receipt"])
+    schema("receipt").validate(world.fp("show", "box").json["document"])
 
 
 def test_arguments_and_output_pass_byte_for_byte(world):
@@ -109,7 +109,7 @@ def test_a_lost_run_leaves_its_first_snapshot_and_output(world, fault):
         world.finish(process).exits(125)
     shown = world.fp("show", "box").json
     assert (shown["run"]["outcome"], shown["complete"], shown["output"]) == ("lost", False, "started\n")
-    assert shown["receipt"]["before"]["git"]["commit"]
+    assert shown["document"]["before"]["git"]["commit"]
     assert len(pid.read_text().split()) == 1
     until(lambda: not is_running(pid.read_text()) and not list((world.box.folder / "tmp").iterdir()))
     world.text("verify").exits(0)

@@ -313,7 +313,7 @@ def test_what_arrived_before_sshd_died_is_kept(world):
     world.box.login("export SESSION=$PPID")
     host = world.fp("sweep").exits(3).host()
     assert host["verdict"] == "inconclusive" and "lost" in host["error"]
-    assert world.fp("show", "box").json["receipt"]["before"]["packages"]["distributions"]["money"]
+    assert world.fp("show", "box").json["document"]["before"]["packages"]["distributions"]["money"]
     until(lambda: not processes_naming(str(world.box.repo)))
 
 

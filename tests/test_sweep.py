@@ -260,7 +260,7 @@ def test_the_collector_runs_on(world, version):
     collector = world.text("run", "--host", "box", "--", "sh", "-c", "readlink /proc/$PPID/exe").out
     assert collector.startswith(python(version).partition("/bin/")[0])
     result = world.fp("sweep")
-    receipt = world.fp("show", "box").json["receipt"]
+    receipt = world.fp("show", "box").json["document"]
     schema("receipt").validate(receipt)
     assert receipt["complete"] and "unknown" not in receipt["before"]
     assert receipt["before"]["python"]["resolved"].startswith(python(version).partition("/bin/")[0])
@@ -276,6 +276,12 @@ def test_accept_strict_and_audited(world):
     assert "trying it" in world.text("sweep", "--strict").exits(1).out
     world.inventory(accept=[{"check": "*", "hosts": "other", "reason": "not this host"}], audited=True)
     assert world.fp("sweep").exits(1).loud().keys() >= {"packages.version", "lock.unhashed", "lock.implicit_index"}
+
+
+def test_a_misspelt_check_in_accept_is_pointed_out(world):
+    world.inventory(accept=[{"check": ["packages.verison", "system.*"], "reason": "a typo"}])
+    said = " ".join(world.text("sweep").exits(0).out.split())
+    assert "Did you mean `packages.version`" in said and "system.*" not in said
 
 
 def test_a_wildcard_does_not_accept_the_unknown(world):
@@ -316,7 +322,7 @@ def test_history_says_when_a_difference_appeared(world):
     second = world.fp("sweep").host()["receipt"]
     world.fp("sweep")
     (change,) = world.fp("log", "--changes").json["changes"]
-    assert (change["host"], change["what"], change["receipts"]) == ("box", "money 1.0 to 2.0", [first, second])
+    assert (change["host"], change["what"], change["receipt_ids"]) == ("box", "money 1.0 to 2.0", [first, second])
     assert "box: money 1.0 to 2.0, between" in world.text("log", "--changes", "--host", "box").out
     assert len(world.fp("diff", first, second, "local").exits(1).json["hosts"]) == 3
     assert [len(world.log(*how)) for how in (["--host", "box"], ["--commit", "HEAD"], ["--since", "2999-01-01"])] == [
@@ -422,7 +428,7 @@ def test_many_files_need_few_descriptors(world):
     world.box.sh("echo x > data/77.py")
     world.box.login("ulimit -n 32")
     loud = world.fp("sweep").exits(1).loud()
-    assert "data/77.py" in loud["tree.content"] and "unknown" not in world.fp("show", "box").json["receipt"]["before"]
+    assert "data/77.py" in loud["tree.content"] and "unknown" not in world.fp("show", "box").json["document"]["before"]
 
 
 def test_a_link_that_loops_is_named_and_hides_no_other_file(world):

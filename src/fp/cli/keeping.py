@@ -23,6 +23,7 @@ def _complain(console: "Console", problems: list[str], unreachable: dict[str, st
 def archive(
     to: Annotated[str, typer.Option("--to", metavar="DEST", help="A folder, or an s3:// URL.")],
     patterns: o.Patterns = None,
+    hosts: o.Hosts = None,
     pull: Annotated[bool, typer.Option("--pull", help="First fetch the receipts that were left on hosts.")] = False,
     sweep: Annotated[bool, typer.Option("--sweep", help="First snapshot every host.")] = False,
     sign: Annotated[Path | None, typer.Option(metavar="KEY", help="Sign the manifest with this SSH key.")] = None,
@@ -47,10 +48,11 @@ def archive(
     console, vault = Console(style, shows_progress=not quiet, may_prompt=False), Store.at(to)
     cutoff = history.moment_from(prune_older_than, "--prune-older-than") if prune_older_than else None
     with workspace(console, inventory, store, workdir) as space:
-        problems, unreachable = archive.collect(space, patterns or [], timeout, pull=pull, sweep=sweep)
+        patterns = [*(patterns or []), *(hosts or [])]
+        problems, unreachable = archive.collect(space, patterns, timeout, pull=pull, sweep=sweep)
         result = archive.archive(space.store, vault, sign and sign.expanduser(), cutoff)
         result.problems += problems
-        if not quiet:
+        if not quiet or style is Format.JSON:
             console.show(archive_view(result, unreachable))
         finish(space, _complain(console, result.problems, unreachable))
 
@@ -73,11 +75,12 @@ def verify(
     with workspace(console, inventory, place or store) as space:
         result = verify(space.store, allowed_signers)
         console.show(verify_view(result))
-        finish(space, 1 if result.problems or space.store.problems else 0)
+        finish(space, 1 if result.damaged or space.store.problems else 0)
 
 
 def pull(
     patterns: o.Patterns = None,
+    hosts: o.Hosts = None,
     timeout: o.HostTimeout = o.HOST_SECONDS,
     workdir: o.Workdir = None,
     style: o.FormatChoice = Format.TEXT,
@@ -91,12 +94,12 @@ def pull(
 
     console = Console(style)
     with workspace(console, inventory, store, workdir) as space:
-        hosts = space.hosts(patterns or [])
-        if not hosts:
+        targets = space.hosts([*(patterns or []), *(hosts or [])])
+        if not targets:
             raise UsageError(
                 "There are no hosts to pull from. `fp init HOST` writes an inventory; `fp import` takes files."
             )
-        taken = transfer.pull(space, hosts, timeout)
+        taken = transfer.pull(space, targets, timeout)
         console.show(taken_view(taken))
         finish(space, _complain(console, taken.refused, taken.unreachable))
 

@@ -33,6 +33,7 @@ def init(
 
 def hosts(
     patterns: o.Patterns = None,
+    named: o.Hosts = None,
     timeout: o.HostTimeout = 30.0,
     workdir: o.Workdir = None,
     style: o.FormatChoice = Format.TEXT,
@@ -46,6 +47,6 @@ def hosts(
 
     console = Console(style)
     with workspace(console, inventory, store, workdir) as space:
-        results = try_hosts(space, space.hosts(patterns or [], need_workdir=False), timeout)
+        results = try_hosts(space, space.hosts([*(patterns or []), *(named or [])], need_workdir=False), timeout)
         console.show(hosts_view(results))
         finish(space, 3 if any(tested.failed for tested in results) else 0)

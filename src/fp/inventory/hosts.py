@@ -90,6 +90,8 @@ def local_path(node: Node, text: str) -> str:
 def make_host(name: str, node: Node, defaults: dict[str, Any], own: dict[str, Any]) -> Host:
     if name == LOCAL:
         raise node.error("`local` is the name of the checkout that you are in. Call this host something else.")
+    if name in ("all", "previous", "majority"):
+        raise node.error(f"`{name}` has a meaning as a pattern or a baseline. Call this host something else.")
     if not re.fullmatch(r"[^\s,!&*?\x00-\x1f\x7f]{1,255}", name) or re.fullmatch(r"r-[0-9a-f]{4,}", name):
         raise node.error(f"`{name}` cannot be a host's name: it would read as a pattern or a receipt id.")
     settings = defaults | own

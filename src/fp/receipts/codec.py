@@ -73,6 +73,11 @@ def decode(data: bytes) -> Receipt:
     return validate(parse(data))
 
 
+def digests_in(receipt: bytes) -> set[str]:
+    """Whatever may name an object, even in a field that a later version added."""
+    return {digest.decode() for digest in re.findall(rb"sha256:[0-9a-f]{64}", receipt)}
+
+
 def pack(data: bytes) -> bytes:
     return zlib.compress(data, 6, wbits=31)
 

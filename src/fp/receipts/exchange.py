@@ -33,9 +33,13 @@ class Loose:
 
 
 def export(store: Store, stored: Stored) -> codec.Document:
-    found = {digest: store.object(digest) for digest in sorted(stored.receipt.object_digests())}
-    objects = {digest: to_text(data) for digest, data in found.items() if data is not None}
-    return dict(store.document(stored), objects=objects)
+    objects = _objects_in(store, store.data(stored))
+    return dict(store.document(stored), objects={digest: to_text(data) for digest, data in objects.items()})
+
+
+def _objects_in(store: Store, receipt: bytes) -> dict[str, bytes]:
+    found = {digest: store.object(digest) for digest in sorted(codec.digests_in(receipt))}
+    return {digest: data for digest, data in found.items() if data is not None}
 
 
 def read_path(path: Path) -> Loose:
@@ -46,7 +50,11 @@ def read_path(path: Path) -> Loose:
             files = {n: read_bytes(str(path / n)) for n in names if not (path / n).is_symlink()}
             return _checked(*legacy.from_capture(files, name, path.stat().st_mtime))
         with path.open("rb") as file:
-            return from_bytes(file.read(codec.LARGEST_FILE + 1), name, os.fstat(file.fileno()).st_mtime)
+            data = file.read(codec.LARGEST_FILE + 1)
+            loose = from_bytes(data, name, os.fstat(file.fileno()).st_mtime)
+        if (folder := path.absolute().parent).name == "receipts":  # of a store or an archive
+            return Loose(loose.document, _objects_in(Store.at(str(folder.parent)), data) | loose.objects)
+        return loose
     except OSError as error:
         raise ReceiptError(f"Cannot read {path}: {error.strerror}.") from None
     except ReceiptError as error:
@@ -75,7 +83,8 @@ def from_bytes(data: bytes, name: str, modified: float) -> Loose:
 
 
 def _checked(document: codec.Document, objects: dict[str, bytes]) -> Loose:
-    needed = codec.validate(document).object_digests()
+    codec.validate(document)
+    needed = codec.digests_in(codec.encode(document))
     for digest in needed & objects.keys():
         if digest_of(objects[digest]) != digest:
             raise ReceiptError(f"its object {digest[:19]} does not match its digest, so the file was edited")

@@ -13,7 +13,6 @@ from fp.receipts import codec
 from fp.receipts.facts import Digest
 from fp.receipts.shelves import Shelf
 
-MARKER = "archive.json"  # tells an archive that lost its manifests from a store that never had any
 FINISHED, PENDING = "manifests", "pending"
 _NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z_m-[0-9a-f]{12}\.json")
 

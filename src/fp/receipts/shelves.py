@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,6 +29,9 @@ def open_shelf(location: str) -> Shelf:
         return Bucket(location)
     if "://" in location:
         raise UsageError(f"A store is a folder or an s3:// URL; {location.partition('://')[0]}:// is neither.")
+    if re.match(r"[\w.@-]+:", location):
+        fix = f"Mount it, or write ./{location} for a folder of that name"
+        raise UsageError(f"A store is a folder or an s3:// URL, and {location} looks like another machine. {fix}.")
     return Folder(Path(location).expanduser().absolute())
 
 

@@ -10,6 +10,10 @@ from fp.receipts.entries import Entry, entry_for, entry_named, host_key
 from fp.receipts.model import Stored
 from fp.receipts.shelves import Folder, Shelf, open_shelf
 
+ARCHIVE_MARKER = "archive.json"  # tells an archive that lost its manifests from a store that never had any
+ARCHIVE_SCHEMA = "fp.archive/1"
+_STORE_MARKER = "store.json"  # a store of this version has none
+
 
 def object_path(digest: str) -> str:
     if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
@@ -26,6 +30,11 @@ class Store:
     @classmethod
     def at(cls, location: str) -> "Store":
         return cls(open_shelf(location))
+
+    def refuse_newer_layout(self) -> None:
+        for marker in filter(self.shelf.exists, (ARCHIVE_MARKER, _STORE_MARKER)):
+            if newer := re.search(rb'"(fp\.(archive|store)/(?!1")\d{1,9})"', self.shelf.read(marker) or b""):
+                raise StoreError(f"{self.shelf.location} is {newer[1].decode()}, which is too new; upgrade fp.")
 
     @property
     def folder(self) -> Folder:
@@ -101,11 +110,12 @@ class Store:
         except ReceiptError as error:
             raise ReceiptError(f"Cannot read {entry.id} in {self.shelf.location}: {error}.") from None
 
+    def data(self, stored: Stored) -> bytes:
+        return self.read(entry_for(stored.receipt, stored.id, witnessed=stored.witnessed))
+
     def document(self, stored: Stored) -> codec.Document:
         """The receipt as it was written, with any fields that this version does not know."""
-        document: codec.Document = codec.parse(
-            self.read(entry_for(stored.receipt, stored.id, witnessed=stored.witnessed))
-        )
+        document: codec.Document = codec.parse(self.data(stored))
         return document
 
     def search(self, *containing: str, hosts: Collection[str] = (), since: str = "") -> Iterator[Stored]:
@@ -126,9 +136,9 @@ class Store:
 
     def entry_of(self, reference: str) -> Entry | None:
         """The entry that a receipt id, or a unique start of one, names."""
-        if not re.fullmatch(r"r-[0-9a-f]{4,64}", reference):
+        if not re.fullmatch(r"r-[0-9a-f]{4,12}", reference):
             return None
-        matches = {entry.id: entry for entry in reversed(list(self.entries("_" + reference[:14])))}
+        matches = {entry.id: entry for entry in reversed(list(self.entries("_" + reference)))}
         if len(matches) > 1:
             raise UsageError(f"{reference} could be {' or '.join(sorted(matches)[:5])}. Give more of it.")
         return next(iter(matches.values()), None)

@@ -28,6 +28,7 @@ def view(gate: Gate) -> View:
             "failed": d.failed,
             "reason": d.reason,
             "fix": d.fix,
+            "findings": [comparison.finding_document(finding) for finding in d.findings],
         }
         for d in gate.decisions
     ]

@@ -71,7 +71,7 @@ def changes_view(changes: Sequence[Change], *, has_more: bool) -> View:
                 "host": host,
                 "what": change.what,
                 "between": [iso_time(start), iso_time(end)],
-                "receipts": [change.before.id, change.after.id],
+                "receipt_ids": [change.before.id, change.after.id],
                 "finding": comparison.finding_document(change.finding) if change.finding else None,
             }
         )
@@ -147,7 +147,7 @@ def show_view(report: HostReport, document: Document, logs: dict[str, bytes], *,
     findings = [comparison.finding_document(finding) for finding in report.findings]
     shown = {"schema": "fp.show/1", **summary_document(report.stored), "findings": findings}
     return View(
-        blocks, shown | {"output": texts.get("output"), "setup_output": texts.get("setup_output"), "receipt": document}
+        blocks, shown | {"output": texts.get("output"), "setup_output": texts.get("setup_output"), "document": document}
     )
 
 

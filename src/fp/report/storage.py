@@ -11,21 +11,23 @@ from fp.workflows.verify import Verified
 MOST_PROBLEMS = 30
 
 
+def _amount(receipt_count: int, object_count: int) -> str:
+    return f"{count(receipt_count, 'receipt')} and {count(object_count, 'object')}"
+
+
 def archive_view(result: Archived, unreachable: dict[str, str]) -> View:
-    copied = f"{count(result.receipts, 'receipt')} and {count(result.objects, 'object')}"
-    text = (
-        f"Archived {copied} to {result.destination}."
-        if result.receipts or result.objects
-        else f"{result.destination} is up to date."
-    )
-    if result.pruned_receipts or result.pruned_objects:
-        text += f" Pruned {count(result.pruned_receipts, 'receipt')} and {count(result.pruned_objects, 'object')} here."
-    return View([Paragraph(text)], {"schema": "fp.archived/1", **asdict(result), "unreachable": unreachable})
+    text = f"{result.destination} is up to date."
+    if result.receipt_count or result.object_count:
+        text = f"Archived {_amount(result.receipt_count, result.object_count)} to {result.destination}."
+    if result.pruned_receipt_count or result.pruned_object_count:
+        text += f" Pruned {_amount(result.pruned_receipt_count, result.pruned_object_count)} here."
+    return View([Paragraph(text)], {"schema": "fp.archiving/1", **asdict(result), "unreachable": unreachable})
 
 
 def verify_view(result: Verified) -> View:
-    held = ", ".join(map(count, (result.receipts, result.objects, result.manifests), ("receipt", "object", "manifest")))
-    problems = list(result.problems.items())
+    counts = {"receipt": result.receipt_count, "object": result.object_count, "manifest": result.manifest_count}
+    held = ", ".join(count(number, noun) for noun, number in counts.items())
+    problems = list(result.damaged.items())
     blocks: list[Block] = [Headline("intact", f"{result.location} has {held}", 0)]
     if problems:
         blocks = [Headline("damaged", f"{count(len(problems), 'file')} in {result.location} failed", 1)]
@@ -33,7 +35,7 @@ def verify_view(result: Verified) -> View:
     notes = []
     if len(problems) > MOST_PROBLEMS:
         notes.append(f"{len(problems) - MOST_PROBLEMS} more; --format json lists all.")
-    if problems and result.manifests:
+    if problems and result.manifest_count:
         notes.append("Move a damaged file away, and `fp archive` copies it again if the store still has it.")
     if result.signers:
         notes.append(f"Signed by {', '.join(result.signers)}.")
@@ -46,6 +48,6 @@ def taken_view(taken: Taken) -> View:
     text = f"Took in {count(len(taken.new), 'new receipt')}" + (
         f"; {taken.known} had been before." if taken.known else "."
     )
-    document = {"schema": "fp.taken/1", "receipts": [receipts.summary_document(stored) for stored in taken.new]}
-    document |= {"known": taken.known, "refused": taken.refused, "unreachable": taken.unreachable}  # type: ignore[dict-item]
+    document = {"schema": "fp.intake/1", "receipts": [receipts.summary_document(stored) for stored in taken.new]}
+    document |= {"known_count": taken.known, "refused": taken.refused, "unreachable": taken.unreachable}  # type: ignore[dict-item]
     return View([Paragraph(text), *([receipts.table_of(taken.new)] if taken.new else [])], document)

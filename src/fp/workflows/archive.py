@@ -10,10 +10,10 @@ from pathlib import Path
 from fp.collector.hashing import digest_of
 from fp.errors import ReceiptError, StoreError, UsageError
 from fp.receipts import codec, manifests, signing
-from fp.receipts.entries import Entry, time_key
-from fp.receipts.manifests import FINISHED, MARKER, PENDING, Manifest
+from fp.receipts.entries import Entry, entry_named, time_key
+from fp.receipts.manifests import FINISHED, PENDING, Manifest
 from fp.receipts.model import now
-from fp.receipts.store import Store, object_path
+from fp.receipts.store import ARCHIVE_MARKER, ARCHIVE_SCHEMA, Store, object_path
 from fp.workflows import transfer
 from fp.workflows.sweep import snapshot_all, with_local
 from fp.workflows.workspace import Workspace
@@ -22,11 +22,11 @@ from fp.workflows.workspace import Workspace
 @dataclass
 class Archived:
     destination: str
-    receipts: int = 0
-    objects: int = 0
+    receipt_count: int = 0
+    object_count: int = 0
     manifest: str | None = None
-    pruned_receipts: int = 0
-    pruned_objects: int = 0
+    pruned_receipt_count: int = 0
+    pruned_object_count: int = 0
     problems: list[str] = field(default_factory=list)
 
 
@@ -59,6 +59,7 @@ def collect(
 def archive(store: Store, vault: Store, key: Path | None = None, prune_before: datetime | None = None) -> Archived:
     if os.path.realpath(vault.shelf.location) == os.path.realpath(store.shelf.location):
         raise UsageError(f"{vault.shelf.location} is the store itself. Archive to another place.")
+    vault.refuse_newer_layout()
     if key:
         signing.sign(key, b"")  # a key that cannot sign is found out before anything is written
     result = Archived(vault.shelf.location)
@@ -74,14 +75,14 @@ def archive(store: Store, vault: Store, key: Path | None = None, prune_before: d
     for entry in (entry for entry in reversed(entries) if entry.name not in present or entry.name not in listed):
         try:
             data = store.read(entry)
-            needed |= codec.decode(data).object_digests()
+            needed |= _named_by(data)
             batch[entry] = digest_of(data)
         except (ReceiptError, StoreError) as error:
             if store.shelf.exists(entry.path):  # else another archiver has just pruned it
                 result.problems.append(f"{entry.id} was not archived: {error}.")
 
-    if not vault.shelf.exists(MARKER):
-        vault.shelf.write(MARKER, codec.encode({"schema": "fp.archive/1"}))
+    if not vault.shelf.exists(ARCHIVE_MARKER):
+        vault.shelf.write(ARCHIVE_MARKER, codec.encode({"schema": ARCHIVE_SCHEMA}))
     lacking = at_home - vault.object_digests()
     copied = [
         digest
@@ -126,7 +127,7 @@ def _copy_object(store: Store, vault: Store, digest: str, is_lacking: bool, resu
         result.problems.append(f"The object {digest[:19]} was not archived: {error}.")
         return False
     _write_checked(vault, object_path(digest), packed)
-    result.objects += 1
+    result.object_count += 1
     return True
 
 
@@ -139,7 +140,7 @@ def _write_batch(
         receipt = store.shelf.read(entry.path)
         if receipt is not None and vault.shelf.read(entry.path) != receipt:
             _write_checked(vault, entry.path, receipt)
-            result.receipts += 1
+            result.receipt_count += 1
     if key:
         _write_checked(vault, f"{FINISHED}/{name}.sig", signing.sign(key, data))
     _write_checked(vault, f"{FINISHED}/{name}", data)
@@ -151,24 +152,37 @@ def _prune(store: Store, vault: Store, old: list[Entry], result: Archived) -> No
 
     def is_safe(digest: str) -> bool:
         if digest not in verified:
-            verified[digest] = vault.object(digest) is not None or store.object(digest) is None
+            verified[digest] = store.object(digest) is None or vault.object(digest) is not None
         return verified[digest]
 
     for entry in old:
         with contextlib.suppress(ReceiptError):  # damaged here, or just pruned by another archiver
             data = store.read(entry)
-            if vault.shelf.read(entry.path) != data or not all(map(is_safe, codec.decode(data).object_digests())):
+            if vault.shelf.read(entry.path) != data or not all(map(is_safe, _named_by(data))):
                 result.problems.append(f"{entry.id} was not pruned: its archived copy is damaged. Run `fp verify`.")
                 continue
             store.shelf.remove(entry.path)
-            result.pruned_receipts += 1
+            result.pruned_receipt_count += 1
     with store.folder.held(alone=True) as is_alone:
-        kept = (
-            {digest for stored in store.search() for digest in stored.receipt.object_digests()} if is_alone else set()
-        )
-        # A receipt that is being written, or cannot be read, might need any object.
-        if not is_alone or store.problems or store.shelf.names("journal"):
+        kept = _objects_in_use(store) if is_alone else None
+        if kept is None:
             return
         for digest in filter(is_safe, store.object_digests() - kept):
             store.shelf.remove(object_path(digest))
-            result.pruned_objects += 1
+            result.pruned_object_count += 1
+
+
+def _objects_in_use(store: Store) -> set[str] | None:
+    """None if there is no telling: a receipt that is being written, or cannot be read, might need any."""
+    if store.shelf.names("journal") or not all(map(entry_named, store.shelf.names("receipts"))):
+        return None
+    try:
+        return {digest for entry in store.entries() for digest in _named_by(store.read(entry))}
+    except (ReceiptError, StoreError):
+        return None
+
+
+def _named_by(receipt: bytes) -> set[str]:
+    """Raises unless this version can read the receipt."""
+    codec.decode(receipt)
+    return codec.digests_in(receipt)

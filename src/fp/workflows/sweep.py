@@ -1,9 +1,11 @@
 """`fp sweep`."""
 
+import difflib
+import fnmatch
 import os
 from collections.abc import Iterator, Sequence
 
-from fp.checks import gaps, majority
+from fp.checks import gaps, judge, majority
 from fp.checks.findings import Side
 from fp.errors import UsageError
 from fp.inventory.model import LOCAL, Host
@@ -39,7 +41,7 @@ def sweep(space: Workspace, patterns: Sequence[str], baseline: str, seconds: flo
         hosts.insert(0, space.host(baseline))
     if baseline == LOCAL or not any("!local" in pattern for pattern in patterns):
         hosts = with_local(space, hosts, always=baseline == LOCAL)
-    earlier = {host.name: _previous(space, host) for host in hosts} if baseline == PREVIOUS and not is_host else None
+    earlier = {host.name: _previous(space, host) for host in hosts} if baseline == PREVIOUS else None
     visits = snapshot_all(space, hosts, seconds)
     sides = {done.host.name: assessor.side(done.stored) for done in visits if done.stored}
 
@@ -59,6 +61,11 @@ def _hints(space: Workspace, visits: list[Visit]) -> Iterator[str]:
         path = space.inventory.path
         how = f"Add one under `hosts:` in {path}" if path else "`fp init dev@box.example.com` adds one"
         yield f"Only this checkout was checked, as there are no hosts to compare it with. {how}."
+    names = [check.name for check in judge.catalogue()] if space.inventory.accept else []
+    for pattern in dict.fromkeys(pattern for rule in space.inventory.accept for pattern in rule.checks):
+        if not fnmatch.filter(names, pattern):
+            close = "".join(f" Did you mean `{name}`?" for name in difflib.get_close_matches(pattern, names, 1))
+            yield f"`accept` in {space.inventory.path} names `{pattern}`, which is no check.{close}"
     if any("the collector did not finish in" in (done.error or "") for done in visits):
         yield "A large checkout may need a longer --timeout."
 

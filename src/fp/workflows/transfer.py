@@ -9,6 +9,7 @@ from fp.inventory.model import Host
 from fp.receipts import codec, exchange
 from fp.receipts.entries import host_key
 from fp.receipts.model import Stored
+from fp.receipts.store import ARCHIVE_MARKER
 from fp.transport.connector import INTERRUPTED
 from fp.transport.conversation import read_json
 from fp.workflows.visit import with_data
@@ -32,13 +33,18 @@ def _take(space: Workspace, loose: exchange.Loose, had: set[str], taken: Taken) 
         taken.new.append(stored)
 
 
+def _files_in(path: Path) -> list[Path]:
+    """Those of a store, an archive or any folder of receipts. A folder with a host.txt is one capture."""
+    if not path.is_dir() or (path / "host.txt").exists():
+        return []
+    return sorted(file for file in (*path.glob("*.json"), *path.glob("receipts/*.json")) if file.name != ARCHIVE_MARKER)
+
+
 def import_files(space: Workspace, paths: Sequence[Path], host: str | None) -> Taken:
     taken, had = Taken(), {entry.id for entry in space.store.entries()}
     with space.store.writing():
         for path in paths:
-            # A folder is a capture, or else a folder of receipts such as a downloaded .receipts/.
-            files = [] if (path / "host.txt").exists() or not path.is_dir() else sorted(path.glob("*.json"))
-            for file in files or [path]:
+            for file in _files_in(path) or [path]:
                 try:
                     _take(space, exchange.read_path(file).renamed(host), had, taken)
                 except ReceiptError as error:

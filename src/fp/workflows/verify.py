@@ -8,19 +8,19 @@ from fp.collector.hashing import digest_of
 from fp.errors import ReceiptError, StoreError, UsageError
 from fp.receipts import codec, manifests, signing
 from fp.receipts.entries import entry_for, entry_named
-from fp.receipts.manifests import FINISHED, MARKER, PENDING, Filed
-from fp.receipts.store import Store, object_path
+from fp.receipts.manifests import FINISHED, PENDING, Filed
+from fp.receipts.store import ARCHIVE_MARKER, ARCHIVE_SCHEMA, Store, object_path
 
 
 @dataclass
 class Verified:
     location: str
-    receipts: int = 0
-    objects: int = 0
-    manifests: int = 0
+    receipt_count: int = 0
+    object_count: int = 0
+    manifest_count: int = 0
     heads: list[str] = field(default_factory=list)
     signers: list[str] = field(default_factory=list)
-    problems: dict[str, str] = field(default_factory=dict)  # by file
+    damaged: dict[str, str] = field(default_factory=dict)  # each file, with its problem
     notes: list[str] = field(default_factory=list)
 
 
@@ -33,13 +33,16 @@ def verify(store: Store, allowed_signers: Path | None = None) -> Verified:
     names = shelf.names("receipts")
     pending = {name for one in manifests.read_all(shelf, PENDING) if one.manifest for name in one.manifest.receipts}
     filed = manifests.read_all(shelf) if len(first) != len(_manifest_names(store)) else first
-    is_archive = bool(filed) or shelf.exists(MARKER)
+    is_archive = bool(filed) or shelf.exists(ARCHIVE_MARKER)
     if not (names or is_archive or shelf.exists(".gitignore")):
         raise StoreError(f"There is no store or archive at {shelf.location}.")
-    if is_archive and shelf.read(MARKER) != codec.encode({"schema": "fp.archive/1"}):
-        result.problems[MARKER] = "it is missing, was edited, or is of a newer fp"
+    if not is_archive:
+        result.notes.append("This is a store. It has no manifests, so a deleted receipt would not show.")
+    elif shelf.read(ARCHIVE_MARKER) != codec.encode({"schema": ARCHIVE_SCHEMA}):
+        result.damaged[ARCHIVE_MARKER] = "it is missing, or was edited"
     listed, signed = _check_manifests(store, filed, allowed_signers, result)
     needed = {digest: "a manifest" for one in filed if one.manifest for digest in one.manifest.objects}
+    hoped_for: set[str] = set()
 
     for name in sorted(names):
         entry, path = entry_named(name), f"receipts/{name}"
@@ -49,25 +52,29 @@ def verify(store: Store, allowed_signers: Path | None = None) -> Verified:
             data = store.read(entry)
             receipt = codec.decode(data)
         except (ReceiptError, StoreError) as error:
-            result.problems[path] = str(error)
+            result.damaged[path] = str(error)
             continue
-        result.receipts += 1
+        result.receipt_count += 1
         if entry.witnessed and receipt.complete:  # others may never have had their objects
             needed |= dict.fromkeys(receipt.object_digests(), entry.id)
+        else:
+            hoped_for |= receipt.object_digests()
         if entry_for(receipt, entry.id, witnessed=entry.witnessed) != entry:
-            result.problems[path] = "it was renamed"
+            result.damaged[path] = "it was renamed"
         elif listed.get(name, digest_of(data)) != digest_of(data):
-            result.problems[path] = "it is not the receipt that its manifest names"
+            result.damaged[path] = "it is not the receipt that its manifest names"
         elif allowed_signers and name not in signed:
-            result.problems[path] = "no manifest with an allowed signature names it"
+            result.damaged[path] = "no manifest with an allowed signature names it"
         elif is_archive and name not in listed and name not in pending:
-            result.problems[path] = "no manifest names it: it was put there, or its manifest was deleted"
+            result.damaged[path] = "no manifest names it: it was put there, or its manifest was deleted"
     for name in listed.keys() - names:
         if not (entry_named(name) and shelf.exists(f"receipts/{name}")):
-            result.problems[f"receipts/{name}"] = "it was deleted; a manifest names it"
+            result.damaged[f"receipts/{name}"] = "it was deleted; a manifest names it"
     if unfinished := pending - listed.keys():
         result.notes.append(f"A batch of {len(unfinished)} receipts is not finished. `fp archive` will finish it.")
     _check_objects(store, needed, result)
+    if lacking := hoped_for - needed.keys() - store.object_digests():
+        result.notes.append(f"Imported or partial receipts came without {len(lacking)} of their objects.")
     return result
 
 
@@ -85,11 +92,11 @@ def _check_manifests(
     for one in filed:
         path = f"{FINISHED}/{one.name}"
         if not one.manifest:
-            result.problems[path] = str(one.problem)
+            result.damaged[path] = str(one.problem)
             continue
         for name, digest in one.manifest.previous.items():
             if digests.get(name) != digest:
-                result.problems.setdefault(
+                result.damaged.setdefault(
                     f"{FINISHED}/{name}", f"it was {'edited' if name in digests else 'deleted'}; {one.name} names it"
                 )
         for name, digest in one.manifest.receipts.items():
@@ -99,8 +106,8 @@ def _check_manifests(
                 signed |= one.manifest.receipts.keys()
                 result.signers += [who] if who not in result.signers else []
             else:
-                result.problems[path] = f"its signature is not good, or is by a key that {allowed} does not allow"
-    result.manifests, result.heads = len(filed), [head.name for head in manifests.heads(filed)]
+                result.damaged[path] = f"its signature is not good, or is by a key that {allowed} does not allow"
+    result.manifest_count, result.heads = len(filed), [head.name for head in manifests.heads(filed)]
     return listed, signed
 
 
@@ -109,8 +116,8 @@ def _check_objects(store: Store, needed: dict[str, str], result: Verified) -> No
     for digest in sorted(present):
         try:
             codec.unpack(store.shelf.read(object_path(digest)) or b"", digest)
-            result.objects += 1
+            result.object_count += 1
         except (ReceiptError, StoreError) as error:
-            result.problems[object_path(digest)] = str(error)
+            result.damaged[object_path(digest)] = str(error)
     for digest in sorted(needed.keys() - present):
-        result.problems[object_path(digest)] = f"it is missing; {needed[digest]} names it"
+        result.damaged[object_path(digest)] = f"it is missing; {needed[digest]} names it"

@@ -158,6 +158,7 @@ def open_workspace(
             project = workdir_around(beside)
     beside_inventory = path.parent if path else Path(find_root(project) or project)
     opened = Store.at(store or inventory.store or str(beside_inventory / kinds.STORE))
+    opened.refuse_newer_layout()
     journal.recover(opened)
     return Workspace(inventory, opened, cwd, project, observer or Observer(), workdir)
 
