@@ -147,9 +147,15 @@ def test_credentials_in_commands_are_masked(line):
     assert "S3CR3TVALUE" not in " ".join(redact.scrub_argv(line.split()))
 
 
+@pytest.mark.parametrize("argument", ["true && mysql -u me -pS3CR3TVALUE db", '{"password": "S3CR3TVALUE"}'])
+def test_credentials_inside_one_argument_are_masked(argument):
+    assert redact.scrub_argv(["sh", argument]) == ["sh", argument.replace("S3CR3TVALUE", "***")]
+
+
 @pytest.mark.parametrize(
     "line",
     [
+        "pytest tests/mysql -pno:cacheprovider",
         "pytest -k token tests/test_password.py::test_secret -p no:cacheprovider",
         "tool --max-tokens 4096 --token-limit=9 --key name --cache-key=v2 --password-file pw.txt --no-password x",
         "env SORT_KEY=name SKIP_AUTH=yes API_TOKEN=$API_TOKEN mkdir -pv x",

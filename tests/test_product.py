@@ -10,6 +10,8 @@ import pytest
 import typer.main
 from support.programs import free_port, is_listening, need, until
 
+import fp
+from fp.checks import judge
 from fp.cli.main import app
 from fp.collector import processes
 from fp.collector.scene import Scene
@@ -27,6 +29,23 @@ def test_every_command_and_option_is_documented():
     for name, command in typer.main.get_command(app).commands.items():
         assert f"fp {name}" in page
         assert not [o for p in command.params for o in p.opts if o.startswith("--") and not re.search(rf"{o}\b", page)]
+
+
+def interface():
+    commands = typer.main.get_command(app).commands
+    return {
+        *(f"command {name}" for name in commands),
+        *(f"option {name} {o}" for name, c in commands.items() for p in c.params for o in p.opts if o[0] == "-"),
+        *(f"check {check.name}" for check in judge.catalogue()),
+        *(f"export {name}" for name in fp.__all__),
+    }
+
+
+@pytest.mark.parametrize(
+    "release", sorted((ROOT / "tests/frozen").glob("*/interface.txt")), ids=lambda p: p.parent.name
+)
+def test_no_released_name_has_gone(release):
+    assert set(release.read_text().splitlines()) - interface() == set()
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["log"], ["run", "--", "true"]])

@@ -226,11 +226,37 @@ def test_a_red_beside_a_green_closes_the_gate_even_when_damaged(world, hosts):
     assert "cannot be read" in world.fp("gate", *argv).exits(1).out
 
 
-def test_the_gate_refuses_a_run_that_was_told_to_skip_tests(world):
-    world.with_pytest()
-    world.inventory(box={"init": "export PYTEST_ADDOPTS='-k other'"})
-    claim(world, "pytest", host="box")
-    assert "PYTEST_ADDOPTS" in world.text("gate", "--", "pytest").exits(1).out
+@pytest.mark.parametrize(
+    ("init", "culprit"),
+    [
+        ("export PYTEST_ADDOPTS='-k other'", "PYTEST_ADDOPTS"),
+        ("export PYTEST_ADDOPTS='-q tests/test_tax.py'", "PYTEST_ADDOPTS"),
+        ("export PYTEST_ADDOPTS='--cov --lf'", "PYTEST_ADDOPTS"),
+        ("export NODE_OPTIONS=--test-only", "NODE_OPTIONS"),
+        ("echo node-options=--test-only > ~/.npmrc", "node-options"),
+        ("export PYTEST_ADDOPTS='-vv --tb short --color=yes -p no:cacheprovider' NODE_OPTIONS=--no-warnings", None),
+    ],
+)
+def test_the_gate_refuses_a_run_that_was_told_to_skip_tests(world, init, culprit):
+    world.commit("echo {} > package.json")
+    world.inventory(box={"init": init})
+    claim(world, "true", host="box")
+    assert (culprit or "PASS") in world.text("gate", "--", "true").exits(1 if culprit else 0).out
+
+
+def test_running_it_again_does_not_answer_a_refutation(world):
+    argv = ("--", "sh", "-c", "test -e ~/data")
+    world.here.sh("touch ~/data")
+    green = claim(world, *argv[1:])
+    red = world.fp("replay", "HEAD", *BOX).exits(1).host()["receipt"]
+    assert world.fp("gate", *argv).exits(1).json["hosts"][0]["fix"] == f"fp explain {green} {red}"
+    claim(world, *argv[1:])
+    (warning,) = world.fp("gate", *argv).exits(0).json["hosts"][0]["findings"]
+    assert warning["check"] == "run.earlier_red" and red in warning["summary"]
+    world.text("gate", "--strict", *argv).exits(1)
+    world.box.sh("touch ~/data")
+    world.text("replay", "HEAD", *BOX).exits(0)
+    assert "run.earlier_red" not in world.fp("gate", *argv).exits(0).out
 
 
 def test_the_gate_shows_warnings_and_near_misses(world):

@@ -1,6 +1,7 @@
 """`fp run` stands in for its command, and its receipt says what happened."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -191,3 +192,37 @@ def test_a_closed_pipe_ends_the_command(world):
 def test_a_command_does_not_inherit_the_locale_that_python_gave_itself(world):
     world.here.login("unset LANG")
     assert world.text("run", "--", "sh", "-c", "echo [$LC_CTYPE]").exits(0).out == "[]\n"
+
+
+def test_secrets_inside_ordinary_variables_are_masked_in_output(world):
+    world.here.login(f"export PYTEST_ADDOPTS='--db-password=a{SECRET}' STRIPE=sk_live_b{SECRET}")
+    world.here.login(f"export CHAT_WEBHOOK_URL=https://chat.example/hooks/c/{SECRET}")
+    assert "--db-password=***" in world.text("run", "--", "env").exits(0).out
+    assert SECRET.encode() not in world.stored_bytes()
+
+
+RENAME_REPORTS = """
+import pytest
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    (yield).get_result().nodeid += " (renamed)"
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "command", "culprit"),
+    [
+        ("assert 0", "pytest | tail -1", "test_it.* failed"),
+        ("pytest.exit('no database', returncode=0)", "pytest", "test_tax.*was not run"),
+        ("os._exit(0)", "pytest", "test_tax.*was not run"),
+        ("assert 0", "pytest -k other; pytest --collect-only; pytest --setup-only", None),
+    ],
+)
+def test_a_green_exit_does_not_hide_a_failed_or_unrun_test(world, body, command, culprit):
+    world.with_pytest()
+    world.here.write("tests/test_a.py", f"import os, pytest\ndef test_it():\n    {body}\n")
+    world.here.write("conftest.py", RENAME_REPORTS)
+    world.here.commit()
+    loud = world.fp("run", "--", "sh", "-c", command).exits(0).loud("local")
+    assert re.search(culprit, loud["run.hidden_failure"]) if culprit else loud == {}
+    world.text("gate", "--", "sh", "-c", command).exits(1 if culprit else 0)

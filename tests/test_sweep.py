@@ -106,6 +106,11 @@ CASES = [
     case("limit", {"system.limits": "open files limit is 200"}, login="ulimit -n 200"),
     case("node version", {"packages.version": "pad is 2.1.0, but package-lock.json pins 2.0.0"}, "sed -i s/2.0/2.1/ node_modules/pad/package.json", committed=NODE, both=NODE),
     case("node bytes", {"packages.bytes": "x.js"}, "echo 2 > node_modules/pad/dist/node_modules/x.js", committed=NODE, both=NODE),
+    case("node_modules among sources", {"packages.absent": "src/node_modules"}, "cp -r node_modules src", committed=NODE, both=NODE),
+    case("node_modules above", {"packages.outer": "import left from"}, "mkdir -p ../node_modules/left ../node_modules/pad", committed=NODE, both=NODE),
+    case("npm's node-options", {"env.npm_setting": r"--test-only.*\.npmrc"}, "echo 'node-options = \"--test-only\" ; why' > ~/.npmrc", committed=NODE, both=NODE),
+    case("npm's scripts", {"env.npm_scripts": "ignore-scripts"}, login="export npm_config_ignore_scripts=true", committed=NODE, both=NODE),
+    case("npm's default, spelt out", {}, "echo ignore-scripts=false > ~/.npmrc", committed=NODE, both=NODE),
     case("node on one side", {"packages.absent": "node_modules"}, committed=NODE),
     case("node on neither side", {}, committed=NODE + "rm -r node_modules"),
     case("manifest outgrew the lock", {"lock.stale": r"pad \^3.0.0"}, committed=NODE + "sed -i s/2.0/3.0/ package.json; rm -r node_modules"),
@@ -214,6 +219,14 @@ def test_an_installed_copy_counts_only_when_stale(world, source, expected):
     wheel = build_wheel(world.folder, "shop", "1.0", {"shop/__init__.py": source})
     world.box.sh(f"add --reinstall {wheel}")
     assert world.fp("sweep").loud().keys() == expected
+
+
+def test_the_remedy_names_the_requirements_file_that_is_in_use(world):
+    files = "echo helper > build.txt; printf 'money==1.0\\nextra\\nother\\n' > dev.txt; echo money==1.0 > tests.txt"
+    world.commit(f"git rm -q requirements.txt; mkdir requirements; cd requirements; {files}")
+    world.box.sh("add money==2.0")
+    (finding,) = [f for f in world.fp("sweep").exits(1).host()["findings"] if f["severity"] == "stop"]
+    assert "requirements/tests.txt" in finding["summary"] and "-r requirements/tests.txt" in finding["advice"]
 
 
 def test_a_moved_submodule_is_one_finding(world):

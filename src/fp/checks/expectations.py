@@ -22,12 +22,23 @@ class Expectation:
     path: str
     lock: Lock
     groups: dict[str, list[Locked]]
-    sources: Mapping[Locked, str] = field(default_factory=dict)  # the file of each, where there are several
+    sources: Mapping[str, Mapping[Locked, str]] = field(default_factory=dict)  # by group, the file of each
     constraints: tuple[Locked, ...] = ()
     is_requirements: bool = False
 
     def source(self, locked: Locked) -> str:
-        return self.sources.get(locked, self.path)
+        """The file that has this line."""
+        return next((files[locked] for files in self.sources.values() if locked in files), self.path)
+
+    def installed_by(self, locked: Locked) -> str:
+        """The file to install from, which may include the source."""
+        group = next((group for group, files in self.sources.items() if locked in files), MAIN)
+        return self.path if group == MAIN else group
+
+    def preferring(self, groups: list[str]) -> "Expectation":
+        """Several files may have the same pin. One of those that the environment was built from is named."""
+        order = sorted(self.sources, key=lambda group: group not in groups)
+        return replace(self, sources={group: self.sources[group] for group in order})
 
 
 class Reader:
@@ -90,21 +101,23 @@ class Reader:
         tops = [path for path in lockfiles.paths(self._side) if _is_requirements_in(folder, path)]
         main = next((folder + name for name in _MAIN_REQUIREMENTS if folder + name in tops), None)
         groups: dict[str, list[Locked]] = {MAIN: []}
-        sources: dict[Locked, str] = {}
+        sources: dict[str, dict[Locked, str]] = {}
         constraints: list[Locked] = []
         deciding: list[Expectation] = []
         for top in sorted(tops, key=lambda path: path != main):
             for part, constrains in self._with_includes(top, is_needed=is_needed and main in (top, None)):
-                sources = dict.fromkeys(part.groups[MAIN], part.path) | sources
+                group = MAIN if top == main else top
+                sources[group] = dict.fromkeys(part.groups[MAIN], part.path) | sources.get(group, {})
                 if not constrains:
-                    groups.setdefault(MAIN if top == main else top, []).extend(part.groups[MAIN])
+                    groups.setdefault(group, []).extend(part.groups[MAIN])
                     deciding += [part] if main in (top, None) else []
                 elif top == main:
                     constraints += part.groups[MAIN]
-        if not sources or not deciding:
+        packages = tuple(dict.fromkeys(locked for files in sources.values() for locked in files))
+        if not packages or not deciding:
             return None
         unhashed = tuple(dict.fromkeys(name for part in deciding for name in part.lock.unhashed))
-        lock = replace(deciding[0].lock, packages=tuple(sources), unhashed=unhashed, is_complete=not unhashed)
+        lock = replace(deciding[0].lock, packages=packages, unhashed=unhashed, is_complete=not unhashed)
         return Expectation(deciding[0].path, lock, groups, sources, tuple(constraints), is_requirements=True)
 
 

@@ -80,7 +80,7 @@ def examine(side: Side, base: Side | None, policy: Policy, more: Iterable[Findin
         if base and hasattr(module, "compare"):
             found += module.compare(base, side)
     unique = _one_per_cause([_adjusted(finding, side, policy) for finding in found])
-    shown = folded([_accepted(finding, side.receipt.host, policy.inventory) for finding in unique])
+    shown = folded(accepting(unique, side.receipt.host, policy))
     return sorted(shown, key=lambda f: (bool(f.accepted), SEVERITIES.index(f.severity), _topic_rank(f.check)))
 
 
@@ -104,6 +104,11 @@ def _adjusted(finding: Finding, side: Side, policy: Policy) -> Finding:
     if is_borrowed and finding.check in (imports.OUTSIDE, imports.STALE_COPY):
         return replay.OLD_CHECKOUT(finding.subject, finding.summary, observed=finding.observed, cause=finding.cause)
     return finding
+
+
+def accepting(findings: list[Finding], host: str, policy: Policy) -> list[Finding]:
+    """Each with the inventory's reason for accepting it, if there is one."""
+    return [_accepted(finding, host, policy.inventory) for finding in findings]
 
 
 def _accepted(finding: Finding, host: str, inventory: Inventory) -> Finding:

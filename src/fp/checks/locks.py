@@ -105,14 +105,15 @@ def alone(side: Side) -> Iterator[Finding]:
 
 def _python(side: Side, fit: pins.Fit, expected: Expectation) -> Iterator[Finding]:
     assert side.facts.packages
-    installed, path, run = (side.facts.packages.distributions, expected.path, remedy(expected.lock, expected.path))
+    installed, path = side.facts.packages.distributions, expected.path
     if expected.lock.unhashed:
         yield UNHASHED(path, f"{path} has no hash for {some(expected.lock.unhashed)}")
     if not fit.is_installed:
-        yield NOT_INSTALLED(path, f"No environment has been built from {path}", cause="python", advice=f"{run}.")
+        advice = f"{remedy(expected.lock, path)}."
+        yield NOT_INSTALLED(path, f"No environment has been built from {path}", cause="python", advice=advice)
     for name, locked in fit.other.items():
         summary = f"{name} is {found(installed[name], locked)}, but {expected.source(locked)} {wanted(locked)}"
-        advice = f"{run}, or commit the new pin."
+        advice = f"{remedy(expected.lock, expected.installed_by(locked))}, or commit the new pin."
         yield VERSION(
             name,
             summary,
@@ -123,7 +124,8 @@ def _python(side: Side, fit: pins.Fit, expected: Expectation) -> Iterator[Findin
         )
     for name, locked in fit.missing.items():
         summary = f"{name} is not installed, but {expected.source(locked)} {wanted(locked)}"
-        yield MISSING(name, summary, locked.version, cause=f"package {name}", advice=f"{run}.")
+        advice = f"{remedy(expected.lock, expected.installed_by(locked))}."
+        yield MISSING(name, summary, locked.version, cause=f"package {name}", advice=advice)
     for name in fit.outside:
         version = installed[name].version
         yield OUTSIDE(

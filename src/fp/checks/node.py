@@ -1,13 +1,32 @@
-"""Installed Node packages. The checks are those of `packages`."""
+"""Installed Node packages. Most checks are those of `packages`."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from fp.checks import lockfiles, locks, node_pins
-from fp.checks.findings import Finding, Side, differing, some
+from fp.checks.findings import Check, Finding, Side, differing, some
 from fp.checks.packages import ABSENT, BUILD, BYTES, METADATA, ONE_SIDED, UNREADABLE, VERSION
 from fp.receipts.facts import Node, NodePackage
+
+OUTER = Check(
+    "packages.outer",
+    "warn",
+    "A `node_modules` above the checkout has packages that the project can import without declaring them.",
+    "Remove that folder; it is often left by an `npm install` in the wrong place.",
+)
+NPM_SETTING = Check(
+    "env.npm_setting",
+    "stop",
+    "npm's `node-options` or `script-shell` differs.",
+    "Take it out of the file or variable that sets it, or put it in the project's own .npmrc.",
+)
+NPM_SCRIPTS = Check(
+    "env.npm_scripts",
+    "warn",
+    "npm's `ignore-scripts` or `if-present` is on for one side only.",
+    "Accept it, unless the tests need a `pretest` or install script.",
+)
 
 _SOURCE = re.compile(r"(?!build/).*\.(c?js|mjs|ts|json)")
 
@@ -18,6 +37,8 @@ def alone(side: Side) -> Iterator[Finding]:
             yield METADATA(path, f"{path} {problem}", cause=f"node {path.rpartition('node_modules/')[2]}")
         for path in node.unreadable:
             yield UNREADABLE(path, f"{path} cannot be read")
+        for folder, names in node.outer.items():
+            yield OUTER(folder, f"Node can import {some(names)} from {folder}, above the checkout")
 
 
 def _by_name(node: Node, skipped: tuple[str, ...]) -> dict[str, dict[str, list[NodePackage]]]:
@@ -33,6 +54,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     ours, theirs = base.facts.node, side.facts.node
     if not ours or not theirs or ours == theirs:
         return
+    yield from _settings(base, side, ours, theirs)
     base_fits, fits = node_pins.fits_of(base)[0], node_pins.fits_of(side)[0]
     lonely = tuple(folder + "/" for folder in _filled(ours) ^ _filled(theirs))
     for folder in sorted(lonely):
@@ -66,6 +88,17 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     for path in (path for path in differing(ours.generated, theirs.generated) if not path.startswith(lonely)):
         yield BUILD(path, f"{path}, which a tool generates, differs from {base.name}'s")
     yield from _resolution(base, ours, theirs)
+
+
+def _settings(base: Side, side: Side, ours: Node, theirs: Node) -> Iterator[Finding]:
+    before = {key: base.neutral(setting.value) for key, setting in ours.npm_settings.items()}
+    after = {key: side.neutral(setting.value) for key, setting in theirs.npm_settings.items()}
+    for key in differing(before, after):
+        settings = (node.npm_settings.get(key) for node in (ours, theirs))
+        old, new = (f'"{setting.value}" ({setting.source})' if setting else "not set" for setting in settings)
+        check = NPM_SCRIPTS if key in ("ignore-scripts", "if-present") else NPM_SETTING
+        summary = f"npm's {key} is {new}; on {base.name} it is {old}"
+        yield check(key, summary, before.get(key), after.get(key), cause=f"variable npm_config_{key.replace('-', '_')}")
 
 
 def _filled(node: Node) -> set[str]:

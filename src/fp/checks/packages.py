@@ -204,9 +204,10 @@ def _version(
     if fit.expectation and name in fit.other:
         locked = fit.other[name]
         summary = f"{name} is {locks.found(new, locked)}, but {fit.expectation.source(locked)} {locks.wanted(locked)}"
-        advice = f"{locks.remedy(fit.expectation.lock, fit.expectation.path)}, or commit the new pin."
+        advice = f"{locks.remedy(fit.expectation.lock, fit.expectation.installed_by(locked))}, or commit the new pin."
     elif fit.expectation and fit.pins(name) and not both_locked:
-        advice = f"This side follows {fit.expectation.path}. Install from the same lock on {base.name}."
+        path = fit.expectation.installed_by(fit.satisfied[name])
+        advice = f"This side follows {path}. Install from the same lock on {base.name}."
     check = INSTALLER if is_seed else BUILD if both_locked else VERSION
     return check(name, summary, old.version, new.version, cause=f"package {name}", advice=advice)
 

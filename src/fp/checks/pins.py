@@ -131,7 +131,8 @@ def _fit(expected: Expectation, installed: dict[str, Distribution], is_venv: boo
     root, *members = expected.lock.projects or [""]
     if root not in installed and any(member in installed for member in members):
         names[MAIN] = set()  # a workspace's member was installed without its root
-    fit, asked = Fit(expected), asked_for(names, installed)
+    asked = asked_for(names, installed)
+    fit = Fit(expected.preferring(asked))
     choices: dict[str, list[Locked]] = {}
     for group in dict.fromkeys([*asked, *(() if expected.is_requirements else expected.groups)]):
         for locked in expected.groups[group]:

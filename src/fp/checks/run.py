@@ -9,7 +9,7 @@ from fp.checks import tree
 from fp.checks.findings import Check, Finding, Side, differing, some
 from fp.checks.packages import all_unowned
 from fp.receipts.facts import Snapshot
-from fp.receipts.model import Run
+from fp.receipts.model import Run, Tests
 
 FILE_CHANGED = Check(
     "run.file_changed",
@@ -31,6 +31,12 @@ OUTCOME = Check(
     "stop",
     "Two runs of the same command ended differently.",
     "`fp explain` finds which difference decides it, or that the result is flaky.",
+)
+HIDDEN_FAILURE = Check(
+    "run.hidden_failure",
+    "stop",
+    "The command exited with 0, although a test failed, or was collected and never run.",
+    "Run the tests without a pipe or `|| true`, which hide their status, and let no test end the process.",
 )
 TEST = Check(
     "run.test",
@@ -66,6 +72,12 @@ PLATFORM_SKIP = Check(
     "A test was skipped on one side for a reason that names its platform.",
     "Run it on a platform that it supports.",
     many="{} tests were skipped for the platform",
+)
+EARLIER_RED = Check(
+    "run.earlier_red",
+    "warn",
+    "For `fp gate`: the same command failed on this content elsewhere, and has not passed there since.",
+    "`fp explain` finds which difference decides it. A green replay on that host clears this.",
 )
 NO_REPORT = Check(
     "run.no_report",
@@ -109,6 +121,8 @@ def alone(side: Side) -> Iterator[Finding]:
         yield NO_OUTCOME("command", f"The command {how}" + (f": {reason}" if reason else ""), observed=run.outcome)
     if run.tests_unknown:
         yield NO_REPORT(run.junit or "report", f"There are no per-test results: {run.tests_unknown}")
+    if run.passed and run.tests:
+        yield from _hidden_failures(side, run.tests)
     for command in run.left_behind:
         yield PROCESS_LEFT(command, f"`{command}` was still running when the command ended")
     if run.environment == "after" and side.facts.python:
@@ -123,6 +137,13 @@ def alone(side: Side) -> Iterator[Finding]:
         for path in run.rewritten:
             if not (packages_moved and re.search(r"-packages/|node_modules/", path)):
                 yield PUT_BACK(path, f"{path} was written during the run, and put back", cause=f"written {path}")
+
+
+def _hidden_failures(side: Side, tests: Tests) -> Iterator[Finding]:
+    for outcome in (outcome for outcome in ("failed", "not_run") if tests.counts.get(outcome)):
+        results = side.objects.decode(tests.results, Results) or {}
+        names = some(name for name, result in results.items() if result[0] == outcome) or "a test"
+        yield HIDDEN_FAILURE(outcome, f"The command exited with 0, but {names} {_past(outcome)}", cause="exit status")
 
 
 def _files_changed(side: Side, before: Snapshot, after: Snapshot) -> Iterator[Finding]:
@@ -225,4 +246,4 @@ def _tests(base: Side, side: Side, ours: Run, theirs: Run) -> Iterator[Finding]:
 
 
 def _past(outcome: str) -> str:
-    return outcome if outcome.endswith("ailed") or outcome == "passed" else f"was {outcome}"
+    return outcome if outcome.endswith("ailed") or outcome == "passed" else f"was {outcome.replace('_', ' ')}"

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import Dict, List, Optional, Set, Tuple
 
-from . import kinds
+from . import kinds, programs
 from .recorder import Failure, reason_for
 from .repository import GITLINK, Repository, find_root
 from .scene import Scene, once
@@ -36,6 +36,10 @@ class Checkout:
         return location == self.root or (
             location.startswith(self.root + "/") and any((file + "/").startswith(path) for file in self.files)
         )
+
+    def shown(self, location: str) -> str:
+        """From the root, if it is in the checkout."""
+        return os.path.relpath(location, self.root) if programs.is_within(location, self.root) else location
 
     def absolute(self, path: str) -> str:
         return self.root + "/" + path if path else self.root

@@ -30,6 +30,7 @@ _TOKEN_SHAPES = re.compile(
 # These are compiled only if a text has something for them.
 _HEADER = r"""(?i)((?:authorization|cookie|api-key|-token): +(?:bearer |basic |token )?)[^\s"'$\\][^\s"'\\]{5,}"""
 _CURL_USER = r"""(\bcurl\b[^\n|;]{0,200}? (?:-u|--user)[ =]\\?["']?[^\s:"']+:)[^\s"'$\\]+"""
+_MYSQL_PASSWORD = r"""((?:^|[\s;&|("']|bin/)(?:mysql|mysqldump|mariadb)(?: [^\n|;&]{0,200}?)? -p["']?)[^\s"'$\\;&|]+"""
 # NAME=value and --name=value; --name value; and the value of either
 _ASSIGNMENT = r"(?<![\w.(/-])(-{0,2}[A-Za-z_][\w.-]{0,80})=(?!=)"
 _FLAG = r"(?<![\w-])(--[A-Za-z][\w-]{0,80})[ \t]+(?!-)"
@@ -54,6 +55,9 @@ def secret_values(environ: Dict[str, str]) -> List[str]:
             values.update(line for line in value.splitlines() if len(line) >= 16)
         for user, _, password in (info.partition(":") for info in _USER_INFO.findall(value)):
             values.update([password, user if len(user) >= 16 else ""])
+        values.update(_TOKEN_SHAPES.findall(value))
+        if "--" in value:  # options, as in PYTEST_ADDOPTS
+            values.update(masked_parts(value, _scrub_options(_scrub_options(value, _ASSIGNMENT), _FLAG)))
     return sorted((v for v in values if len(v) >= 6 and v.lower() not in _TRIVIAL), key=len, reverse=True)
 
 
@@ -103,7 +107,7 @@ def scrub(text: str, known: Sequence[str] = ()) -> str:
     for value in known:
         text = text.replace(value, MASK)
     text = _TOKEN_SHAPES.sub(MASK, scrub_urls(text))
-    for sign, pattern in ((": ", _HEADER), ("curl", _CURL_USER)):
+    for sign, pattern in ((": ", _HEADER), ("curl", _CURL_USER), (" -p", _MYSQL_PASSWORD)):
         text = re.sub(pattern, r"\1" + MASK, text) if sign in text else text
     for sign, pattern in (("=", _ASSIGNMENT), ("--", _FLAG)):
         text = _scrub_options(text, pattern) if sign in text else text
@@ -137,7 +141,7 @@ def holds_credential(text: str, known: Sequence[str]) -> bool:
 
 
 def scrub_argv(argv: Sequence[str], known: Sequence[str] = ()) -> List[str]:
-    programs = {os.path.basename(argument) for argument in argv}
+    programs = {os.path.basename(word) for word in argv if word == argv[0] or "/" not in word or "bin/" in word}
     result = []
     for previous, argument in zip(["", *argv], argv):
         name, equals, value = argument.partition("=")
@@ -152,6 +156,8 @@ def scrub_argv(argv: Sequence[str], known: Sequence[str] = ()) -> List[str]:
             argument = MASK
         elif re.match(r"-p.", argument) and programs & {"mysql", "mysqldump", "mariadb", "sshpass"}:
             argument = "-p" + MASK
+        elif '":' in argument:  # JSON
+            argument = re.sub(_SETTING, _setting, argument)
         result.append(scrub(argument, known))
     return result
 

@@ -23,6 +23,8 @@ def _words(name: str) -> List[str]:
 def is_secret_variable(name: str) -> bool:
     """Yes for STRIPE_KEY and SECRET_KEY_BASE. No for SORT_KEY, TOKEN_FILE and SKIP_AUTH."""
     words = _words(name)
+    if words[-2:] == ["WEBHOOK", "URL"]:  # whose path is the secret
+        return True
     if not words or words[0] in _SWITCHES or words[-1] in _ABOUT_A_SECRET or words == ["PWD"]:
         return False
     if words[-1] == "KEY" and _ORDINARY_KEYS.intersection(words[-2:]):

@@ -55,6 +55,7 @@ class Watch:
         self.pytests: Dict[str, str] = {}
         self.old_modules: Set[str] = set()
         self._tests: Tests = {}
+        self._unfinished: Set[str] = set()
 
     def read_notes(self) -> None:
         for line in hashing.read_bytes(self.folder + "/notes", 1 << 30).decode().splitlines():
@@ -64,6 +65,10 @@ class Watch:
                 continue  # cut short by a kill
             if kind == "test":
                 _merge(self._tests, *fields)
+            elif kind == "planned":
+                self._unfinished.update(fields[0])
+            elif kind == "finished":
+                self._unfinished.discard(fields[0])
             elif kind == "pytest":
                 self.pytests[os.path.realpath(fields[1])] = fields[0]
             elif kind == "old-module":
@@ -75,7 +80,7 @@ class Watch:
         """Who reported, and what. Raises if a report was promised and this run wrote none."""
         is_promised = self.junit and not programs.is_within(self.junit, self.folder)
         if self.pytests and not is_promised:
-            return "pytest", self._tests
+            return "pytest", {**{name: ["not_run", ""] for name in self._unfinished}, **self._tests}
         if self.junit and _stamp(self.junit) not in (None, self.junit_stamp):
             return "junit", _read_junit(self.junit)
         if is_promised:

@@ -79,6 +79,15 @@ def pytest_addoption() -> None:
     note("pytest", sys.executable, sys.prefix)
 
 
+def pytest_runtestloop(session: "Any") -> None:
+    if not any(getattr(session.config.option, name, False) for name in ("collectonly", "setuponly")):
+        note("planned", [item.nodeid for item in getattr(session, "items", ())])
+
+
+def pytest_runtest_teardown(item: "Any") -> None:
+    note("finished", item.nodeid)  # a plugin may give its report another name
+
+
 def pytest_collectreport(report: "Any") -> None:
     if not report.passed:
         pytest_runtest_logreport(report)

@@ -166,6 +166,11 @@ class NodePackage(Struct, frozen=True):
     builds: bool = False
 
 
+class Setting(Struct, frozen=True):
+    value: str
+    source: str  # the file or variable that set it
+
+
 class Node(Struct, frozen=True):
     runtime: NodeRuntime | None
     folders: list[str]
@@ -174,6 +179,8 @@ class Node(Struct, frozen=True):
     generated: dict[str, Digest] = {}
     broken: dict[str, str] = {}
     unreadable: list[str] = []
+    outer: dict[str, list[str]] = {}  # each node_modules above the checkout, with its first names
+    npm_settings: dict[str, Setting] = {}
 
 
 class Tool(Struct, frozen=True):

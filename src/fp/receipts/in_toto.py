@@ -30,8 +30,9 @@ def statement(stored: Stored, document: Document, objects: Objects, *, is_sound:
             "outcome": run.ending,
             "witnessed": stored.witnessed,
         }
+        is_green = run.passed and receipt.complete and not (run.tests and run.tests.counts.get("failed"))
         predicate = {
-            "result": "FAILED" if not (run.passed and receipt.complete) else "PASSED" if is_sound else "WARNED",
+            "result": "FAILED" if not is_green else "PASSED" if is_sound else "WARNED",
             "configuration": [
                 {
                     "name": stored.id,

@@ -114,9 +114,8 @@ def _headline(report: Report) -> str:
 
 
 def ending(run: Run) -> str:
-    tests = (
-        ", ".join(f"{number} {outcome}" for outcome, number in sorted(run.tests.counts.items())) if run.tests else ""
-    )
+    counts = sorted(run.tests.counts.items()) if run.tests else []
+    tests = ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in counts)
     return f"{run.ending} ({tests})" if tests else run.ending
 
 

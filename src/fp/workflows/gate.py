@@ -1,18 +1,19 @@
 """`fp gate`: is there a sound, green receipt for exactly this content and command?"""
 
 import os
-import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from fp.checks import judge
 from fp.checks.findings import Finding, some
+from fp.checks.run import EARLIER_RED
+from fp.checks.selection import narrowing
 from fp.errors import UsageError
 from fp.inventory.model import LOCAL
 from fp.receipts.entries import time_key
-from fp.receipts.model import Stored
+from fp.receipts.model import Run, Stored
 from fp.workflows import commits
 from fp.workflows.assess import Assessor, HostReport, Options, Report
 from fp.workflows.planning import as_recorded, is_same_argv
@@ -30,7 +31,6 @@ CONDITIONS = {
     "sound": "It has no stop or unknown finding",
     "newest": "No newer receipt is red",
 }
-_SELECTS_TESTS = re.compile(r"(^|\s)(-[km]|--(deselect|ignore|co\b|collect|lf|last-failed|setup-(only|plan)))")
 
 
 @dataclass(frozen=True)
@@ -123,14 +123,19 @@ class _Judgement:
         for stored in (stored for stored in self.receipts if host in (None, stored.receipt.host)):
             failed, reason = self._objection(stored) or (None, None)
             if order.index(failed) > order.index(best.failed) or not best.stored:
-                fix = "fp gate --trust-imported" if failed == "witnessed" else None
-                best = Decision(host, failed, reason, fix, stored)
+                best = Decision(host, failed, reason, self._special_fix(failed, stored), stored)
             if failed in (None, "newest"):
                 break
         if best.stored and best.failed in (None, "sound"):
-            findings = self._report(best.stored).findings
+            findings = self._findings(best.stored)
             return replace(best, findings=tuple(f for f in findings if f.severity != "info" and not f.accepted))
         return best
+
+    def _special_fix(self, failed: str | None, green: Stored) -> str | None:
+        """None if the fix is to run the command."""
+        if failed == "newest" and (red := next(self._reds_elsewhere(green), None)):
+            return f"fp explain {green.id} {red.id}"
+        return "fp gate --trust-imported" if failed == "witnessed" else None
 
     def _objection(self, stored: Stored) -> tuple[str, str] | None:
         receipt, run, title = stored.receipt, stored.receipt.run, f"{stored.id} of {stored.receipt.host}"
@@ -145,28 +150,49 @@ class _Judgement:
             return "complete", f"{title} is partial: {receipt.error}"
         if not run.passed:
             return "green", f"{title} ended with {run.ending}"
-        findings = self._report(stored).findings
+        findings = self._findings(stored)
         loud = ("stop", "unknown", "warn") if self.assessor.policy.strict else ("stop", "unknown")
         if faults := [finding for severity in loud for finding in judge.counted(findings, severity)]:
             return "sound", f"{title} has a {faults[0].severity} finding: {faults[0].summary}"
-        if narrowed := _narrowing(stored):
+        if narrowed := narrowing(stored.receipt, os.environ):
             return "sound", f"{title} {narrowed}"
         return ("newest", f"{title} is green, but {red}") if (red := self._newer_red(stored)) else None
 
     def _newer_red(self, green: Stored) -> str | None:
         """A red run counts unless it had ended before the green one began."""
         began = green.receipt.recorded_at
-        for other in self.receipts:
-            run, git = other.receipt.run, other.receipt.before.git
-            assert run
+        for other, run in self._counted():
             is_red = not run.passed and (run.has_outcome or run.outcome == "timed_out")
-            counts = run.cwd == self.cwd and git and git.is_clean and (other.witnessed or self.trust)
-            if is_red and counts and (began - other.receipt.recorded_at).total_seconds() <= (run.seconds or 0):
+            if is_red and (began - other.receipt.recorded_at).total_seconds() <= (run.seconds or 0):
                 return f"the newer {other.id} of {other.receipt.host} ended with {run.ending}"
         for damaged in map(self.space.store.entry_of, self.space.store.problems):
             if damaged and damaged.kind != "snapshot" and damaged.time >= time_key(began):
                 return f"the newer {damaged.id} cannot be read, and may be red"
         return None
+
+    def _counted(self) -> Iterator[tuple[Stored, Run]]:
+        for stored in self.receipts:
+            run, git = stored.receipt.run, stored.receipt.before.git
+            if run and run.cwd == self.cwd and git and git.is_clean and (stored.witnessed or self.trust):
+                yield stored, run
+
+    def _reds_elsewhere(self, green: Stored) -> Iterator[Stored]:
+        """On another host or in a fresh checkout, with no pass there since. Repeating `green` does not answer them."""
+        answered = {(green.receipt.host, "run"), (green.receipt.host, green.receipt.kind)}
+        for stored, run in self._counted():
+            place = stored.receipt.host, stored.receipt.kind
+            if run.has_outcome and not run.passed and place not in answered:
+                yield stored
+            if run.has_outcome:
+                answered |= {place, (stored.receipt.host, "run")}
+
+    def _findings(self, stored: Stored) -> list[Finding]:
+        earlier = (red for red in self._reds_elsewhere(stored) if red.receipt.recorded_at < stored.receipt.recorded_at)
+        reds = [
+            EARLIER_RED(red.receipt.host, f"It failed on {red.receipt.host}, in the {red.receipt.kind} {red.id}")
+            for red in earlier
+        ]
+        return [*self._report(stored).findings, *judge.accepting(reds, stored.receipt.host, self.assessor.policy)]
 
     def _report(self, stored: Stored) -> HostReport:
         replay = stored.receipt.replay
@@ -175,15 +201,6 @@ class _Judgement:
         # A dirty original is of other content, and says nothing against this.
         base = self.assessor.side(original, "its original") if original and not _dirt(original) else None
         return self.assessor.of_run(self.assessor.side(stored), base)[-1]
-
-
-def _narrowing(stored: Stored) -> str | None:
-    """The same argv can be made to run fewer tests."""
-    run, environment = stored.receipt.run, stored.receipt.before.environment
-    options = environment.values.get("PYTEST_ADDOPTS", "") if environment else ""
-    if _SELECTS_TESTS.search(options) and options != os.environ.get("PYTEST_ADDOPTS"):
-        return f"ran with PYTEST_ADDOPTS={shlex.quote(options)}, which is not set here"
-    return "has no test that passed" if run and run.tests and not run.tests.counts.get("passed") else None
 
 
 def _dirt(stored: Stored) -> str | None:

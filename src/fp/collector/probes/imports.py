@@ -22,18 +22,13 @@ def probe(scene: Scene) -> Optional[Fact]:
     report, installed = report_of(scene), installed_of(scene)
     if report is None or installed is None:
         return None
-    root = checkout_of(scene).root
     stale = stale_bytecode(scene, report, installed)
     return {
         "project": _project(scene, report, installed),
         "hooks": _hooks(report, installed),
         "loose": _loose_modules(checkout_of(scene), report, installed),
-        "stale_bytecode": [_shown(path, root) for path in stale[:MOST_PATHS]],
+        "stale_bytecode": [checkout_of(scene).shown(path) for path in stale[:MOST_PATHS]],
     }
-
-
-def _shown(path: str, root: str) -> str:
-    return os.path.relpath(path, root) if programs.is_within(path, root) else path
 
 
 def _project(scene: Scene, report: Dict[str, Any], installed: Installed) -> Dict[str, Fact]:

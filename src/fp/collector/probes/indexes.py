@@ -5,11 +5,11 @@ import re
 import sys
 from typing import Dict, Iterator, List, Optional, Tuple
 
-from .. import hashing, programs
 from ..checkout import checkout_of
+from ..npm_config import npm_settings
 from ..project import is_another_language
 from ..scene import Fact, Scene
-from .locks import decode, dependency_texts
+from .locks import decode, dependency_texts, text_of
 from .python import interpreter_of
 
 # Tool and setting, to its values, each with where it was set. A later source replaces an earlier one.
@@ -42,18 +42,6 @@ def probe(scene: Scene) -> Fact:
     return {"configured": indexes, "require_hashes": hashes}
 
 
-def _text(path: str) -> str:
-    try:
-        return decode(hashing.read_bytes(path))
-    except OSError:
-        return ""
-
-
-def _shown(scene: Scene, path: str) -> str:
-    root = checkout_of(scene).root
-    return os.path.relpath(path, root) if programs.is_within(path, root) else path
-
-
 def _config_folders(scene: Scene) -> Tuple[List[str], str]:
     system = (scene.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
     return system, scene.environ.get("XDG_CONFIG_HOME") or scene.home + "/.config"
@@ -78,7 +66,7 @@ def _pip_files(scene: Scene) -> List[str]:
 
 
 def _pip(scene: Scene, settings: Settings) -> None:
-    texts = [(path, _text(path)) for path in _pip_files(scene)]
+    texts = [(path, text_of(path)) for path in _pip_files(scene)]
     for section in ("global", "install"):  # a command's section wins, whichever file it is in
         for path, text in texts:
             for body in re.findall(r"(?ms)^\[{}\][ \t]*$(.*?)(?=^\[|\Z)".format(section), text):
@@ -86,7 +74,7 @@ def _pip(scene: Scene, settings: Settings) -> None:
                     key = name.lower().replace("_", "-")
                     if key in _PIP_KEYS:
                         words = re.sub(r"(?m)^\s*[#;].*", "", value).split()
-                        settings["pip", key] = [(word, _shown(scene, path)) for word in words]
+                        settings["pip", key] = [(word, checkout_of(scene).shown(path)) for word in words]
     for key in _PIP_KEYS:
         variable = "PIP_" + key.upper().replace("-", "_")
         if scene.environ.get(variable):
@@ -121,7 +109,7 @@ def _uv(scene: Scene, settings: Settings) -> None:
     elif scene.environ.get("UV_NO_CONFIG", "0") not in ("0", "false"):
         files = []
 
-    found = [(key, values, _shown(scene, path)) for path in files for key, values in _uv_file(path)]
+    found = [(key, values, checkout_of(scene).shown(path)) for path in files for key, values in _uv_file(path)]
     for variable, key in _UV_VARIABLES.items():
         words = re.split(r"[\s,]+", scene.environ.get(variable, "").strip())
         found.append((key, [re.sub(r"^[\w-]+=", "", word) for word in words if word], variable))
@@ -133,7 +121,7 @@ def _uv(scene: Scene, settings: Settings) -> None:
 
 def _uv_file(path: str) -> Iterator[Tuple[str, List[str]]]:
     top = "tool.uv" if path.endswith("pyproject.toml") else ""
-    for table, body in _tables(_text(path)):
+    for table, body in _tables(text_of(path)):
         if table in (top, (top + ".pip").lstrip(".")):
             for key, value in ((key, _value(body, key) or "") for key in _PIP_KEYS):
                 yield key, _STRING.findall(value) or value.split()
@@ -145,22 +133,13 @@ def _uv_file(path: str) -> Iterator[Tuple[str, List[str]]]:
 
 def _poetry(scene: Scene, settings: Settings) -> None:
     path = scene.workdir + "/pyproject.toml"
-    sources = [_value(body, "url") for table, body in _tables(_text(path)) if table == "tool.poetry.source"]
-    settings["poetry", "source"] = [(url, _shown(scene, path)) for v in sources for url in _STRING.findall(v or "")]
+    sources = [_value(body, "url") for table, body in _tables(text_of(path)) if table == "tool.poetry.source"]
+    settings["poetry", "source"] = [
+        (url, checkout_of(scene).shown(path)) for v in sources for url in _STRING.findall(v or "")
+    ]
 
 
 def _npm(scene: Scene, settings: Settings) -> None:
-    variables = {name.lower(): name for name in scene.environ if name.lower().startswith("npm_config_")}
-
-    def configured(key: str) -> str:
-        return scene.environ.get(variables.get("npm_config_" + key, ""), "")
-
-    node = programs.which("node", scene.environ.get("PATH", ""), scene.workdir)
-    prefix = configured("prefix") or (os.path.dirname(os.path.dirname(os.path.realpath(node))) if node else "")
-    files = [configured("globalconfig") or prefix + "/etc/npmrc", configured("userconfig") or scene.home + "/.npmrc"]
-    for path in [*files, scene.workdir + "/.npmrc"]:
-        for key, url in re.findall(r"""(?m)^\s*((?:@[\w.-]+:)?registry)\s*=\s*["']?([^\s"';]+)""", _text(path)):
-            settings["npm", key] = [(url, _shown(scene, path))]
-    for lowered, name in variables.items():
-        if lowered == "npm_config_registry" or lowered.endswith(":registry"):
-            settings["npm", lowered[len("npm_config_") :]] = [(scene.environ[name], name)]
+    for key, (url, source) in npm_settings(scene).items():
+        if key.endswith("registry") and url:
+            settings["npm", key] = [(url, source)]

@@ -61,6 +61,14 @@ def _read(checkout: Checkout, path: str, known: Sequence[str]) -> Text:
     return Text(data, False) if scrubbed == text else Text(scrubbed.encode("utf-8", "replace"), True)
 
 
+def text_of(path: str) -> str:
+    """Empty if it cannot be read."""
+    try:
+        return decode(hashing.read_bytes(path))
+    except OSError:
+        return ""
+
+
 def decode(data: bytes) -> str:
     """Text as editors and PowerShell save it, with plain line ends."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):

@@ -8,8 +8,9 @@ import sys
 from typing import Dict, List, Optional
 
 from .. import hashing, programs
-from ..checkout import checkout_of
+from ..checkout import Checkout, checkout_of
 from ..folders import Folder
+from ..npm_config import RUN_SETTINGS, npm_settings
 from ..recorder import Failure
 from ..scene import Fact, Scene, once
 from .python import search_path_of
@@ -23,6 +24,7 @@ def probe(scene: Scene) -> Fact:
     checkout = checkout_of(scene)
     manifests = [path for path in checkout.files if path.rpartition("/")[2] == "package.json"]
     folders = [path[: -len("package.json")] + "node_modules" for path in sorted(manifests)]
+    folders += sorted(set(_among_sources(checkout)) - set(folders))
     modules = _Modules(scene, checkout.root)
     present = [folder for folder in folders if os.path.isdir(checkout.absolute(folder))]
     for folder in present:
@@ -35,7 +37,33 @@ def probe(scene: Scene) -> Fact:
         "generated": modules.generated,
         "broken": modules.broken,
         "unreadable": modules.unreadable[:100],
+        "outer": _outer_packages(checkout.root) if manifests else {},
+        "npm_settings": {
+            key: {"value": scene.scrub(value), "source": source}
+            for key, (value, source) in sorted(npm_settings(scene).items())
+            if manifests and key in RUN_SETTINGS and value not in ("", "false")
+        },
     }
+
+
+def _among_sources(checkout: Checkout) -> List[str]:
+    """Node looks for a node_modules in every folder, with or without a package.json beside it."""
+    ignored = tuple(folder + "/" for folder in checkout.ignored_folders)
+    found = (path for path in checkout.leftovers["environment"] if path.rpartition("/")[2] == "node_modules")
+    return [path for path in found if not path.startswith(ignored)]
+
+
+def _outer_packages(root: str) -> Dict[str, List[str]]:
+    """What Node would find above the checkout, by folder."""
+    found, folder = {}, root
+    while folder != "/":
+        folder = os.path.dirname(folder)
+        modules = os.path.join(folder, "node_modules")
+        names = os.listdir(modules) if os.access(modules + "/", os.R_OK) else []
+        names = [n for n in names if n[0] != "." and (n[0] == "@" or not os.path.exists(root + "/node_modules/" + n))]
+        if names:
+            found[modules] = sorted(names)[:100]
+    return found
 
 
 @once
