@@ -36,7 +36,7 @@ HIDDEN_FAILURE = Check(
     "run.hidden_failure",
     "stop",
     "The command exited with 0, although a test failed, or was collected and never run.",
-    "Run the tests without a pipe or `|| true`, which hide their status, and let no test end the process.",
+    "Let the tests' own status be the command's, which a pipe hides. Let no test end the process.",
 )
 TEST = Check(
     "run.test",
