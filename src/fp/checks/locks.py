@@ -85,6 +85,18 @@ def found(distribution: Distribution, locked: Locked) -> str:
     return f"at commit {distribution.commit[:7]}" if distribution.commit and locked.commit else distribution.version
 
 
+def off_pin(name: str, installed: Distribution, locked: Locked, expected: Expectation) -> tuple[str, str]:
+    """The summary and advice for a Python package that is not what its lock asks for."""
+    summary = f"{name} is {found(installed, locked)}, but {expected.source(locked)} {wanted(locked)}"
+    return summary, f"{remedy(expected.lock, expected.installed_by(locked))}, or commit the new pin."
+
+
+def off_node_pin(name: str, fit: node_pins.NodeFit) -> tuple[str, str]:
+    locked, version = fit.other[name]
+    summary = f"{name} is {version}, but {fit.path} {wanted(locked)}"
+    return summary, f"{remedy(fit.lock, fit.path)}, or commit the new pin."
+
+
 def alone(side: Side) -> Iterator[Finding]:
     fit, (node_fits, node_unreadable) = pins.fit_of(side), node_pins.fits_of(side)
     unreadable = (side.facts.locks.unreadable if side.facts.locks else {}) | fit.unreadable | node_unreadable
@@ -112,8 +124,7 @@ def _python(side: Side, fit: pins.Fit, expected: Expectation) -> Iterator[Findin
         advice = f"{remedy(expected.lock, path)}."
         yield NOT_INSTALLED(path, f"No environment has been built from {path}", cause="python", advice=advice)
     for name, locked in fit.other.items():
-        summary = f"{name} is {found(installed[name], locked)}, but {expected.source(locked)} {wanted(locked)}"
-        advice = f"{remedy(expected.lock, expected.installed_by(locked))}, or commit the new pin."
+        summary, advice = off_pin(name, installed[name], locked, expected)
         yield VERSION(
             name,
             summary,
@@ -167,7 +178,7 @@ def _node(fit: node_pins.NodeFit) -> Iterator[Finding]:
         summary = f"There is no node_modules for {path}"
         yield NOT_INSTALLED(path, summary, cause=f"{lockfiles.folder_of(path)}node_modules", advice=f"{run}.")
     for name, (locked, version) in fit.other.items():
-        summary, advice = (f"{name} is {version}, but {path} {wanted(locked)}", f"{run}, or commit the new pin.")
+        summary, advice = off_node_pin(name, fit)
         yield VERSION(name, summary, locked.version, version, cause=f"node {name}", advice=advice)
     for name, locked in fit.missing.items():
         summary = f"{name} is not installed, but {path} {wanted(locked)}"

@@ -80,8 +80,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         elif old != new:
             summary, advice = f"{name} is {new}; {base.name} has {old}", None
             for fit in (fit for fit in fits if name in fit.other):
-                summary = f"{name} is {fit.other[name][1]}, but {fit.path} {locks.wanted(fit.other[name][0])}"
-                advice = f"{locks.remedy(fit.lock, fit.path)}, or commit the new pin."
+                summary, advice = locks.off_node_pin(name, fit)
             yield (BUILD if both_locked else VERSION)(name, summary, old, new, cause=cause, advice=advice)
         for version in before.get(name, {}).keys() & after.get(name, {}).keys():
             yield from _bytes(base, side, before[name][version], after[name][version])

@@ -202,9 +202,7 @@ def _version(
 ) -> Finding:
     summary, advice = f"{name} is {new.version}; {base.name} has {old.version}", None
     if fit.expectation and name in fit.other:
-        locked = fit.other[name]
-        summary = f"{name} is {locks.found(new, locked)}, but {fit.expectation.source(locked)} {locks.wanted(locked)}"
-        advice = f"{locks.remedy(fit.expectation.lock, fit.expectation.installed_by(locked))}, or commit the new pin."
+        summary, advice = locks.off_pin(name, new, fit.other[name], fit.expectation)
     elif fit.expectation and fit.pins(name) and not both_locked:
         path = fit.expectation.installed_by(fit.satisfied[name])
         advice = f"This side follows {path}. Install from the same lock on {base.name}."
