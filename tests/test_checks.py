@@ -1,5 +1,6 @@
 """Each check is seen to fire. These are the quiet ones, and those that need another kind of machine."""
 
+import ast
 import hashlib
 import json
 import os
@@ -9,16 +10,13 @@ from pathlib import Path
 
 import pytest
 from support.programs import python
+from support.receipts import Kept, edited, unreadable
 from support.world import SECRET
 
 from fp.checks import judge
-from fp.checks.findings import Side
 from fp.inventory.model import Inventory
-from fp.receipts import exchange
-from fp.receipts.objects import Objects
 
 TESTS = Path(__file__).parent
-SAMPLE = (TESTS / "frozen/v1/exported.json").read_bytes()
 HASHED = f"echo money==1.0 --hash=sha256:{'0' * 64} > requirements.txt"
 PYLOCK = """printf 'lock-version = "1.0"\\n[[packages]]\\nname = "money"\\nversion = "1.0"\\n' > pylock.toml"""
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 4\n".format(
@@ -110,24 +108,6 @@ def test_a_skip_only_warns_if_the_platform_explains_it(world):
     assert "needs Linux" in world.fp("diff", "local", world.folder / "mac.json").exits(0).loud()["run.platform_skip"]
 
 
-def edited(changes):
-    """The sample receipt, with new values at these dotted paths."""
-    document = json.loads(SAMPLE)
-    for path, value in changes.items():
-        *parents, last = path.split(".")
-        node = document
-        for key in parents:
-            node = node.setdefault(key, {})
-        node[last] = value
-    loose = exchange.from_bytes(json.dumps(document).encode(), "", 0)
-    return Side("x", loose.stored(), Objects(loose.objects.get))
-
-
-def unreadable(fact):
-    before = {name: value for name, value in json.loads(SAMPLE)["before"].items() if name != fact}
-    return {"before": before | {"unknown": {fact: "the disk failed"}}}
-
-
 @pytest.mark.parametrize(
     ("check", "severity", "culprit", "changes"),
     [
@@ -151,8 +131,9 @@ def unreadable(fact):
         ("system.unknown", "unknown", "the disk failed", unreadable("clock")),
         ("system.processes_unknown", "info", "the disk failed", unreadable("leftovers")),
         ("receipt.partial", "unknown", "the link died", {"complete": False, "error": "the link died"}),
+        ("packages.unchecked", "info", "Rust crates", {"before.tree.ignored": Kept('{"Cargo.toml": "ignored"}')}),
         ("run.outcome", "stop", "7", {"run.exit_code": 7}),
-        ("run.argv", "warn", "make test", {"run.argv": ["make", "test"]}),
+        ("run.argv", "warn", "make lint", {"run.argv": ["make", "lint"]}),
         ("run.prepared", "info", "python", {"run.environment": "after"}),
         ("run.tests_unknown", "unknown", "per-test", {"run.tests": {"source": "pytest", "counts": {}, "results": "sha256:" + "0" * 64}}),
     ],
@@ -166,6 +147,7 @@ def test_a_fact_of_another_machine_gives_one_finding(check, severity, culprit, c
     assert found == [check, severity] and culprit in summary
 
 
-def test_every_check_is_named_by_a_test():
-    tests = "".join(path.read_text() for path in TESTS.glob("test_*.py"))
-    assert [check.name for check in judge.catalogue() if f'"{check.name}"' not in tests] == []
+def test_every_check_is_expected_by_a_test():
+    trees = (ast.parse(path.read_text()) for path in TESTS.rglob("test_*.py"))
+    literals = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    assert [check.name for check in judge.catalogue() if check.name not in literals] == []

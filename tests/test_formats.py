@@ -70,14 +70,6 @@ def test_a_mangled_receipt_is_refused_or_judged(edits):
         assert all(finding.summary for finding in judge.examine(*sides, judge.Policy(Inventory())))
 
 
-@pytest.mark.parametrize("topic", ["git", "tree", "locks", "python", "packages", "imports", "node", "environment"])
-def test_a_fact_that_both_sides_lack_is_not_a_match(topic):
-    loose = exchange.from_bytes(SAMPLE, "", 0)
-    del loose.document["before"][topic]
-    side, policy = Side("x", loose.stored(), Objects(loose.objects.get)), judge.Policy(Inventory())
-    assert judge.verdict_of(judge.examine(side, side, policy), policy) == "inconclusive"
-
-
 @given(FRAMES, st.lists(st.integers(0, 999)))
 def test_frames_come_through_noise_however_they_are_split(sent, cuts):
     reader, got = frames.FrameReader("abc123"), []

@@ -9,6 +9,7 @@ from support.programs import FP
 from fp.errors import UsageError
 from fp.inventory.load import load_inventory
 from fp.inventory.patterns import select
+from fp.workflows.init import write_inventory
 
 
 @pytest.fixture
@@ -126,6 +127,12 @@ def test_a_pattern_that_matches_nothing_is_an_error(load, patterns, message):
 
 def test_the_example_loads():
     assert load_inventory(Path(__file__).parent.parent / "inventory.example.yaml").hosts
+
+
+def test_init_keeps_every_host_under_a_name_that_loads(tmp_path):
+    given = ["scratch2.eu.example", "scratch2.us.example", "all.example", "local", "a@box", "b@box", "r-abcd.example"]
+    hosts = load_inventory(write_inventory(str(tmp_path), None, given, None)).hosts.values()
+    assert [f"{host.user}@{host.address}" if host.user else host.address for host in hosts] == given
 
 
 def test_init_writes_once_and_its_hosts_complete(tmp_path):

@@ -4,7 +4,9 @@ import json
 
 import pytest
 from packaging.markers import default_environment
+from support.receipts import edited, with_files
 
+from fp.checks import locks
 from fp.checks.lock_changes import describe_moves, lock_entries
 from fp.locks.model import MAIN, LockError
 from fp.locks.reading import read_lock
@@ -127,3 +129,34 @@ def test_an_editable_dependency_inside_the_venv_is_compared(world):
         machine.write(".venv/src/dep/dep.egg-info/PKG-INFO", "Name: dep\nVersion: 1\n")
         (machine.site / "easy-install.pth").write_text(f"{machine.repo}/.venv/src/dep\n")
     assert "dep.py" in world.fp("sweep").exits(1).loud()["packages.bytes"]
+
+
+def stale(files):
+    return [finding.subject for finding in locks.alone(edited(with_files(files))) if finding.check is locks.STALE]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_stale"),
+    [
+        *((spec, True) for spec in ("^2", "2.x", "~2.1", ">=2.0.0 <3", "^2.0.0 || ^3.0.0", "v2.0.0", "npm:pad@^2")),
+        *((spec, False) for spec in ("^1", "1.x || 2.x", "0.9 - 1", "*", "latest", "file:../pad", "owner/pad")),
+    ],
+)
+def test_npm_ranges(wanted, is_stale):
+    lock = {"lockfileVersion": 3, "packages": {"node_modules/pad": {"version": "1.0.0"}}}
+    manifest = {"dependencies": {"pad": wanted}, "overrides": {"other": "1"}}
+    assert stale({"package.json": manifest, "package-lock.json": lock}) == ["pad"] * is_stale
+    assert stale({"package.json": manifest | {"overrides": {"pad": "1"}}, "package-lock.json": lock}) == []
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_stale"),
+    [
+        *((spec, True) for spec in ("^2", "2.*", ">=2 <3", "^2.0 || ^3.0", "~1.1", "=2.0")),
+        *((spec, False) for spec in ("^1.0b1", "1.*", ">= 0.5, < 2", "^0.1 | ^1", "*", "~=1.0")),
+    ],
+)
+def test_poetry_ranges(wanted, is_stale):
+    lock = '[[package]]\nname = "money"\nversion = "1.0"\ngroups = ["main"]\n[metadata]\nlock-version = "2.1"'
+    manifest = f'[tool.poetry.dependencies]\nmoney = "{wanted}"'
+    assert stale({"pyproject.toml": manifest, "poetry.lock": lock}) == ["money"] * is_stale

@@ -37,6 +37,7 @@ def interface():
         *(f"command {name}" for name in commands),
         *(f"option {name} {o}" for name, c in commands.items() for p in c.params for o in p.opts if o[0] == "-"),
         *(f"check {check.name}" for check in judge.catalogue()),
+        *(f"severity {check.name} {check.severity}" for check in judge.catalogue()),
         *(f"export {name}" for name in fp.__all__),
     }
 
@@ -85,3 +86,10 @@ def test_processes_are_found_without_proc(world, monkeypatch):
     scene = Scene(str(world.box.repo), dict(os.environ), {}, {})
     assert [p.pid for p in processes.running(scene) if p.cwd == str(world.box.repo)] == [server.pid]
     assert ("127.0.0.1", port, server.pid) in processes.listeners(scene, [server.pid])
+
+
+def test_every_check_has_its_severity_pinned():
+    pinned = {
+        line for path in (ROOT / "tests/frozen").glob("*/interface.txt") for line in path.read_text().splitlines()
+    }
+    assert {line for line in interface() if line.startswith("severity ")} - pinned == set()

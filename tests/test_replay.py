@@ -251,7 +251,8 @@ def test_running_it_again_does_not_answer_a_refutation(world):
     red = world.fp("replay", "HEAD", *BOX).exits(1).host()["receipt"]
     assert world.fp("gate", *argv).exits(1).json["hosts"][0]["fix"] == f"fp explain {green} {red}"
     claim(world, *argv[1:])
-    (warning,) = world.fp("gate", *argv).exits(0).json["hosts"][0]["findings"]
+    warning, note = world.fp("gate", *argv).exits(0).json["hosts"][0]["findings"]
+    assert (note["check"], note["severity"]) == ("run.exit_only", "info")
     assert warning["check"] == "run.earlier_red" and red in warning["summary"]
     world.text("gate", "--strict", *argv).exits(1)
     world.box.sh("touch ~/data")

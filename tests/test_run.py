@@ -226,3 +226,51 @@ def test_a_green_exit_does_not_hide_a_failed_or_unrun_test(world, body, command,
     loud = world.fp("run", "--", "sh", "-c", command).exits(0).loud("local")
     assert re.search(culprit, loud["run.hidden_failure"]) if culprit else loud == {}
     world.text("gate", "--", "sh", "-c", command).exits(1 if culprit else 0)
+
+
+TWICE = "import pytest\nfor name in ('tax', 'bad', 'tax'):\n    pytest.main(['-q', f'tests/test_{name}.py'])\n"
+NESTED = "def test_inner(pytester):\n    pytester.makepyfile('def test_no(): assert 0')\n    pytester.runpytest().assert_outcomes(failed=1)\n"
+REPORT = "echo '<testsuite><testcase name=\"{}\">{}</testcase></testsuite>' > out/r.xml"
+
+
+@pytest.mark.parametrize(
+    ("command", "junit", "counts"),
+    [
+        ("python twice.py", None, {"passed": 2, "failed": 1}),
+        ("pytest tests/test_tax.py; PYTHONPATH=. pytest tests/test_bad.py | cat", None, {"passed": 2, "failed": 1}),
+        ("./escapes.sh", None, {"passed": 2, "failed": 1}),
+        ("pytest tests | cat", "out/unwritten.xml", {"passed": 2, "failed": 1}),
+        ("pytest tests --junitxml out/r.xml | cat", "out/r.xml", {"passed": 2, "failed": 1}),
+        ("pytest tests/test_tax.py; " + REPORT.format("js", "<failure/>"), "out/r.xml", {"passed": 2, "failed": 1}),
+        (f"{REPORT.format('a', '<error/>')}; sleep 1; {REPORT.format('b', '')}", "out/r.xml", {"passed": 1, "failed": 1}),
+        ("pytest tests/test_tax.py; pytest tests/test_gone.py; true", None, {"passed": 2, "not_run": 1}),
+        ("pytest tests -k 'not bad'; pytest --version; pytest --help", None, {"passed": 2, "deselected": 1}),
+        ("pytest -p pytester nested.py", None, {"passed": 1}),
+    ],
+)  # fmt: skip
+def test_results_from_several_sources_and_processes_are_merged(world, command, junit, counts):
+    world.with_pytest()
+    world.here.write("tests/test_bad.py", "def test_bad(): assert 0\n")
+    world.here.write("twice.py", TWICE)
+    world.here.write("nested.py", NESTED)
+    world.here.write("escapes.sh", "for n in bad tax; do PYTHONPATH=src pytest tests/test_$n.py; done\n")
+    world.here.commit("mkdir out; sed -i '1i#!/bin/sh' escapes.sh; chmod +x escapes.sh")
+    result = world.fp("run", *(["--junit", junit] if junit else []), "--", "sh", "-c", command).exits(0)
+    assert result.host("local")["run"]["tests"] == counts
+    assert ("run.hidden_failure" in result.loud("local")) == bool(counts.keys() & {"failed", "not_run"})
+
+
+def test_one_name_in_two_suites_is_two_tests(world):
+    suite = '<testsuite name="{}"><testcase classname="test" name="saves">{}</testcase></testsuite>'
+    for machine, skips in zip(world.both, (("<skipped/>", ""), ("", "<skipped/>")), strict=True):
+        suites = suite.format("pg", skips[0]) + suite.format("lite", skips[1])
+        machine.write("../../home/r.xml", f"<testsuites>{suites}</testsuites>")
+    for host in ("local", "box"):
+        result = world.fp("run", "--host", host, "--junit", "out/r.xml", "--", "sh", "-c", "mkdir out; cp ~/r.xml out")
+        assert result.host(host)["run"]["tests"] == {"passed": 1, "skipped": 1}
+    assert re.search("lite.*saves was skipped here", world.fp("diff", "local", "box").exits(1).loud()["run.test"])
+
+
+def test_an_argument_is_not_a_launcher(world):
+    world.here.commit("mkdir -p docs/tox; touch docs/tox/notes")
+    assert world.fp("run", "--", "timeout", "60", "ls", "docs/tox").exits(0).json["verdict"] == "recorded"

@@ -3,24 +3,25 @@
 import hashlib
 import json
 import re
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from support.programs import free_port, is_listening, python, until
 from support.wheels import build_wheel, record_hash
-from support.world import SECRET, schema
+from support.world import NODE, SECRET, schema
+
+import fp
 
 TAX = "echo 'TAX = 19' > src/shop/__init__.py"
 CONFTEST = "echo 'collect_ignore = []' > conftest.py"
-NODE = """
-    echo '{"name": "shop", "dependencies": {"pad": "^2.0.0"}}' > package.json
-    echo '{"lockfileVersion": 3, "packages": {"node_modules/pad": {"version": "2.0.0"}}}' > package-lock.json
-    mkdir -p node_modules/pad/dist/node_modules; cd node_modules/pad; echo 1 > index.js; echo 1 > dist/node_modules/x.js
-    echo '{"name": "pad", "version": "2.0.0"}' > package.json; cd ../..
-"""
+STUB = "mkdir ~/bin; printf '#!/bin/sh\\ncat ~/v' > ~/bin/rustc; chmod +x ~/bin/rustc;"
+NPM = """mkdir -p ~/bin ~/npm/bin; cp tool.sh ~/npm/bin/npm-cli.js; ln -sf ~/npm/bin/npm-cli.js ~/bin/npm; echo '{{"version": "{}"}}' > ~/npm/package.json"""
 
 
-def case(name, expected, box="", *, login="", both="", committed=""):
-    return pytest.param(committed, both, box, login, expected, id=name)
+def case(name, code, expected, box="", *, login="", both="", committed=""):
+    return pytest.param(committed, both, box, login, code, expected, id=name)
 
 
 def stale(path):
@@ -30,99 +31,109 @@ def stale(path):
 
 
 CASES = [
-    case("twins", {}),
-    case("caches and litter", {}, "python -m compileall -q src $SITE; touch .DS_Store a~; mkdir .idea; touch .idea/x"),
-    case("login variables", {}, login="export EDITOR=vi TERM=dumb PYTHONUNBUFFERED=1 PYTHONPATH= VIRTUAL_ENV=/x"),
-    case("other spellings", {}, login="export TZ=Etc/UTC LANG=C.utf8"),
-    case("branch and remote", {}, "git checkout -q -b other; git remote set-url origin ssh://git@git.example/x"),
-    case("personal notes", {}, "touch notes.md; echo notes.md >> .git/info/exclude"),
-    case("a store and an inventory", {}, "mkdir .receipts; touch .receipts/x.json inventory.yaml"),
-    case("same untracked .env", {}, "echo A=2 > .env", both="echo A=1 > .env"),
-    case("stdlib names in the project", {}, committed="for m in os json sysconfig; do echo 1/0 > $m.py; done"),
-    case("odd names", {}, committed="touch \"$(printf 'caf\\351')\" ':(x)' 'a\nb' -- -rf; ln -s nowhere link"),
-    case("a fifo", {}, "mkfifo pipe"),
-    case("node twins", {}, committed=NODE, both=NODE),
-    case("edit", {"tree.content": "src/shop/__init__.py"}, TAX),
-    case("other commit", {"tree.content": "__init__.py"}, TAX + "; git commit -qam x"),
-    case("deleted", {"tree.content": "prices.csv"}, "rm data/prices.csv"),
-    case("skip-worktree", {"tree.content": "__init__"}, "git update-index --skip-worktree src/shop/*.py;" + TAX),
-    case("excluded code", {"tree.content": "conftest.py"}, CONFTEST + "; echo conftest.py >> .git/info/exclude"),
-    case("self-ignoring", {"tree.content": "conftest.py"}, f"cd tests; {CONFTEST}; echo '*' > .gitignore"),
-    case("fake cache", {"tree.content": "conftest.py"}, f"mkdir x; cd x; {CONFTEST}; touch CACHEDIR.TAG"),
-    case("ignored conftest", {"tree.test_config": "out/conftest.py"}, f"mkdir out; cd out; {CONFTEST}"),
-    case("outer config", {"tree.test_config": "../tox.ini"}, "echo '[pytest]' > ../tox.ini"),
-    case("outer config, overruled", {}, "echo '[pytest]' > ../tox.ini", committed="touch pytest.ini"),
-    case("mode", {"tree.mode": "tool.sh"}, "git config core.fileMode false; chmod -x tool.sh"),
-    case("crlf", {"tree.line_endings": "prices"}, "git config core.autocrlf true; rm data/*; git checkout -q data"),
-    case("reworded", {"tree.commit": "same files"}, "git commit -q --amend -m other"),
-    case("ignored file", {"tree.ignored": "out/db.json"}, "mkdir out; touch out/db.json"),
-    case("ignored extension", {"tree.ignored": "x.so"}, "echo 2 > src/x.so", both="echo 1 > src/x.so"),
-    case("no git", {"tree.commit": "not a git checkout"}, "rm -rf .git"),
-    case("tracked .env edited", {"tree.content": r"\.env is modified"}, "echo B=1 >> .env", committed="echo A=1 > .env; git add -f .env"),
-    case("tracked .env committed", {"tree.content": r"\.env", "tree.commit": ""}, "echo B=1 >> .env; git commit -qam x", committed="echo A=1 > .env; git add -f .env"),
-    case("lock moved", {"lock.changed": "money 1.0 to 2.0", "packages.version": "money is 2.0"}, "echo money==2.0 > requirements.txt; add money==2.0"),
-    case("version", {"packages.version": "money is 2.0, but requirements.txt pins 1.0"}, "add money==2.0"),
-    case("stale on both", {"lock.version": "money is 2.0"}, both="add money==2.0"),
-    case("missing", {"lock.missing": "money"}, "uv pip uninstall -p .venv/bin/python money"),
-    case("one more package", {"packages.one_sided": "helper"}, "add helper"),
-    case("patched", {"packages.record": "money.py"}, "echo 1 >> $SITE/money.py"),
-    case("file removed", {"packages.record": "money.py is missing"}, "rm $SITE/money.py"),
-    case("unowned", {"packages.unowned": "stray.py"}, "touch $SITE/stray.py"),
-    case("two versions", {"packages.metadata": "money-0.9"}, "mkdir $SITE/money-0.9.dist-info"),
-    case("hook", {"python.hook": "zz.pth"}, "echo 'import os' > $SITE/zz.pth"),
-    case("sitecustomize", {"python.hook": "sitecustomize"}, "echo 'print(1)' > $SITE/sitecustomize.py"),
-    case("shadow in site", {"python.shadow": "money"}, "mkdir $SITE/money; touch $SITE/money/__init__.py"),
-    case("same PYTHONPATH, other files", {"python.shadow": "money"}, "echo 2 > ~/lib/money.py", both="mkdir ~/lib; echo 1 > ~/lib/money.py; echo 'export PYTHONPATH=$HOME/lib' >> ~/../profile"),
-    case("unchecked bytecode", {"python.bytecode": r"\.pyc"}, TAX + "; python -m compileall -q --invalidation-mode unchecked-hash src; git checkout -q src"),
-    case("bytecode of the same size and time", {"python.bytecode": r"\.pyc"}, TAX + "; touch -t 202001010000 src/shop/*.py; python -m compileall -q src; git checkout -q src; touch -t 202001010000 src/shop/*.py"),
-    case("bytecode of a linked module", {"python.bytecode": r"rate\.cpython"}, stale("src/shop/rate.py"), committed="echo 'X = 1' > rate.txt; ln -s ../../rate.txt src/shop/rate.py"),
-    case("bytecode of an ignored module", {"python.bytecode": r"api\.cpython"}, stale("out/api.py"), both="mkdir out; echo 'X = 1' > out/api.py"),
-    case("bytecode under a relative prefix", {"python.bytecode": r"rate\.cpython"}, "export PYTHONPYCACHEPREFIX=.cache;" + stale("src/shop/rate.py"), committed="echo 'X = 1' > src/shop/rate.py", login="export PYTHONPYCACHEPREFIX=.cache"),
-    case("unowned on both, and different", {"packages.unowned_code": "stray.py"}, "echo 2 > $SITE/stray.py", both="echo 1 > $SITE/stray.py"),
-    case("unowned on both, and the same", {"packages.unowned": "stray.py"}, both="echo 1 > $SITE/stray.py"),
-    case("the last of many unowned", {"packages.unowned_code": "z.py"}, "echo 2 > $SITE/pkg/z.py", both="mkdir $SITE/pkg; cd $SITE/pkg; touch z.py $(seq 150)"),
-    case("RECORD with another hash", {}, both="cd $SITE; sed -i /^money.py/d money-*/RECORD; echo money.py,blake2b=$(b2sum money.py | python -c 'import base64; print(base64.urlsafe_b64encode(bytes.fromhex(input()[:128])).decode())'), >> money-1.0.dist-info/RECORD"),
-    case("another requirements file", {"lock.version": "money is 2.0"}, both="add money==2.0", committed="echo money==2.0 > requirements-new.txt"),
-    case("prose that is named like requirements", {}, committed="echo 'You need a compiler.' > system-requirements.txt"),
-    case("conftest in a cache", {"tree.content": "htmlcov/conftest.py"}, f"mkdir htmlcov; cd htmlcov; {CONFTEST}"),
-    case("conftest outside testpaths", {"tree.ignored": "conftest"}, f"mkdir out; cd out; {CONFTEST}", committed="printf '[pytest]\\ntestpaths = tests' > pytest.ini"),
-    case("generated code", {"tree.ignored": "out/api.py"}, "echo 2 > out/api.py", both="mkdir out; echo 1 > out/api.py"),
-    case("ignored module hides a package", {"python.shadow": "money", "tree.ignored": ""}, "touch money.so"),
-    case("extension hides a source", {"python.shadow": "shop.core", "tree.ignored": ""}, "touch src/shop/core.abi3.so", committed="touch src/shop/core.py"),
-    case("stale build folder", {"python.stale_copy": "__init__.py"}, both="mkdir -p out/shop; touch out/shop/__init__.py; echo $PWD/out > $SITE/shop.pth; sed -i /shop.pth/d $SITE/shop*/RECORD; mv $SITE/shop.pth $SITE/easy-install.pth"),
-    case("copy without git, with editor files", {"tree.commit": ""}, "rm -rf .git", committed="mkdir .vscode; touch .vscode/settings.json"),
-    case("edit under a mask", {"tree.content": "pyproject.toml"}, "sed -i s/aaaaaaa/bbbbbbb/ pyproject.toml", committed="echo 'token = \"aaaaaaa\"' >> pyproject.toml"),
-    case("node program replaced", {"packages.metadata": r"\.bin/pad"}, "mkdir node_modules/.bin; cp tool.sh node_modules/.bin/pad", committed=NODE, both=NODE),
-    case("behaviour variable", {"env.behaviour": "PYTHONOPTIMIZE"}, login="export PYTHONOPTIMIZE=1"),
-    case("other variable", {"env.one_sided": "BACKEND"}, login="export BACKEND=fake"),
-    case("secret variable", {"env.secret": "DEPLOY_TOKEN"}, login=f"export DEPLOY_TOKEN={SECRET}"),
-    case("tool", {"env.tool": "make"}, "mkdir ~/bin; cp tool.sh ~/bin/make"),
-    case("pip index", {"lock.index": "mirror.example.*pip.conf"}, "printf '[install]\\nindex_url = https://mirror.example/s\\n' > .venv/pip.conf"),
-    case("uv index", {"lock.index": "mirror.example.*uv.toml"}, "mkdir -p ~/.config/uv; printf '[[index]]\\nurl = \"https://mirror.example/s\"\\n' > ~/.config/uv/uv.toml"),
-    case("npm scope", {"lock.index": "@corp:registry"}, "echo @corp:registry=https://mirror.example > ~/.npmrc"),
-    case("zone", {"system.time_zone": r"UTC\+5:30"}, login="TZ=IST-5:30"),
-    case("locale", {"system.locale": "locale is C"}, login="unset LANG"),
-    case("umask", {"system.umask": "027"}, login="umask 027"),
-    case("limit", {"system.limits": "open files limit is 200"}, login="ulimit -n 200"),
-    case("node version", {"packages.version": "pad is 2.1.0, but package-lock.json pins 2.0.0"}, "sed -i s/2.0/2.1/ node_modules/pad/package.json", committed=NODE, both=NODE),
-    case("node bytes", {"packages.bytes": "x.js"}, "echo 2 > node_modules/pad/dist/node_modules/x.js", committed=NODE, both=NODE),
-    case("node_modules among sources", {"packages.absent": "src/node_modules"}, "cp -r node_modules src", committed=NODE, both=NODE),
-    case("node_modules above", {"packages.outer": "import left from"}, "mkdir -p ../node_modules/left ../node_modules/pad", committed=NODE, both=NODE),
-    case("npm's node-options", {"env.npm_setting": r"--test-only.*\.npmrc"}, "echo 'node-options = \"--test-only\" ; why' > ~/.npmrc", committed=NODE, both=NODE),
-    case("npm's scripts", {"env.npm_scripts": "ignore-scripts"}, login="export npm_config_ignore_scripts=true", committed=NODE, both=NODE),
-    case("npm's default, spelt out", {}, "echo ignore-scripts=false > ~/.npmrc", committed=NODE, both=NODE),
-    case("node on one side", {"packages.absent": "node_modules"}, committed=NODE),
-    case("node on neither side", {}, committed=NODE + "rm -r node_modules"),
-    case("manifest outgrew the lock", {"lock.stale": r"pad \^3.0.0"}, committed=NODE + "sed -i s/2.0/3.0/ package.json; rm -r node_modules"),
-    case("damaged lock", {"lock.unreadable": "uv.lock.*merge conflict"}, committed="echo '<<<<<<< HEAD' > uv.lock"),
-    case("newer lock", {"lock.unreadable": "version 2"}, committed="echo 'version = 2' > uv.lock"),
-    case("broken git on both", {"tree.unknown": "git cannot read"}, both="echo x > .git/HEAD"),
-    case("broken venv", {"python.unknown": "broken link"}, "ln -sf /nowhere .venv/bin/python"),
+    case("twins", 0, {}),
+    case("caches and litter", 0, {}, "python -m compileall -q src $SITE; touch .DS_Store a~; mkdir .idea; touch .idea/x"),
+    case("login variables", 0, {}, login="export EDITOR=vi TERM=dumb PYTHONUNBUFFERED=1 PYTHONPATH= VIRTUAL_ENV=/x"),
+    case("other spellings", 0, {}, login="export TZ=Etc/UTC LANG=C.utf8"),
+    case("branch and remote", 0, {}, "git checkout -q -b other; git remote set-url origin ssh://git@git.example/x"),
+    case("personal notes", 0, {}, "touch notes.md; echo notes.md >> .git/info/exclude"),
+    case("a store and an inventory", 0, {}, "mkdir .receipts; touch .receipts/x.json inventory.yaml"),
+    case("same untracked .env", 0, {}, "echo A=2 > .env", both="echo A=1 > .env"),
+    case("stdlib names in the project", 0, {}, committed="for m in os json sysconfig; do echo 1/0 > $m.py; done"),
+    case("odd names", 0, {}, committed="touch \"$(printf 'caf\\351')\" ':(x)' 'a\nb' -- -rf; ln -s nowhere link"),
+    case("a fifo", 0, {}, "mkfifo pipe"),
+    case("node twins", 0, {}, committed=NODE, both=NODE),
+    case("edit", 1, {"tree.content": "src/shop/__init__.py"}, TAX),
+    case("other commit", 1, {"tree.content": "__init__.py"}, TAX + "; git commit -qam x"),
+    case("deleted", 1, {"tree.content": "prices.csv"}, "rm data/prices.csv"),
+    case("skip-worktree", 1, {"tree.content": "__init__"}, "git update-index --skip-worktree src/shop/*.py;" + TAX),
+    case("excluded code", 1, {"tree.content": "conftest.py"}, CONFTEST + "; echo conftest.py >> .git/info/exclude"),
+    case("self-ignoring", 1, {"tree.content": "conftest.py"}, f"cd tests; {CONFTEST}; echo '*' > .gitignore"),
+    case("fake cache", 1, {"tree.content": "conftest.py"}, f"mkdir x; cd x; {CONFTEST}; touch CACHEDIR.TAG"),
+    case("ignored conftest", 1, {"tree.test_config": "out/conftest.py"}, f"mkdir out; cd out; {CONFTEST}"),
+    case("outer config", 1, {"tree.test_config": "../tox.ini"}, "echo '[pytest]' > ../tox.ini"),
+    case("outer config, overruled", 0, {}, "echo '[pytest]' > ../tox.ini", committed="touch pytest.ini"),
+    case("mode", 1, {"tree.mode": "tool.sh"}, "git config core.fileMode false; chmod -x tool.sh"),
+    case("crlf", 0, {"tree.line_endings": "prices"}, "git config core.autocrlf true; rm data/*; git checkout -q data"),
+    case("reworded", 0, {"tree.commit": "same files"}, "git commit -q --amend -m other"),
+    case("ignored file", 0, {"tree.ignored": "out/db.json"}, "mkdir out; touch out/db.json"),
+    case("ignored extension", 0, {"tree.ignored": "x.so"}, "echo 2 > src/x.so", both="echo 1 > src/x.so"),
+    case("no git", 0, {"tree.commit": "not a git checkout"}, "rm -rf .git"),
+    case("tracked .env edited", 1, {"tree.content": r"\.env is modified"}, "echo B=1 >> .env", committed="echo A=1 > .env; git add -f .env"),
+    case("tracked .env committed", 1, {"tree.content": r"\.env", "tree.commit": ""}, "echo B=1 >> .env; git commit -qam x", committed="echo A=1 > .env; git add -f .env"),
+    case("lock moved", 1, {"lock.changed": "money 1.0 to 2.0", "packages.version": "money is 2.0"}, "echo money==2.0 > requirements.txt; add money==2.0"),
+    case("version", 1, {"packages.version": "money is 2.0, but requirements.txt pins 1.0"}, "add money==2.0"),
+    case("stale on both", 1, {"lock.version": "money is 2.0"}, both="add money==2.0"),
+    case("missing", 1, {"lock.missing": "money"}, "uv pip uninstall -p .venv/bin/python money"),
+    case("one more package", 0, {"packages.one_sided": "helper"}, "add helper"),
+    case("patched", 1, {"packages.record": "money.py"}, "echo 1 >> $SITE/money.py"),
+    case("file removed", 1, {"packages.record": "money.py is missing"}, "rm $SITE/money.py"),
+    case("unowned", 0, {"packages.unowned": "stray.py"}, "touch $SITE/stray.py"),
+    case("two versions", 0, {"packages.metadata": "money-0.9"}, "mkdir $SITE/money-0.9.dist-info"),
+    case("hook", 1, {"python.hook": "zz.pth"}, "echo 'import os' > $SITE/zz.pth"),
+    case("sitecustomize", 1, {"python.hook": "sitecustomize"}, "echo 'print(1)' > $SITE/sitecustomize.py"),
+    case("shadow in site", 1, {"python.shadow": "money"}, "mkdir $SITE/money; touch $SITE/money/__init__.py"),
+    case("same PYTHONPATH, other files", 1, {"python.shadow": "money"}, "echo 2 > ~/lib/money.py", both="mkdir ~/lib; echo 1 > ~/lib/money.py; echo 'export PYTHONPATH=$HOME/lib' >> ~/../profile"),
+    case("unchecked bytecode", 1, {"python.bytecode": r"\.pyc"}, TAX + "; python -m compileall -q --invalidation-mode unchecked-hash src; git checkout -q src"),
+    case("bytecode of the same size and time", 1, {"python.bytecode": r"\.pyc"}, TAX + "; touch -t 202001010000 src/shop/*.py; python -m compileall -q src; git checkout -q src; touch -t 202001010000 src/shop/*.py"),
+    case("bytecode of a linked module", 1, {"python.bytecode": r"rate\.cpython"}, stale("src/shop/rate.py"), committed="echo 'X = 1' > rate.txt; ln -s ../../rate.txt src/shop/rate.py"),
+    case("bytecode of an ignored module", 1, {"python.bytecode": r"api\.cpython"}, stale("out/api.py"), both="mkdir out; echo 'X = 1' > out/api.py"),
+    case("bytecode under a relative prefix", 1, {"python.bytecode": r"rate\.cpython"}, "export PYTHONPYCACHEPREFIX=.cache;" + stale("src/shop/rate.py"), committed="echo 'X = 1' > src/shop/rate.py", login="export PYTHONPYCACHEPREFIX=.cache"),
+    case("unowned on both, and different", 1, {"packages.unowned_code": "stray.py"}, "echo 2 > $SITE/stray.py", both="echo 1 > $SITE/stray.py"),
+    case("unowned on both, and the same", 0, {"packages.unowned": "stray.py"}, both="echo 1 > $SITE/stray.py"),
+    case("the last of many unowned", 1, {"packages.unowned_code": "z.py"}, "echo 2 > $SITE/pkg/z.py", both="mkdir $SITE/pkg; cd $SITE/pkg; touch z.py $(seq 150)"),
+    case("RECORD with another hash", 0, {}, both="cd $SITE; sed -i /^money.py/d money-*/RECORD; echo money.py,blake2b=$(b2sum money.py | python -c 'import base64; print(base64.urlsafe_b64encode(bytes.fromhex(input()[:128])).decode())'), >> money-1.0.dist-info/RECORD"),
+    case("another requirements file", 1, {"lock.version": "money is 2.0"}, both="add money==2.0", committed="echo money==2.0 > requirements-new.txt"),
+    case("prose that is named like requirements", 0, {}, committed="echo 'You need a compiler.' > system-requirements.txt"),
+    case("conftest in a cache", 1, {"tree.content": "htmlcov/conftest.py"}, f"mkdir htmlcov; cd htmlcov; {CONFTEST}"),
+    case("conftest outside testpaths", 0, {"tree.ignored": "conftest"}, f"mkdir out; cd out; {CONFTEST}", committed="printf '[pytest]\\ntestpaths = tests' > pytest.ini"),
+    case("generated code", 0, {"tree.ignored": "out/api.py"}, "echo 2 > out/api.py", both="mkdir out; echo 1 > out/api.py"),
+    case("ignored module hides a package", 1, {"python.shadow": "money", "tree.ignored": ""}, "touch money.so"),
+    case("extension hides a source", 1, {"python.shadow": "shop.core", "tree.ignored": ""}, "touch src/shop/core.abi3.so", committed="touch src/shop/core.py"),
+    case("stale build folder", 1, {"python.stale_copy": "__init__.py"}, both="mkdir -p out/shop; touch out/shop/__init__.py; echo $PWD/out > $SITE/shop.pth; sed -i /shop.pth/d $SITE/shop*/RECORD; mv $SITE/shop.pth $SITE/easy-install.pth"),
+    case("copy without git, with editor files", 0, {"tree.commit": ""}, "rm -rf .git", committed="mkdir .vscode; touch .vscode/settings.json"),
+    case("edit under a mask", 1, {"tree.content": "pyproject.toml"}, "sed -i s/aaaaaaa/bbbbbbb/ pyproject.toml", committed="echo 'token = \"aaaaaaa\"' >> pyproject.toml"),
+    case("node program replaced", 0, {"packages.metadata": r"\.bin/pad"}, "mkdir node_modules/.bin; cp tool.sh node_modules/.bin/pad", committed=NODE, both=NODE),
+    case("behaviour variable", 1, {"env.behaviour": "PYTHONOPTIMIZE"}, login="export PYTHONOPTIMIZE=1"),
+    case("other variable", 0, {"env.one_sided": "BACKEND"}, login="export BACKEND=fake"),
+    case("secret variable", 0, {"env.secret": "DEPLOY_TOKEN"}, login=f"export DEPLOY_TOKEN={SECRET}"),
+    case("tool", 0, {"env.tool": "make"}, "mkdir ~/bin; cp tool.sh ~/bin/make"),
+    case("pip index", 0, {"lock.index": "mirror.example.*pip.conf"}, "printf '[install]\\nindex_url = https://mirror.example/s\\n' > .venv/pip.conf"),
+    case("uv index", 0, {"lock.index": "mirror.example.*uv.toml"}, "mkdir -p ~/.config/uv; printf '[[index]]\\nurl = \"https://mirror.example/s\"\\n' > ~/.config/uv/uv.toml"),
+    case("npm scope", 0, {"lock.index": "@corp:registry"}, "echo @corp:registry=https://mirror.example > ~/.npmrc"),
+    case("zone", 0, {"system.time_zone": r"UTC\+5:30"}, login="TZ=IST-5:30"),
+    case("locale", 0, {"system.locale": "locale is C"}, login="unset LANG"),
+    case("umask", 0, {"system.umask": "027"}, login="umask 027"),
+    case("limit", 0, {"system.limits": "open files limit is 200"}, login="ulimit -n 200"),
+    case("node version", 1, {"packages.version": "pad is 2.1.0, but package-lock.json pins 2.0.0"}, "sed -i s/2.0/2.1/ node_modules/pad/package.json", committed=NODE, both=NODE),
+    case("node bytes", 1, {"packages.bytes": "x.js"}, "echo 2 > node_modules/pad/dist/node_modules/x.js", committed=NODE, both=NODE),
+    case("node_modules among sources", 1, {"packages.absent": "src/node_modules"}, "cp -r node_modules src", committed=NODE, both=NODE),
+    case("node_modules above", 0, {"packages.outer": "import left from"}, "mkdir -p ../node_modules/left ../node_modules/pad", committed=NODE, both=NODE),
+    case("npm's node-options", 1, {"env.npm_setting": r"--test-only.*\.npmrc"}, "echo 'node-options = \"--test-only\" ; why' > ~/.npmrc", committed=NODE, both=NODE),
+    case("npm's scripts", 0, {"env.npm_scripts": "ignore-scripts"}, login="export npm_config_ignore_scripts=true", committed=NODE, both=NODE),
+    case("npm's default, spelt out", 0, {}, "echo ignore-scripts=false > ~/.npmrc", committed=NODE, both=NODE),
+    case("node on one side", 1, {"packages.absent": "node_modules"}, committed=NODE),
+    case("node on neither side", 0, {}, committed=NODE + "rm -r node_modules"),
+    case("manifest outgrew the lock", 1, {"lock.stale": r"pad \^3.0.0"}, committed=NODE + "sed -i s/2.0/3.0/ package.json; rm -r node_modules"),
+    case("an inventory among the test data", 1, {"tree.content": "tests/inventory.yml"}, "touch tests/inventory.yml"),
+    case("personally excluded .env", 0, {"tree.ignored": r"prod\.env"}, "touch prod.env; echo prod.env >> .git/info/exclude"),
+    case("secrets named like login variables", 0, {"env.secret": "GIT_TOKEN.*GPG_PASSPHRASE.*HOMEBREW_GITHUB_API_TOKEN.*SSH_PRIVATE_KEY"}, login="export SSH_PRIVATE_KEY=x GIT_TOKEN=x GPG_PASSPHRASE=x HOMEBREW_GITHUB_API_TOKEN=x"),
+    case("others named like login variables", 0, {"env.one_sided": "LESSON_MODE.*PROMPT_VERSION"}, login="export PROMPT_VERSION=2 LESSON_MODE=x"),
+    case("a profile called random", 1, {"env.behaviour": "HYPOTHESIS_PROFILE"}, login="export HYPOTHESIS_PROFILE=random PYTHONHASHSEED=random"),
+    case("make told to ignore errors", 1, {"env.behaviour": "MAKEFLAGS"}, login="export MAKEFLAGS=-i"),
+    case("one stub, two versions", 0, {"env.tool": "rustc is 1.99.0-nightly; local has 1.95.0"}, "echo 1.99.0-nightly > ~/v", both=STUB + "echo 1.95.0 > ~/v"),
+    case("one stub, one version", 0, {}, both=STUB + "echo 1.95.0 > ~/v"),
+    case("one stub, no version", 0, {"env.tool": "rustc.*did not say"}, both=STUB),
+    case("two npms", 0, {"env.tool": "npm is 9.9.4; local has 11.19.1"}, NPM.format("9.9.4"), both=NPM.format("11.19.1")),
+    case("damaged lock", 3, {"lock.unreadable": "uv.lock.*merge conflict"}, committed="echo '<<<<<<< HEAD' > uv.lock"),
+    case("newer lock", 3, {"lock.unreadable": "version 2"}, committed="echo 'version = 2' > uv.lock"),
+    case("broken git on both", 3, {"tree.unknown": "git cannot read"}, both="echo x > .git/HEAD"),
+    case("broken venv", 3, {"python.unknown": "broken link"}, "ln -sf /nowhere .venv/bin/python"),
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize(("committed", "both", "box", "login", "expected"), CASES)
-def test_each_cause_gives_its_own_finding_and_no_other(world, committed, both, box, login, expected):
+@pytest.mark.parametrize(("committed", "both", "box", "login", "code", "expected"), CASES)
+def test_each_cause_gives_its_own_finding_and_no_other(world, committed, both, box, login, code, expected):
     if committed:
         world.commit(committed)
     for machine in world.both:
@@ -134,8 +145,7 @@ def test_each_cause_gives_its_own_finding_and_no_other(world, committed, both, b
     assert loud.keys() == expected.keys(), loud
     for check, culprit in expected.items():
         assert re.search(culprit, loud[check]), loud
-    severities = {finding["severity"] for finding in result.host()["findings"]}
-    assert result.code == (1 if "stop" in severities else 3 if "unknown" in severities else 0)
+    result.exits(code)
 
 
 @pytest.mark.parametrize(
@@ -414,7 +424,14 @@ def test_a_mac_and_a_linux_box_with_one_lock_only_warn(world):
         tool["identity"] = "sha256:" + "b" * 64
     (world.folder / "mac.json").write_text(json.dumps(mac))
     loud = world.fp("diff", world.folder / "mac.json", "box").exits(0).loud()
-    assert "packages.build" in loud and len(loud) <= 6
+    assert loud.keys() == {
+        "packages.build",
+        "env.tool",
+        "python.openssl",
+        "system.os",
+        "system.architecture",
+        "system.case",
+    }
 
 
 def test_a_node_project_is_not_judged_by_the_machines_python(world):
@@ -448,3 +465,44 @@ def test_a_link_that_loops_is_named_and_hides_no_other_file(world):
     world.box.sh("ln -s loop $SITE/loop; echo >> $SITE/money.py")
     loud = world.fp("sweep").exits(1).loud()
     assert len(loud) == 2 and "money.py" in str(loud) and "site-packages/loop" in str(loud), loud
+
+
+def test_packages_that_fp_does_not_read_are_not_called_ok(world):
+    world.commit("git rm -rq pyproject.toml requirements.txt src tests; echo 'module app.example/x' > go.mod")
+    for machine in world.both:
+        machine.sh("rm -r .venv")
+    text = world.text("sweep", "--strict").exits(0).out
+    assert re.search(r"box +ok +ok +not looked at", text) and "[packages.unchecked]" in text
+
+
+def test_an_unknown_baseline_can_be_accepted_by_name(world):
+    world.here.sh("ln -sf /nowhere .venv/bin/python")
+    world.inventory(accept=[{"check": "receipt.baseline", "reason": "it is being rebuilt"}])
+    assert world.fp("sweep").exits(3).host()["verdict"] == "match"
+
+
+def test_a_revision_means_the_same_to_every_command(world):
+    world.here.sh("git branch feature/x; git branch data")
+    world.fp("sweep").exits(0)
+    for name in ("feature/x", "data"):
+        assert "the same receipt" in world.text("diff", name, "HEAD").exits(0).out
+        world.text("show", name).exits(0)
+    assert "no such file" in world.text("diff", "out/x.json", "HEAD").exits(2).err
+
+
+def test_the_advice_names_the_pylock_that_is_in_use(world):
+    lock = 'lock-version = "1.0"\ncreated-by = "t"\n[[packages]]\nname = "money"\nversion = "2.0"\n'
+    world.here.write("pylock.dev.toml", lock)
+    world.commit()
+    assert "uv pip sync pylock.dev.toml" in world.fp("sweep").exits(1).out
+
+
+def test_a_probe_that_always_fails_matches_nothing(world, tmp_path):
+    """It is added to the collector alone, as by someone who forgot all the rest."""
+    shutil.copytree(Path(fp.__file__).parent, tmp_path / "patched/fp")
+    with (tmp_path / "patched/fp/collector/snapshot.py").open("a") as file:
+        file.write("PROBES['gpu'] = lambda scene: 1 / 0\n")
+    code = f"import sys; sys.path.insert(0, '{tmp_path}/patched'); from fp.cli.main import main; main()"
+    result = world.fp("sweep", program=(sys.executable, "-c", code)).exits(3)
+    assert [host["verdict"] for host in result.json["hosts"]] == ["inconclusive"] * 2
+    assert "gpu" in result.loud()["receipt.unknown"]

@@ -27,6 +27,12 @@ PROJECT = {
     "tool.sh": "#!/bin/sh\n",
     ".gitignore": ".venv/\n__pycache__/\nnode_modules/\n.env\nout/\n*.so\n",
 }
+NODE = """
+    echo '{"name": "shop", "dependencies": {"pad": "^2.0.0"}}' > package.json
+    echo '{"lockfileVersion": 3, "packages": {"node_modules/pad": {"version": "2.0.0"}}}' > package-lock.json
+    mkdir -p node_modules/pad/dist/node_modules; cd node_modules/pad; echo 1 > index.js; echo 1 > dist/node_modules/x.js
+    echo '{"name": "pad", "version": "2.0.0"}' > package.json; cd ../..
+"""
 CHECK_TAX = ("python", "-c", "import shop; raise SystemExit(shop.TAX != 20)")
 
 
@@ -44,6 +50,8 @@ class Machine:
         self.login(
             f"export HOME={self.home} TMPDIR={folder}/tmp LANG=C.UTF-8 TZ=UTC PATH={self.home}/bin:/usr/bin:/bin"
         )
+        # Nothing that this machine's administrator set up, such as git's LFS filter, reaches a test.
+        self.login("export GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1 XDG_CONFIG_DIRS=/nowhere")
 
     @property
     def site(self):
@@ -194,9 +202,9 @@ class World(contextlib.ExitStack):
         self.callback(process.kill)
         return process
 
-    def start(self, *arguments, cwd=".", program=(FP,)):
-        environ = {"FP_INVENTORY": str(self.inventory_path), "FP_DEBUG": "1"}
-        argv = self.here.argv(*program, *arguments, cwd=cwd)
+    def start(self, *arguments, cwd=".", program=(FP,), on=None, inventory=True):
+        environ = {"FP_DEBUG": "1"} | ({"FP_INVENTORY": str(self.inventory_path)} if inventory else {})
+        argv = (on or self.here).argv(*program, *arguments, cwd=cwd)
         return self.spawn(argv, env=environ, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
     def finish(self, process):
@@ -211,6 +219,10 @@ class World(contextlib.ExitStack):
 
     def log(self, *arguments):
         return self.fp("log", *arguments).exits(0).json["receipts"]
+
+    def prune_before(self, receipt):
+        moment = self.fp("show", receipt).json["recorded_at"]
+        self.text("archive", "--to", self.folder / "vault", "--prune-older-than", moment).exits(0)
 
     def stored_bytes(self):
         files = [path for path in self.store.rglob("*") if path.is_file()]

@@ -1,6 +1,6 @@
 """Time zone, locale and clock."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from fp.checks.findings import Check, Finding, Side
 from fp.receipts.facts import Clock
@@ -60,3 +60,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
                 "locale", f"The locale is {new} for LC_{category.upper()}; {base.name} has {old}{encodings}", old, new
             )
             return
+
+
+def traits(side: Side) -> set[Hashable]:
+    clock = side.facts.clock
+    return {clock.july_offset, *clock.locale.items()} if clock else set()

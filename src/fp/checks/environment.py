@@ -1,13 +1,12 @@
 """Environment variables."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from fp.checks.findings import Check, Finding, Side
+from fp.checks import login_variables, overrides
+from fp.checks.findings import Check, Finding, Side, change_of, whereabouts
 from fp.collector.probes.environment import BEHAVIOUR
 from fp.collector.redact import MASK
-from fp.collector.secret_names import is_secret_variable
 
 BEHAVIOUR_CHANGED = Check(
     "env.behaviour",
@@ -54,31 +53,17 @@ SESSION = Check(
 NO_VALUE = Check(
     "env.no_value",
     "unknown",
-    "A variable of `watch_env` is set on both sides, but looks like a secret or was not watched at the time.",
+    "A variable that is compared is set on both sides, but looks like a secret or was not recorded at the time.",
     "Sweep again; or take it out of `watch_env` if it is a secret.",
 )
 
-_SESSION_NAMES = re.compile(
-    r"""(?x)
-    (SSH|XDG|LC|FP|DBUS|GPG|GIT|SUDO|TMUX|VSCODE|ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME|KDE|GTK|QT|VTE
-     |WAYLAND|WSL2?|WT|XPC|SYSTEMD|PYENV|NVM|FNM|VOLTA|ASDF|MISE|CONDA|_CE|_CONDA|MAMBA|HOMEBREW|DIRENV|ZSH|P9K|_P9K
-     |STARSHIP|ATUIN|FZF|BAT|NVIM|VIM|EMACS|BASH_FUNC|KUBERNETES|TERM|TERMINAL|DESKTOP|GDM|GIO|GJS|MEMORY_PRESSURE)(_.*)?
-    |__.*|_|_OLD_VIRTUAL_.*|LESS.*|HIST.*|PS[1-4]|PROMPT.*|LS_?COLORS|(CLI|NO_|FORCE_|PY_)COLORS?(_FORCE)?|COLOR(TERM|FGBG)
-    |USER(NAME)?|LOGNAME|HOME|MAIL|SHELL|SHLVL|(OLD)?PWD|PATH|(MAN|INFO|F)PATH|TMPDIR|TZ|LANG(UAGE)?|COLUMNS|LINES|STY
-    |HOST(NAME|TYPE)?|OSTYPE|MACHTYPE|VENDOR|GROUP|REMOTEHOST|MOTD_SHOWN|EDITOR|VISUAL|(MAN)?PAGER|BROWSER|DISPLAY
-    |XAUTHORITY|XMODIFIERS|WINDOW(ID|PATH)?|TERMINFO(_DIRS)?|TERMCAP|SESSION_MANAGER|GDMSESSION|COMMAND_MODE|ZDOTDIR
-    |SECURITYSESSIONID|LaunchInstanceID|INVOCATION_ID|JOURNAL_STREAM|MANAGERPID|DEBIAN_FRONTEND|DEBUGINFOD_URLS
-    |INSIDE_EMACS|VIRTUAL_ENV(_.*)?|UV|UV_RUN_RECURSION_DEPTH|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|PYCACHEPREFIX
-    |STARTUP|FAULTHANDLER|BREAKPOINT|_HISTORY|_BASIC_REPL|_COLORS)
-    """
-)
-_OFF_WHEN_ZERO = ("PYTHONOPTIMIZE", "PYTHONNOUSERSITE")
+_MEANS_UNSET = {"PYTHONOPTIMIZE": "0", "PYTHONNOUSERSITE": "0", "PYTHONHASHSEED": "random"}
 
 
 def effective_value(side: Side, name: str) -> str | None:
     """As Python and pytest take it: empty is unset, and paths are this machine's."""
     value = side.facts.environment.values.get(name) if side.facts.environment else None
-    if name in BEHAVIOUR and (not value or (value == "0" and name in _OFF_WHEN_ZERO) or value == "random"):
+    if name in BEHAVIOUR and value in ("", _MEANS_UNSET.get(name)):
         return None
     if value and name.endswith("PATH"):
         value = os.pathsep.join(dict.fromkeys(entry.rstrip("/") or entry for entry in value.split(os.pathsep)))
@@ -86,9 +71,9 @@ def effective_value(side: Side, name: str) -> str | None:
 
 
 def alone(side: Side) -> Iterator[Finding]:
-    if side.facts.environment and side.receipt.connection.via != "local":
+    if side.facts.environment and side.receipt.is_remote:
         for name in side.facts.environment.names:
-            if not _SESSION_NAMES.fullmatch(name) and is_secret_variable(name):
+            if login_variables.is_secret(name):
                 yield SECRET(name, f"{name} is set, and looks like a secret", cause=f"variable {name}")
 
 
@@ -99,9 +84,10 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     watched, our_names, their_names = {*ours.watched, *theirs.watched}, set(ours.names), set(theirs.names)
     for name in sorted(our_names | their_names):
         on_both, cause = name in our_names and name in their_names, f"variable {name}"
-        if name in watched and on_both and (name not in ours.values or name not in theirs.values):
-            yield NO_VALUE(name, f"{name} is watched, but its value is not on record for both sides")
-        elif name in watched or name in BEHAVIOUR:
+        is_compared = name in watched or name in BEHAVIOUR or any(_overrides(one, name) for one in (base, side))
+        if is_compared and on_both and (name not in ours.values or name not in theirs.values):
+            yield NO_VALUE(name, f"{name} is set on both sides, but its value is not on record for both")
+        elif is_compared:
             old, new = (_shown(one, name) for one in (base, side))
             if old != new:
                 check = WATCHED if name in watched else BEHAVIOUR_CHANGED
@@ -110,9 +96,21 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             elif MASK in (new or ""):
                 yield MASKED(name, f'{name} is "{new}" on both sides, and the masked part cannot be compared')
         elif not on_both:
-            where = f"here, but not on {base.name}" if name in their_names else f"on {base.name}, but not here"
-            check = SESSION if _SESSION_NAMES.fullmatch(name) else ONE_SIDED
-            yield check(name, f"{name} is set {where}", cause=cause)
+            change = change_of(name in our_names, name in their_names)
+            check = SESSION if login_variables.is_of_the_login(name) else ONE_SIDED
+            yield check(name, f"{name} is set {whereabouts(change, base, side)}", cause=cause, change=change)
+
+
+def traits(side: Side) -> set[Hashable]:
+    if not (recorded := side.facts.environment):
+        return set()
+    valued = BEHAVIOUR.union(recorded.watched)
+    return {(name, effective_value(side, name) if name in valued else None) for name in recorded.names}
+
+
+def _overrides(side: Side, name: str) -> bool:
+    value = side.facts.environment.values.get(name) if side.facts.environment else None
+    return bool(value and overrides.effective_part(name, value))
 
 
 def _shown(side: Side, name: str) -> str | None:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 from fp.collector.borrow import mover
 from fp.receipts.facts import Snapshot
@@ -12,6 +12,7 @@ from fp.receipts.objects import Listing, Objects
 
 Severity = Literal["stop", "unknown", "warn", "info"]
 SEVERITIES: tuple[Severity, ...] = ("stop", "unknown", "warn", "info")  # worst first
+Change = Literal["added", "removed", "changed"]  # from the baseline to the side that is judged
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,15 @@ class Finding:
     baseline: str | None = None
     observed: str | None = None
     cause: str | None = None  # of the findings with one cause, only the worst is kept
+    change: Change | None = None
     accepted: str | None = None  # the inventory's reason
     parts: tuple["Finding", ...] = ()  # the first of the findings that were folded into this one
     count: int = 1
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether a report shows it without --all."""
+        return self.severity != "info" or self.check.is_note
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,12 @@ class Check:
     many: str = ""  # how to say that there are many, as in "{} files differ"; else they are not folded
     fold_over: int = 3
     stops_if_audited: bool = False
+    is_note: bool = False  # an `info` that is shown without --all, since it says what was not looked at
+
+    declared: ClassVar[list["Check"]] = []
+
+    def __post_init__(self) -> None:
+        self.declared.append(self)
 
     def __call__(
         self,
@@ -47,10 +60,11 @@ class Check:
         observed: object = None,
         *,
         cause: str | None = None,
+        change: Change | None = None,
         advice: str | None = None,
     ) -> Finding:
-        values = (None if value is None else str(value) for value in (baseline, observed))
-        return Finding(self, self.severity, subject, summary, advice or self.advice, *values, cause=cause)  # type: ignore[arg-type,misc]
+        old, new = (None if value is None else str(value) for value in (baseline, observed))
+        return Finding(self, self.severity, subject, summary, advice or self.advice, old, new, cause, change)
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,7 @@ class Side:
     objects: Objects
     # With --verify-wheels: by package, the files of its locked wheel, or why there is none.
     wheels: Mapping[str, Listing | str] = field(default_factory=dict)
+    place: str = "here"  # how summaries point to it, when it is the side that is judged
 
     @property
     def receipt(self) -> Receipt:
@@ -89,6 +104,20 @@ class Side:
         system, tree = self.facts.system, self.facts.tree
         places = [(system.home, "<home>")] if system and system.home else []
         return mover(places + ([(tree.root, "<checkout>")] if tree else []))(text)
+
+
+def change_of(in_base: object, in_side: object) -> Change:
+    return "changed" if in_base and in_side else "added" if in_side else "removed"
+
+
+def whereabouts(change: Change, base: Side, side: Side) -> str:
+    """Say on which side something is. It completes a sentence such as "PATH is set ..."."""
+    return f"{side.place}, but not on {base.name}" if change == "added" else f"on {base.name}, but not {side.place}"
+
+
+def difference(change: Change, base: Side, side: Side) -> str:
+    """Say how a file, or the like, differs. It completes a sentence that begins with its name."""
+    return f"differs from {base.name}'s" if change == "changed" else f"is {whereabouts(change, base, side)}"
 
 
 def some(names: Iterable[str], most: int = 4) -> str:

@@ -1,8 +1,8 @@
 """What Python would really import."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.checks.findings import Check, Finding, Side, change_of, difference, differing, some
 
 OUTSIDE = Check(
     "python.project_outside",
@@ -73,27 +73,22 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         # One installer writes one hook, so if both sides' came from the same and differ, one was edited.
         was_edited = old and new and old.shipped_by and old.shipped_by == new.shipped_by
         is_shipped = all(hook.package or hook.shipped_by for hook in hooks) and not was_edited
-        where = (
-            f"differs from {base.name}'s"
-            if old and new
-            else f"is not on {base.name}"
-            if new
-            else f"is only on {base.name}"
-        )
-        yield (SHIPPED_HOOK if is_shipped else HOOK)(
-            name, f"The start-up hook {hooks[-1].path} {where}", cause=f"hook {name}"
-        )
+        change = change_of(old, new)
+        summary = f"The start-up hook {hooks[-1].path} {difference(change, base, side)}"
+        yield (SHIPPED_HOOK if is_shipped else HOOK)(name, summary, cause=f"hook {name}", change=change)
     for name in differing(*({n: module.digest for n, module in i.loose.items()} for i in (ours, theirs))):
         module = theirs.loose.get(name) or ours.loose[name]
-        hides = f" in place of {module.hides}'s" if module.hides else ""
-        where = (
-            ""
-            if name not in ours.loose
-            else f", unlike {base.name}'s"
-            if name in theirs.loose
-            else f" on {base.name} only"
-        )
-        cause = f"hook {name}.py" if name in ("sitecustomize", "usercustomize") else f"module {name}"
-        if module.hides == "the checkout" and name in ours.loose and name in theirs.loose:
+        change = change_of(name in ours.loose, name in theirs.loose)
+        if module.hides == "the checkout" and change == "changed":
             continue  # compiled on both sides, which `tree.ignored` reports
-        yield SHADOW(name, f"`import {name}` loads {module.path}{hides}{where}", cause=cause)
+        hides = f" in place of {module.hides}'s" if module.hides else ""
+        summary = f"`import {name}` loads {module.path}{hides}, which {difference(change, base, side)}"
+        cause = f"hook {name}.py" if name in ("sitecustomize", "usercustomize") else f"module {name}"
+        yield SHADOW(name, summary, cause=cause, change=change)
+
+
+def traits(side: Side) -> set[Hashable]:
+    imports = side.facts.imports
+    if not imports:
+        return set()
+    return {hook.digest for hook in imports.hooks.values()} | {module.digest for module in imports.loose.values()}

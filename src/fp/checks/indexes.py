@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fp.checks import node_pins, pins
-from fp.checks.findings import Check, Finding, Side
+from fp.checks.findings import Check, Finding, Side, change_of, whereabouts
 from fp.receipts.facts import Index
 
 INDEX = Check(
@@ -65,9 +65,5 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             yield INDEX(index.url, f"On {base.name} only, {setting}", index.url, cause=cause)
     before, after = base.facts.indexes.require_hashes, side.facts.indexes.require_hashes
     for tool in sorted(before.keys() ^ after.keys()):
-        where = (
-            f"here ({after[tool]}), but not on {base.name}"
-            if tool in after
-            else f"on {base.name} ({before[tool]}) only"
-        )
-        yield HASHES(tool, f"{tool} requires hashes {where}")
+        where = whereabouts(change_of(tool in before, tool in after), base, side)
+        yield HASHES(tool, f"{tool} requires hashes {where} (set in {(before | after)[tool]})")

@@ -6,59 +6,27 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from fp.checks import (
-    clock,
-    environment,
-    gaps,
-    git,
     imports,
-    indexes,
-    leftovers,
-    legacy,
-    lock_changes,
-    locks,
-    node,
-    packages,
-    python,
     replay,
     run,
-    system,
-    tools,
-    tree,
+    topics,
+    unknowns,
+    vouching,  # noqa: F401 - its checks are in the catalogue
 )
 from fp.checks.findings import SEVERITIES, Check, Finding, Side, some
+from fp.collector.kinds import is_secret
 from fp.inventory.model import Acceptance, Inventory
-from fp.inventory.patterns import matches
+from fp.inventory.patterns import picks
 
 Verdict = Literal["match", "drift", "confirmed", "recorded", "refuted", "inconclusive", "unreachable"]
 
-# Of equally bad findings with one cause, the first is kept; so the more telling module comes first.
-MODULES = (
-    gaps,
-    run,
-    replay,
-    imports,
-    packages,
-    node,
-    lock_changes,
-    locks,
-    tree,
-    git,
-    legacy,
-    python,
-    indexes,
-    environment,
-    tools,
-    system,
-    clock,
-    leftovers,
-)
+_KEEP_SECRET = "Never commit it, as it may hold secrets. If the tests do not read it, remove it or accept it."
 MOST_PARTS = 200
 _TOPICS = ("receipt", "run", "replay", "tree", "lock", "packages", "python", "env", "system")
 
 
 def catalogue() -> list[Check]:
-    checks = {value for module in MODULES for value in vars(module).values() if isinstance(value, Check)}
-    return sorted(checks, key=lambda check: (_topic_rank(check), SEVERITIES.index(check.severity), check.name))
+    return sorted(Check.declared, key=lambda check: (_topic_rank(check), SEVERITIES.index(check.severity), check.name))
 
 
 def _topic_rank(check: Check) -> int:
@@ -73,21 +41,19 @@ class Policy:
 
 def examine(side: Side, base: Side | None, policy: Policy, more: Iterable[Finding] = ()) -> list[Finding]:
     """The findings for one side: alone, and against `base` if there is one."""
-    found = list(more)
-    for module in MODULES:
-        if hasattr(module, "alone"):
-            found += module.alone(side)
-        if base and hasattr(module, "compare"):
-            found += module.compare(base, side)
+    return boiled_down([*more, *topics.found(side, base)], side, policy)
+
+
+def boiled_down(found: Iterable[Finding], side: Side, policy: Policy) -> list[Finding]:
+    """Keep one finding for each cause, apply `accept`, fold the many, and put the worst first."""
     unique = _one_per_cause([_adjusted(finding, side, policy) for finding in found])
-    shown = folded(accepting(unique, side.receipt.host, policy))
+    shown = folded([_accepted(finding, side.receipt.host, policy.inventory) for finding in unique])
     return sorted(shown, key=lambda f: (bool(f.accepted), SEVERITIES.index(f.severity), _topic_rank(f.check)))
 
 
 def differences(side: Side, base: Side, policy: Policy) -> list[Finding]:
     """Only what differs between two sides, one finding for each cause, and not folded."""
-    found = (finding for module in MODULES if hasattr(module, "compare") for finding in module.compare(base, side))
-    return _one_per_cause([_adjusted(finding, side, policy) for finding in found])
+    return _one_per_cause([_adjusted(finding, side, policy) for finding in topics.found_between(base, side)])
 
 
 def _one_per_cause(found: list[Finding]) -> list[Finding]:
@@ -103,12 +69,9 @@ def _adjusted(finding: Finding, side: Side, policy: Policy) -> Finding:
     is_borrowed = side.receipt.replay and side.facts.python and side.facts.python.rule == "borrowed"
     if is_borrowed and finding.check in (imports.OUTSIDE, imports.STALE_COPY):
         return replay.OLD_CHECKOUT(finding.subject, finding.summary, observed=finding.observed, cause=finding.cause)
+    if finding.cause == f"path {finding.subject}" and is_secret(finding.subject.rpartition("/")[2]):
+        return replace(finding, advice=_KEEP_SECRET)
     return finding
-
-
-def accepting(findings: list[Finding], host: str, policy: Policy) -> list[Finding]:
-    """Each with the inventory's reason for accepting it, if there is one."""
-    return [_accepted(finding, host, policy.inventory) for finding in findings]
 
 
 def _accepted(finding: Finding, host: str, inventory: Inventory) -> Finding:
@@ -119,11 +82,7 @@ def _accepted(finding: Finding, host: str, inventory: Inventory) -> Finding:
         names_it = finding.check.name in rule.checks or (
             finding.severity != "unknown" and any(fnmatchcase(finding.check.name, check) for check in rule.checks)
         )
-        on_host = any(matches(pattern, host, tags) for pattern in rule.hosts if pattern[:1] != "!") or all(
-            pattern[:1] == "!" for pattern in rule.hosts
-        )
-        spared = any(matches(pattern[1:], host, tags) for pattern in rule.hosts if pattern[:1] == "!")
-        return names_it and on_host and not spared and any(_is_subject(finding, s) for s in rule.subjects)
+        return names_it and picks(rule.hosts, host, tags) and any(_is_subject(finding, s) for s in rule.subjects)
 
     if finding.check in (run.OUTCOME, run.NO_OUTCOME) or finding.severity == "info":
         return finding
@@ -138,11 +97,12 @@ def _is_subject(finding: Finding, pattern: str) -> bool:
 
 
 def folded(findings: list[Finding]) -> list[Finding]:
-    groups: dict[tuple[Check, str, str | None], list[Finding]] = {}
+    groups: dict[tuple[Check, str, str | None, bool], list[Finding]] = {}
     for finding in findings:
-        groups.setdefault((finding.check, finding.severity, finding.accepted), []).append(finding)
+        key = (finding.check, finding.severity, finding.accepted, finding.advice is _KEEP_SECRET)
+        groups.setdefault(key, []).append(finding)
     result = []
-    for (check, _, _), group in groups.items():
+    for (check, *_), group in groups.items():
         if not check.many or len(group) <= check.fold_over:
             result += group
             continue
@@ -173,7 +133,8 @@ def inherited(base_name: str, base_findings: Sequence[Finding], *, is_replay: bo
     """A side cannot match what is itself unknown, or confirm what is itself unsound."""
     unknown, stops = counted(base_findings, "unknown"), counted(base_findings, "stop") if is_replay else []
     found = [
-        gaps.BASELINE(base_name, f"It cannot be compared in full with {base_name}: see there") for _ in unknown[:1]
+        unknowns.BASELINE(base_name, f"It cannot be compared in full with {base_name}, which has an unknown fact")
+        for _ in unknown[:1]
     ]
     return found + [replay.ORIGINAL(f.subject, f"In the original, {f.summary}") for f in stops[:1]]
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from fp.checks.findings import Check, Finding, Side, some
-from fp.inventory.model import LOCAL
 
 LISTENER = Check(
     "system.listener",
@@ -33,7 +32,7 @@ def alone(side: Side) -> Iterator[Finding]:
     leftovers = side.facts.leftovers
     if not leftovers:
         return
-    is_remote = side.receipt.host != LOCAL
+    is_remote = side.receipt.is_remote
     commands = {process.pid: process.command for process in leftovers.processes}
     for port, listener in {listener.port: listener for listener in reversed(leftovers.listeners)}.items():
         if listener.pid is None:

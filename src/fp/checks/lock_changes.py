@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fp.checks import lockfiles, tree
-from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.checks.findings import Check, Finding, Side, change_of, difference, differing, some
 from fp.collector.kinds import dependency_kind
 from fp.locks import node, reading
 from fp.locks.manifests import Manifest
@@ -35,15 +35,12 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     changed += [path for path in sorted(ignored) if path in ours and path in theirs and ours[path] != theirs[path]]
     for path in changed:
         how = changes.get(path) if changes else None
-        if how == "added" or (path in theirs and path not in ours):
-            summary = f"{path} is here, but not on {base.name}"
-        elif how == "removed" or (path in ours and path not in theirs):
-            summary = f"{path} is on {base.name}, but not here"
-        else:
-            moves = moved(base, side, path)
-            detail = f": {some(moves, 6)}" if moves else ", though no package moved" if moves is not None else ""
-            summary = f"{path} differs from {base.name}'s{detail}"
-        yield CHANGED(path, summary, ours.get(path), theirs.get(path), cause=f"path {path}")
+        is_parsed = path in ours or path in theirs
+        change = change_of(path in ours, path in theirs) if is_parsed else change_of(how != "added", how != "removed")
+        summary = f"{path} {difference(change, base, side)}"
+        if (moves := moved(base, side, path)) is not None:
+            summary += f": {some(moves, 6)}" if moves else ", though no package moved"
+        yield CHANGED(path, summary, ours.get(path), theirs.get(path), cause=f"path {path}", change=change)
 
 
 def moved(base: Side, side: Side, path: str) -> list[str] | None:

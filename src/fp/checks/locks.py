@@ -7,7 +7,7 @@ from fp.checks import lockfiles, node_pins, pins
 from fp.checks.expectations import Expectation
 from fp.checks.findings import Check, Finding, Side, some
 from fp.locks import node
-from fp.locks.manifests import Manifest, as_specifier
+from fp.locks.manifests import Manifest
 from fp.locks.model import MAIN, Lock, Locked, LockError
 from fp.receipts.facts import Distribution
 
@@ -192,21 +192,17 @@ def _node_manifest(side: Side, fit: node_pins.NodeFit) -> Iterator[Finding]:
     manifest = lockfiles.package_json(side, path)
     if isinstance(manifest, LockError):
         yield UNREADABLE(path, f"{path} cannot be read: {manifest}")
-    if (
-        not isinstance(manifest, dict)
-        or manifest.keys() & {"overrides", "resolutions"}
-        or "overrides" in str(manifest.get("pnpm"))
-    ):
+    if not isinstance(manifest, dict):
         return
+    overrides = str([manifest.get(key) for key in ("overrides", "resolutions", "pnpm")])
     placed = {package.place: package for package in fit.lock.packages}
     for name, spec in ((name, spec) for section in node.SECTIONS for name, spec in manifest[section].items()):
-        if not isinstance(spec, str) or not re.match(r"[\^~<>=*\d]", spec) or fit.lock.declared.get(name) == spec:
+        is_overridden = re.search(rf"['/>]{re.escape(name)}['@]", overrides)
+        if not isinstance(spec, str) or is_overridden or fit.lock.declared.get(name) == spec:
             continue
-        locked = placed.get(f"node_modules/{name}")
-        is_simple = re.fullmatch(r"[\^~]?\d+\.\d+\.\d+|[<>]=?[\d.]+", spec)
-        if not locked:
+        locked, wanted_range = placed.get(f"node_modules/{name}"), node.range_in(spec)
+        if wanted_range and not locked:
             yield STALE(name, f"{path} asks for {name} {spec}, which {fit.path} does not have", spec)
-        elif locked.version and is_simple and not pins.allows(as_specifier(spec), locked.version):
-            yield STALE(
-                name, f"{path} asks for {name} {spec}, but {fit.path} pins {locked.version}", spec, locked.version
-            )
+        elif wanted_range and locked and locked.version and not node.allows(wanted_range, locked.version):
+            summary = f"{path} asks for {name} {spec}, but {fit.path} pins {locked.version}"
+            yield STALE(name, summary, spec, locked.version)

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from fp.checks import lockfiles, locks, node_pins
-from fp.checks.findings import Check, Finding, Side, differing, some
+from msgspec import UNSET
+
+from fp.checks import lockfiles, locks, node_pins, unknowns
+from fp.checks.findings import Check, Finding, Side, change_of, difference, differing, some, whereabouts
 from fp.checks.packages import ABSENT, BUILD, BYTES, METADATA, ONE_SIDED, UNREADABLE, VERSION
 from fp.receipts.facts import Node, NodePackage
 
@@ -34,11 +36,23 @@ _SOURCE = re.compile(r"(?!build/).*\.(c?js|mjs|ts|json)")
 def alone(side: Side) -> Iterator[Finding]:
     if node := side.facts.node:
         for path, problem in node.broken.items():
-            yield METADATA(path, f"{path} {problem}", cause=f"node {path.rpartition('node_modules/')[2]}")
+            yield broken(path, problem)
         for path in node.unreadable:
             yield UNREADABLE(path, f"{path} cannot be read")
-        for folder, names in node.outer.items():
+        has_manifest = any(lockfiles.name_of(path) == "package.json" for path in lockfiles.paths(side))
+        if has_manifest and UNSET in (node.npm_settings, node.outer):
+            summary = "The receipt does not record npm's settings, or what Node can import from above the checkout"
+            yield unknowns.PACKAGES("node", summary, advice="Record it again.")
+        for folder, names in (node.outer or {}).items():
             yield OUTER(folder, f"Node can import {some(names)} from {folder}, above the checkout")
+
+
+def broken(path: str, problem: str) -> Finding:
+    return METADATA(path, f"{path} {problem}", cause=f"node {path.rpartition('node_modules/')[2]}")
+
+
+def traits(side: Side) -> set[Hashable]:
+    return {package.files for package in side.facts.node.packages.values()} if side.facts.node else set()
 
 
 def _by_name(node: Node, skipped: tuple[str, ...]) -> dict[str, dict[str, list[NodePackage]]]:
@@ -60,11 +74,11 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     for folder in sorted(lonely):
         is_here = folder[:-1] in _filled(theirs)
         fit = next((fit for fit in fits if folder == lockfiles.folder_of(fit.path) + "node_modules/"), None)
-        summary = (
-            f"{folder} is here, but not on {base.name}" if is_here else f"{folder} is on {base.name}, but not here"
-        )
+        change = change_of(not is_here, is_here)
         advice = f"{locks.remedy(fit.lock, fit.path)}." if fit and not is_here else None
-        yield ABSENT(folder, summary, cause=folder[:-1], advice=advice)
+        yield ABSENT(
+            folder, f"{folder} {difference(change, base, side)}", cause=folder[:-1], change=change, advice=advice
+        )
     before, after = _by_name(ours, lonely), _by_name(theirs, lonely)
     same_lock = lockfiles.paths(base) == lockfiles.paths(side)
     for name in differing(before, after):
@@ -72,11 +86,13 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         both_locked = same_lock and all(any(fit.pins(name) for fit in each) for each in (base_fits, fits))
         cause = f"node {name}"
         if not old or not new:
-            where = f"here, but not on {base.name}" if new else f"on {base.name}, but not here"
+            change = change_of(old, new)
+            where = whereabouts(change, base, side)
             check = BUILD if both_locked and base.platform != side.platform else ONE_SIDED
             for fit in (fit for fit in fits if name in fit.outside):
-                check, where = locks.OUTSIDE, f"here, but is not in {fit.path}"
-            yield check(name, f"{name} {old or new} is installed {where}", old or None, new or None, cause=cause)
+                check, where = locks.OUTSIDE, f"{side.place}, but is not in {fit.path}"
+            summary = f"{name} {old or new} is installed {where}"
+            yield check(name, summary, old or None, new or None, cause=cause, change=change)
         elif old != new:
             summary, advice = f"{name} is {new}; {base.name} has {old}", None
             for fit in (fit for fit in fits if name in fit.other):
@@ -90,10 +106,12 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
 
 
 def _settings(base: Side, side: Side, ours: Node, theirs: Node) -> Iterator[Finding]:
+    if ours.npm_settings is UNSET or theirs.npm_settings is UNSET:
+        return  # `alone` says that they are not recorded
     before = {key: base.neutral(setting.value) for key, setting in ours.npm_settings.items()}
     after = {key: side.neutral(setting.value) for key, setting in theirs.npm_settings.items()}
     for key in differing(before, after):
-        settings = (node.npm_settings.get(key) for node in (ours, theirs))
+        settings = (ours.npm_settings.get(key), theirs.npm_settings.get(key))
         old, new = (f'"{setting.value}" ({setting.source})' if setting else "not set" for setting in settings)
         check = NPM_SCRIPTS if key in ("ignore-scripts", "if-present") else NPM_SETTING
         summary = f"npm's {key} is {new}; on {base.name} it is {old}"

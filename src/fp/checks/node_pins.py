@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from fp.checks import lockfiles
 from fp.checks.findings import Side
 from fp.checks.pins import asked_for
+from fp.collector.kinds import NODE_LOCKS
 from fp.locks.model import Lock, Locked, LockError
 from fp.receipts.facts import Node, NodePackage
-
-LOCK_NAMES = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
 
 
 @dataclass
@@ -48,7 +47,7 @@ def fits_of(side: Side) -> tuple[list[NodeFit], dict[str, str]]:
 def _fits(side: Side, node: Node) -> tuple[list[NodeFit], dict[str, str]]:
     by_folder: dict[str, list[NodeFit]] = defaultdict(list)
     unreadable = {}
-    locks = [path for path in lockfiles.paths(side) if lockfiles.name_of(path) in LOCK_NAMES]
+    locks = [path for path in lockfiles.paths(side) if lockfiles.name_of(path) in NODE_LOCKS]
     folders = {lockfiles.folder_of(path) for path in locks}
     for path in locks:
         folder = lockfiles.folder_of(path)

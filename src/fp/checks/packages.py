@@ -1,10 +1,10 @@
 """Installed Python packages: versions, builds and bytes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from fp.checks import lockfiles, locks, pins
-from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.checks.findings import Check, Finding, Side, change_of, differing, some, whereabouts
 from fp.collector.distributions import REPACKAGERS
 from fp.collector.folders import WITHHELD
 from fp.collector.kinds import NATIVE_SUFFIXES
@@ -119,6 +119,8 @@ def alone(side: Side) -> Iterator[Finding]:
         faults += [f"{some(distribution.missing)} is missing"] if distribution.missing else []
         if faults:
             yield RECORD(name, f"{name} {distribution.version}: {'; '.join(faults)}", cause=f"bytes {name}")
+        if not (distribution.files or distribution.editable or side.receipt.converted_from):
+            yield UNREADABLE(name, f"The receipt does not record the files of {name}")
     for name, problem in packages.broken.items():
         yield METADATA(name, problem, cause=f"package {name}")
     for path in packages.unowned:
@@ -129,13 +131,18 @@ def alone(side: Side) -> Iterator[Finding]:
         yield from _against_wheel(side, name, packages.distributions[name], wheel)
 
 
+def traits(side: Side) -> set[Hashable]:
+    packages = side.facts.packages
+    return {(name, d.version, d.files) for name, d in packages.distributions.items()} if packages else set()
+
+
 def _stray_cause(side: Side, path: str) -> str:
     is_hook = side.facts.imports and path in side.facts.imports.hooks
     return f"hook {path}" if is_hook else f"module {re.split('[/.]', path)[0]}"
 
 
 def all_unowned(side: Side, packages: Packages) -> Listing:
-    return side.objects.listing(packages.unowned_files) or packages.unowned
+    return side.objects.listing(packages.unowned_files or None) or packages.unowned
 
 
 def _against_wheel(side: Side, name: str, installed: Distribution, wheel: dict[str, str] | str) -> Iterator[Finding]:
@@ -181,11 +188,13 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         if not old or not new:
             present = old or new
             assert present
-            where = f"here, but not on {base.name}" if new else f"on {base.name}, but not here"
+            change = change_of(old, new)
+            where = whereabouts(change, base, side)
             check, versions = INSTALLER if is_seed else ONE_SIDED, (old and old.version, new and new.version)
             if name in fit.outside and fit.expectation:
-                check, where = locks.OUTSIDE, f"here, but is not in {fit.expectation.path}"
-            yield check(name, f"{name} {present.version} is installed {where}", *versions, cause=f"package {name}")
+                check, where = locks.OUTSIDE, f"{side.place}, but is not in {fit.expectation.path}"
+            summary = f"{name} {present.version} is installed {where}"
+            yield check(name, summary, *versions, cause=f"package {name}", change=change)
         elif old.is_project and new.is_project and (old.editable or new.editable or old.version != new.version):
             continue  # the tree and the import checks cover it, and its version may come from git
         elif not same_version(old.version, new.version):

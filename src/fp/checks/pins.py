@@ -78,7 +78,7 @@ def _best_fit(side: Side, markers: Markers, installed: dict[str, Distribution], 
 
 def allows(specifier: str, version: str) -> bool:
     try:
-        return SpecifierSet(specifier).contains(version, prereleases=True)
+        return any(SpecifierSet(part).contains(version, prereleases=True) for part in specifier.split("||"))
     except (InvalidSpecifier, InvalidVersion):
         return True
 

@@ -1,6 +1,6 @@
 """The project's interpreter."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from msgspec import UNSET
 
@@ -59,3 +59,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             "is another binary than on " + base.name if same_place else f"is in use; {base.name} has {ours.resolved}"
         )
         yield PATH("python", f"{theirs.resolved} {summary}", ours.resolved, theirs.resolved)
+
+
+def traits(side: Side) -> set[Hashable]:
+    python = side.facts.python
+    return {minor(python.version), python.version} if python else set()

@@ -9,7 +9,7 @@ from fp.checks import tree
 from fp.checks.findings import Check, Finding, Side, differing, some
 from fp.checks.packages import all_unowned
 from fp.receipts.facts import Snapshot
-from fp.receipts.model import Run, Tests
+from fp.receipts.model import Run
 
 FILE_CHANGED = Check(
     "run.file_changed",
@@ -32,19 +32,6 @@ OUTCOME = Check(
     "Two runs of the same command ended differently.",
     "`fp explain` finds which difference decides it, or that the result is flaky.",
 )
-HIDDEN_FAILURE = Check(
-    "run.hidden_failure",
-    "stop",
-    "The command exited with 0, although a test failed, or was collected and never run.",
-    "Let the tests' own status be the command's, which a pipe hides. Let no test end the process.",
-)
-TEST = Check(
-    "run.test",
-    "stop",
-    "A test passed on one side, and failed, was skipped or was not collected on the other.",
-    "Give the other side what the test needs. An equal exit code can hide this.",
-    many="{} tests passed on one side only",
-)
 PUT_BACK = Check(
     "run.put_back",
     "warn",
@@ -66,24 +53,11 @@ PROCESS_LEFT = Check(
     "End it, or the next run may talk to it.",
     many="The command left {} processes behind",
 )
-PLATFORM_SKIP = Check(
-    "run.platform_skip",
+INPUT_LOST = Check(
+    "run.input_lost",
     "warn",
-    "A test was skipped on one side for a reason that names its platform.",
-    "Run it on a platform that it supports.",
-    many="{} tests were skipped for the platform",
-)
-EARLIER_RED = Check(
-    "run.earlier_red",
-    "warn",
-    "For `fp gate`: the same command failed on this content elsewhere, and has not passed there since.",
-    "`fp explain` finds which difference decides it. A green replay on that host clears this.",
-)
-NO_REPORT = Check(
-    "run.no_report",
-    "warn",
-    "The report named by `--junit` was not written by this run, or cannot be read.",
-    "Have the command write it to that path.",
+    "fp was given standard input, which a command never gets.",
+    "Put the input in a committed file that the command reads. If it needs none, add `</dev/null`.",
 )
 ARGV = Check("run.argv", "warn", "Two receipts are of different commands.", "Use `fp replay` to run the same one.")
 PREPARED = Check(
@@ -98,15 +72,6 @@ NO_OUTCOME = Check(
     "The command was lost, timed out, was interrupted or did not start.",
     "Fix that, and run it again. The receipt has any output so far.",
 )
-TESTS_UNKNOWN = Check(
-    "run.tests_unknown",
-    "unknown",
-    "The two sides' per-test results cannot be compared.",
-    "Run both with the same `--junit PATH`.",
-)
-
-Results = dict[str, tuple[str, str]]
-_PLATFORM_WORDS = re.compile(r"(?i)\b(linux|mac ?os|os ?x|darwin|bsd|arm(64)?|aarch64|x86(_64)?|musl|glibc|platform)\b")
 
 
 def alone(side: Side) -> Iterator[Finding]:
@@ -119,10 +84,8 @@ def alone(side: Side) -> Iterator[Finding]:
         )
         reason = receipt.error if run.outcome == "lost" else run.reason if run.outcome != "signalled" else None
         yield NO_OUTCOME("command", f"The command {how}" + (f": {reason}" if reason else ""), observed=run.outcome)
-    if run.tests_unknown:
-        yield NO_REPORT(run.junit or "report", f"There are no per-test results: {run.tests_unknown}")
-    if run.passed and run.tests:
-        yield from _hidden_failures(side, run.tests)
+    if run.input_lost is True:
+        yield INPUT_LOST("stdin", "There was standard input, and the command did not get it")
     for command in run.left_behind:
         yield PROCESS_LEFT(command, f"`{command}` was still running when the command ended")
     if run.environment == "after" and side.facts.python:
@@ -139,20 +102,13 @@ def alone(side: Side) -> Iterator[Finding]:
                 yield PUT_BACK(path, f"{path} was written during the run, and put back", cause=f"written {path}")
 
 
-def _hidden_failures(side: Side, tests: Tests) -> Iterator[Finding]:
-    for outcome in (outcome for outcome in ("failed", "not_run") if tests.counts.get(outcome)):
-        results = side.objects.decode(tests.results, Results) or {}
-        names = some(name for name, result in results.items() if result[0] == outcome) or "a test"
-        yield HIDDEN_FAILURE(outcome, f"The command exited with 0, but {names} {_past(outcome)}", cause="exit status")
-
-
 def _files_changed(side: Side, before: Snapshot, after: Snapshot) -> Iterator[Finding]:
     if before.git and after.git and before.git.commit != after.git.commit:
         old, new = ((git.commit or "no commit")[:7] for git in (before.git, after.git))
         yield HEAD_MOVED("HEAD", f"HEAD moved from {old} to {new} during the run", before.git.commit, after.git.commit)
     if not before.tree or not after.tree:
         return
-    changes: dict[str, tree.Change] = {}
+    changes: dict[str, tree.FileChange] = {}
     if before.tree.files != after.tree.files:
         first, second = side.objects.listing(before.tree.files), side.objects.listing(after.tree.files)
         changes = {"A file": "content"} if first is None or second is None else tree.changes_between(first, second)
@@ -212,38 +168,6 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     if ours.argv != theirs.argv:
         old, new = shlex.join(ours.argv), shlex.join(theirs.argv)
         yield ARGV("argv", f"The command is `{new}`; {base.name} ran `{old}`", old, new)
-    elif ours.has_outcome and theirs.has_outcome:
-        if ours.ending != theirs.ending:
-            summary = f"The command ended with {theirs.ending}; on {base.name}, with {ours.ending}"
-            yield OUTCOME("command", summary, ours.ending, theirs.ending)
-        yield from _tests(base, side, ours, theirs)
-
-
-def _tests(base: Side, side: Side, ours: Run, theirs: Run) -> Iterator[Finding]:
-    if not (ours.tests or theirs.tests or ours.tests_unknown or theirs.tests_unknown) or base.receipt.converted_from:
-        return
-    if ours.tests and theirs.tests and ours.tests.results == theirs.tests.results:
-        return
-    before = base.objects.decode(ours.tests.results, Results) if ours.tests else None
-    after = side.objects.decode(theirs.tests.results, Results) if theirs.tests else None
-    if before is None or after is None or (ours.tests and theirs.tests and ours.tests.source != theirs.tests.source):
-        lacking = base.name if before is None else "this side" if after is None else None
-        summary = (
-            f"There are no per-test results from {lacking}"
-            if lacking
-            else "The per-test results come from different reports"
-        )
-        yield TESTS_UNKNOWN("tests", summary)
-        return
-    for name in differing(before, after):
-        (old, old_reason), (new, new_reason) = (results.get(name, ("not collected", "")) for results in (before, after))
-        if old == new or "passed" not in (old, new):
-            continue
-        reason = old_reason or new_reason
-        is_explained = base.platform != side.platform and _PLATFORM_WORDS.search(reason)
-        summary = f"{name} {_past(new)} here, but {_past(old)} on {base.name}" + (f" ({reason})" if reason else "")
-        yield (PLATFORM_SKIP if is_explained else TEST)(name, summary, old, new)
-
-
-def _past(outcome: str) -> str:
-    return outcome if outcome.endswith("ailed") or outcome == "passed" else f"was {outcome.replace('_', ' ')}"
+    elif ours.has_outcome and theirs.has_outcome and ours.ending != theirs.ending:
+        summary = f"The command ended with {theirs.ending}; on {base.name}, with {ours.ending}"
+        yield OUTCOME("command", summary, ours.ending, theirs.ending)

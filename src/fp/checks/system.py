@@ -1,6 +1,6 @@
 """The machine: platform, umask and limits."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from fp.checks.findings import Check, Finding, Side, differing
 from fp.receipts.facts import System
@@ -63,3 +63,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
 
 def _os(system: System) -> str | None:
     return f"{system.os} ({system.distribution})" if system.distribution else system.os
+
+
+def traits(side: Side) -> set[Hashable]:
+    system = side.facts.system
+    return {side.platform, system.umask, *system.limits.items()} if system else set()

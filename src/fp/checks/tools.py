@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 
-from fp.checks.findings import Check, Finding, Side, differing
+from msgspec import UNSET
+
+from fp.checks.findings import Check, Finding, Side, change_of, whereabouts
+from fp.checks.unknowns import NOT_RECORDED
 from fp.collector.probes.tools import TOOLS
+from fp.receipts.facts import Tool
 
 TOOL = Check(
     "env.tool",
@@ -13,6 +17,7 @@ TOOL = Check(
     many="{} tools differ",
     fold_over=1,
 )
+_STUBS = ("npm", "cargo")  # whose digest says nothing of their version
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
@@ -21,16 +26,26 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         return
     runs = [one.receipt.run for one in (base, side)]
     same_program = runs[0] and runs[1] and runs[0].argv[0] == runs[1].argv[0]
-    for name in differing(*({name: tool.identity for name, tool in tools.items()} for tools in (ours, theirs))):
+    is_older = any(tool.version is UNSET for tool in (*ours.values(), *theirs.values()))
+    for name in sorted(ours.keys() | theirs.keys()):
         old, new = ours.get(name), theirs.get(name)
         if name.startswith("python") or (name not in TOOLS and not same_program):
             continue
-        if not old or not new:
-            where = f"on PATH ({new.path}), but not on {base.name}" if new else f"on {base.name}, but not on PATH here"
-            yield TOOL(name, f"{name} is {where}", old and old.path, new and new.path)
-        elif " " in old.identity and " " in new.identity:
-            before, after = (tool.identity.partition(" ")[2] for tool in (old, new))
-            yield TOOL(name, f"{name} is {after}; {base.name} has {before}", before, after)
+        if is_older and (name == "rustc" or (name in _STUBS and old and new and old.identity == new.identity)):
+            yield NOT_RECORDED(name, f"An older fp did not record the version of {name}, so it was not compared")
+        elif old and new:
+            yield from _identities(base, name, old, new)
         else:
-            summary = f"{name} is {new.resolved}, another program than {base.name}'s {old.resolved}"
-            yield TOOL(name, summary, old.resolved, new.resolved)
+            change, paths = change_of(old, new), (old and old.path, new and new.path)
+            yield TOOL(name, f"{name} is on PATH {whereabouts(change, base, side)}", *paths, change=change)
+
+
+def _identities(base: Side, name: str, old: Tool, new: Tool) -> Iterator[Finding]:
+    before, after = (tool.version or tool.identity.partition(" ")[2] for tool in (old, new))
+    if before and after and before != after:
+        yield TOOL(name, f"{name} is {after}; {base.name} has {before}", before, after)
+    elif old.identity != new.identity:
+        summary = f"{name} is {new.resolved}, another program than {base.name}'s {old.resolved}"
+        yield TOOL(name, summary, old.resolved, new.resolved)
+    elif None in (old.version, new.version) or new.identity == "unreadable":
+        yield TOOL(name, f"{name} ({new.path}) did not say its version, so it may be another than {base.name}'s")

@@ -1,10 +1,10 @@
 """The checkout's files, and the files around them that git was told to ignore."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple
 
-from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.checks.findings import Check, Finding, Side, change_of, difference, differing, some
 from fp.collector.kinds import is_secret, is_set_aside
 from fp.receipts.objects import Listing
 
@@ -77,7 +77,7 @@ UNREADABLE = Check(
     many="{} files cannot be compared",
 )
 
-Change = Literal["content", "mode", "line-endings", "added", "removed"]
+FileChange = Literal["content", "mode", "line-endings", "added", "removed"]
 
 
 class Entry(NamedTuple):
@@ -99,9 +99,9 @@ def _composed(listing: Listing) -> Listing:
     return composed if len(composed) == len(listing) else listing
 
 
-def changes_between(before: Listing, after: Listing) -> dict[str, Change]:
+def changes_between(before: Listing, after: Listing) -> dict[str, FileChange]:
     before, after = _composed(before), _composed(after)
-    changes: dict[str, Change] = {}
+    changes: dict[str, FileChange] = {}
     for path in differing(before, after):
         if path not in before or path not in after:
             changes[path] = "added" if path in after else "removed"
@@ -111,13 +111,13 @@ def changes_between(before: Listing, after: Listing) -> dict[str, Change]:
     return changes
 
 
-def changes(base: Side, side: Side) -> dict[str, Change] | None:
+def changes(base: Side, side: Side) -> dict[str, FileChange] | None:
     """None if the file lists are not at hand."""
     ours, theirs = base.facts.tree, side.facts.tree
     if not ours or not theirs:
         return None
 
-    def compute() -> dict[str, Change] | None:
+    def compute() -> dict[str, FileChange] | None:
         before, after = base.objects.listing(ours.files), side.objects.listing(theirs.files)
         return None if before is None or after is None else changes_between(before, after)
 
@@ -143,18 +143,18 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         return
     for path in differing(ours.test_config, theirs.test_config):
         how = "is above the checkout" if path.startswith("../") else "is ignored by git"
-        where = _where(path in ours.test_config, path in theirs.test_config, base)
-        yield TEST_CONFIG(path, f"{path} {where}; it {how}, but takes effect", cause=f"path {path}")
+        change = change_of(path in ours.test_config, path in theirs.test_config)
+        summary = f"{path} {difference(change, base, side)}; it {how}, but takes effect"
+        yield TEST_CONFIG(path, summary, cause=f"path {path}", change=change)
     files = list(_files(base, side))
     yield from files
     yield from _withheld(base, side, explained=any(finding.severity == "stop" for finding in files))
     yield from _ignored(base, side)
 
 
-def _where(in_base: bool, in_side: bool, base: Side) -> str:
-    if in_base and in_side:
-        return f"differs from {base.name}'s"
-    return f"is here, but not on {base.name}" if in_side else f"is on {base.name}, but not here"
+def traits(side: Side) -> set[Hashable]:
+    tree = side.facts.tree
+    return {tree.files, tree.ignored, *tree.test_config.items()} if tree else set()
 
 
 def _advice(base: Side, side: Side) -> str | None:
@@ -191,7 +191,7 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
             old, new = (_mode(one, path) for one in (base, side))
             yield MODE(path, f"{path} is {new}, but {old} on {base.name}", old, new, cause=cause)
         else:
-            where = _where(change != "added", change != "removed", base)
+            moved = change_of(change != "added", change != "removed")
             is_pointer = (path in ours.lfs_pointers) != (path in theirs.lfs_pointers) and change == "content"
             if (
                 is_pointer
@@ -200,7 +200,7 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
             ):
                 yield LFS(path, f"{path} is an LFS pointer on one side, and its content on the other", cause=cause)
             else:
-                yield CONTENT(path, f"{path} {where}", cause=cause, advice=advice)
+                yield CONTENT(path, f"{path} {difference(moved, base, side)}", cause=cause, change=moved, advice=advice)
     for name, paths in submodules.items():
         if paths:
             old, new = (_submodule_head(one, name) for one in (base, side))
@@ -292,8 +292,9 @@ def _ignored(base: Side, side: Side) -> Iterator[Finding]:
         old, new = (listing.get(path) for listing in names)
         if path in excused or (old and new and old.partition(" ")[2] == new.partition(" ")[2]):
             continue
-        where = _where(bool(old), bool(new), base)
-        if "personal" in (old, new):
-            yield PERSONAL(path, f"The personally excluded {path} {where}")
+        change = change_of(old, new)
+        if "personal" in (old, new) and not is_secret(path.rpartition("/")[2]):
+            yield PERSONAL(path, f"The personally excluded {path} {difference(change, base, side)}", change=change)
         else:
-            yield IGNORED(path, f"The ignored {path} {where}", cause=f"path {path}")
+            summary = f"The ignored {path} {difference(change, base, side)}"
+            yield IGNORED(path, summary, cause=f"path {path}", change=change)

@@ -1,12 +1,10 @@
 """All that a command prints: its result, its progress, a command's live output, and questions."""
 
 import contextlib
-import fcntl
 import getpass
 import json
 import os
 import sys
-import termios
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +16,7 @@ import typer
 
 from fp.cli.messages import say
 from fp.cli.options import Format
+from fp.collector.stdin import has_unread_input
 from fp.errors import UsageError
 from fp.report import markdown, terminal
 from fp.report.blocks import View, printable
@@ -92,10 +91,8 @@ class Console(Observer):
                 return False
         return True
 
-    def warn_of_input(self) -> None:
-        with contextlib.suppress(OSError):
-            if not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))):
-                self.notice("standard input is not passed on, since a receipt could not replay it")
+    def has_unread_input(self) -> bool:
+        return has_unread_input()
 
     def notice(self, text: str) -> None:
         with self._lock:

@@ -64,10 +64,11 @@ def show(
     from fp.report import receipts
     from fp.report.blocks import Verbatim, View, printable
     from fp.workflows.assess import Assessor
+    from fp.workflows.references import find
 
     console = Console(style)
     with workspace(console, inventory, store) as space:
-        stored = space.find(reference)
+        stored = find(space, reference)
         receipt = stored.receipt
         if freeze:
             if not receipt.subject.packages:
@@ -99,9 +100,10 @@ def export(
     from fp.cli.console import Console, print_json, workspace
     from fp.receipts import exchange, in_toto
     from fp.workflows.assess import Assessor
+    from fp.workflows.references import find
 
     with workspace(Console(Format.JSON), inventory, store) as space:
-        stored = space.find(reference)
+        stored = find(space, reference)
         if style is ExportFormat.JSON:
             return print_json(exchange.export(space.store, stored))
         assessor = Assessor(space)

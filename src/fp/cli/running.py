@@ -8,7 +8,6 @@ import typer
 from fp.cli import options as o
 from fp.cli.options import Format
 from fp.collector.portable import portable
-from fp.errors import UsageError
 from fp.report.blocks import printable
 
 if TYPE_CHECKING:
@@ -39,14 +38,7 @@ def run(
 
     console = Console(style)
     with workspace(console, inventory, store, workdir) as space:
-        argv = (
-            [*map(portable, words), *([] if ctx.obj is None else ["--", *ctx.obj])]
-            if words
-            else ctx.obj or space.inventory.command
-        )
-        if not argv:
-            raise UsageError("Give the command after `--`, as in `fp run -- pytest -q`.")
-        console.warn_of_input()
+        argv = [*map(portable, words), *([] if ctx.obj is None else ["--", *ctx.obj])] if words else ctx.obj or []
         report = run(space, host, argv, timeout, junit, Options(verify_wheels=verify_wheels))
         console.show(comparison.view(report, everything=everything), beside_output=True)
         raise typer.Exit(exit_code_of(report, space.connector.interrupted))
@@ -54,7 +46,9 @@ def run(
 
 def _confirm_stranger(console: "Console", stored: "Stored | None", command: str) -> None:
     if stored and not stored.witnessed:
-        console.confirm(f"{stored.id} was pulled or imported, so its command may be anyone's:\n  {printable(command)}")
+        console.confirm(
+            f"{stored.id} was not witnessed by this controller, so its command may be anyone's:\n  {printable(command)}"
+        )
 
 
 def replay(
@@ -109,7 +103,7 @@ def gate(
     revision: Annotated[str | None, typer.Argument(metavar="REV", help="Default: the working tree.")] = None,
     hosts: o.Hosts = None,
     trust_imported: Annotated[
-        bool, typer.Option("--trust-imported", help="Count pulled and imported receipts too.")
+        bool, typer.Option("--trust-imported", help="Count receipts that were not witnessed here too.")
     ] = False,
     strict: o.Strict = False,
     style: o.FormatChoice = Format.TEXT,
@@ -129,7 +123,7 @@ def gate(
     console = Console(style, shows_progress=False)
     with workspace(console, inventory, store) as space:
         result = gate.gate(space, revision, hosts or [], ctx.obj or [], Options(strict), trust=trust_imported)
-        console.show(view(for_pull_request(space, result, Options(strict)) if style is Format.MARKDOWN else result))
+        console.show(view(result, for_pull_request(space, result) if style is Format.MARKDOWN else None))
         finish(space, 0 if result.passed else 1)
 
 
@@ -154,10 +148,11 @@ def explain(
     from fp.cli.console import Console, finish, workspace
     from fp.report.explanation import view
     from fp.workflows import explain
+    from fp.workflows.references import find
 
     console = Console(style)
     with workspace(console, inventory, store, workdir) as space:
-        pair = space.find(good), space.find(bad)
+        pair = find(space, good), find(space, bad)
         argv = explain.command_of(*pair, ctx.obj or [])
         for stored in () if yes else pair:
             _confirm_stranger(console, stored, shlex.join([*explain.settings_of(space, stored), *argv]))

@@ -15,7 +15,6 @@ from urllib.parse import quote
 from . import hashing, kinds, programs
 
 LARGEST_COPY = 1 << 20  # larger native libraries are linked, since they can run to gigabytes
-_NODE_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock")
 _NAMES_A_CHECKOUT = re.compile(r".*\.pth|.*\.egg-link|_.*editable.*\.py|direct_url\.json")
 
 
@@ -93,7 +92,7 @@ def copy_node_modules(old_root: str, root: str) -> List[str]:
 def _deciding_files(package_folder: str, root: str) -> List[str]:
     folder = package_folder
     while programs.is_within(folder, root):
-        locks = [folder + "/" + name for name in _NODE_LOCKS if os.path.exists(folder + "/" + name)]
+        locks = [folder + "/" + name for name in kinds.NODE_LOCKS if os.path.exists(folder + "/" + name)]
         if locks:
             return locks
         folder = os.path.dirname(folder)

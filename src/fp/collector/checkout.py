@@ -91,7 +91,8 @@ class _Walk:
             while folder and folder not in self.tracked_folders:
                 self.tracked_folders.add(folder)
                 folder = folder.rpartition("/")[0]
-        self.own_files = set(scene.request.get("own_files", ()))
+        usual = (os.path.join(scene.workdir, name) for name in kinds.OWN_FILES)
+        self.own_files = {*scene.request.get("own_files", ()), *kinds.OWN_FILES, *map(checkout.shown, usual)}
 
     def run(self) -> None:
         level = [self.prefix]
@@ -139,7 +140,7 @@ class _Walk:
                 strangers[path] = is_folder
 
     def _set_aside(self, path: str, entry: "os.DirEntry[str]") -> bool:
-        if entry.name in (".git", kinds.STORE, *kinds.INVENTORIES) or path in self.own_files:
+        if entry.name == ".git" or path in self.own_files:
             return True
         if os.path.isdir(entry.path):
             kind = kinds.folder_kind(entry.name, entry.path)

@@ -6,6 +6,13 @@ from typing import Optional
 
 STORE = ".receipts"
 INVENTORIES = ("inventory.yaml", "inventory.yml")
+OWN_FILES = (STORE, *INVENTORIES)  # fp's own, if they are at the root or in the workdir
+
+VENV_NAMES = (".venv", "venv")
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+OTHER_MANIFESTS = ("package.json", "Cargo.toml", "go.mod")
+NODE_LOCKS = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+_PROJECT_MARKS = (*PYTHON_MANIFESTS, "Pipfile", "requirements.txt", *OTHER_MANIFESTS, *VENV_NAMES)
 
 _CACHES = frozenset(
     """
@@ -39,8 +46,7 @@ _CODE_SUFFIXES = (
 
 # Their text goes to the controller, which parses it.
 _PARSED_LOCK = re.compile(
-    r"(uv|poetry|pdm|Pipfile|yarn|Cargo)\.lock|pylock(\.[^.]+)?\.toml|package-lock\.json|npm-shrinkwrap\.json"
-    r"|pnpm-lock\.yaml|go\.sum"
+    "|".join([r"(uv|poetry|pdm|Pipfile|Cargo)\.lock|pylock(\.[^.]+)?\.toml|go\.sum", *map(re.escape, NODE_LOCKS)])
 )
 _PARSED_MANIFEST = re.compile(
     r"pyproject\.toml|Pipfile|package\.json|go\.mod|(.*[-_.])?(requirements|constraints)([-_.].*)?\.(txt|in|lock)"
@@ -55,6 +61,10 @@ _DEPENDENCY_SUFFIXES = tuple(
     .lock .lockb .toml .json .yaml .yml .sum .mod .txt .in .cfg file setup.py
     """.split()
 )
+
+
+def has_project_mark(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in _PROJECT_MARKS)
 
 
 def folder_kind(name: str, path: str) -> Optional[str]:
@@ -77,7 +87,7 @@ def is_set_aside(path: str) -> bool:
     """Whether, going by names alone, this file is left out of the tree unless git tracks it."""
     *folders, name = path.split("/")
     is_inside = any(f in _CACHES | _EDITOR_FOLDERS | _ENVIRONMENTS or f.endswith(".egg-info") for f in folders)
-    return is_inside or name in INVENTORIES or is_litter(name) or is_secret(name)
+    return is_inside or path in INVENTORIES or is_litter(name) or is_secret(name)
 
 
 def is_litter(name: str) -> bool:
@@ -98,7 +108,11 @@ def is_test_config(name: str) -> bool:
 
 
 def is_code(name: str) -> bool:
-    return name.endswith(_CODE_SUFFIXES) or name in ("Makefile", "GNUmakefile") or is_test_config(name)
+    return (
+        name.endswith(_CODE_SUFFIXES)
+        or name in ("Makefile", "makefile", "GNUmakefile", "justfile")
+        or is_test_config(name)
+    )
 
 
 def is_collected(path: str) -> bool:

@@ -22,15 +22,27 @@ def npm_settings(scene: Scene) -> Dict[str, Tuple[str, str]]:
     def configured(key: str) -> str:
         return scene.environ.get(variables.get(key, ""), "")
 
+    user = configured("userconfig") or scene.home + "/.npmrc"
     node = programs.which("node", scene.environ.get("PATH", ""), scene.workdir)
-    prefix = configured("prefix") or (os.path.dirname(os.path.dirname(os.path.realpath(node))) if node else "")
-    files = [configured("globalconfig") or prefix + "/etc/npmrc", configured("userconfig") or scene.home + "/.npmrc"]
-    settings = {}
-    for path in filter(os.path.isfile, [*files, scene.workdir + "/.npmrc"]):
-        for key, equals, value in re.findall(r"(?m)^\s*({})[ \t]*(?:(=)([^;#\n]*)|$)".format(_KEY), text_of(path)):
-            settings[key] = value.strip().strip("\"'") if equals else "true", checkout_of(scene).shown(path)
+    prefix = configured("prefix") or _read(user, "prefix").get("prefix", "")
+    prefix = prefix or (os.path.dirname(os.path.dirname(os.path.realpath(node))) if node else "")
+    prefix = re.sub(r"^(~|\$\{HOME\})", lambda _: scene.home, prefix)
+    pnpm = (scene.environ.get("XDG_CONFIG_HOME") or scene.home + "/.config") + "/pnpm/rc"
+    files = [(path, "|".join(RUN_SETTINGS)) for path in ("/etc/npmrc", pnpm, scene.home + "/.yarnrc")]
+    files += [
+        (path, _KEY) for path in (configured("globalconfig") or prefix + "/etc/npmrc", user, scene.workdir + "/.npmrc")
+    ]
+    settings = {
+        key: (value, checkout_of(scene).shown(path)) for path, keys in files for key, value in _read(path, keys).items()
+    }
     for key, name in variables.items():
         key = key if key.startswith("@") else key.replace("_", "-")
         if scene.environ[name] and re.fullmatch(_KEY, key):
             settings[key] = scene.environ[name], name
     return settings
+
+
+def _read(path: str, keys: str) -> Dict[str, str]:
+    """A key alone means true. Yarn's file has a space where the others have `=`."""
+    lines = re.findall(r"""(?m)^\s*["']?({})["']?(?:[ \t]*(=)|[ \t]|$)([^;#\n]*)""".format(keys), text_of(path))
+    return {key: value.strip().strip("\"'") or ("" if equals else "true") for key, equals, value in lines}

@@ -3,11 +3,10 @@
 import re
 from typing import Dict, List, Set
 
-from . import hashing
+from . import hashing, kinds
 from .checkout import checkout_of
 from .scene import Scene, once
 
-_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src/", "lib/", "python/", "")
 _NOT_THE_PRODUCT = frozenset(
     """
@@ -16,7 +15,7 @@ _NOT_THE_PRODUCT = frozenset(
     """.split()
 )
 _SIGN_OF_PYTHON = re.compile(
-    r"pyproject\.toml|setup\.(py|cfg)|Pipfile|requirements.*\.txt|(__init__|test.*|.*_test)\.py"
+    "|".join([*map(re.escape, kinds.PYTHON_MANIFESTS), r"Pipfile|requirements.*\.txt|(__init__|test.*|.*_test)\.py"])
 )
 _MOST_MODULES = 200
 
@@ -30,7 +29,7 @@ def project_folders(scene: Scene) -> List[str]:
     """The root, and each folder of a monorepo that has a manifest. Each is "" or ends in a slash."""
     folders = {""}
     for path in checkout_of(scene).files:
-        if path.endswith(_MANIFESTS) and path.rpartition("/")[2] in _MANIFESTS:
+        if path.endswith(kinds.PYTHON_MANIFESTS) and path.rpartition("/")[2] in kinds.PYTHON_MANIFESTS:
             *parts, _ = path.split("/")
             if not _NOT_THE_PRODUCT.intersection(parts):
                 folders.add("".join(part + "/" for part in parts))
@@ -41,7 +40,7 @@ def project_folders(scene: Scene) -> List[str]:
 def is_another_language(scene: Scene) -> bool:
     """A Node, Rust or Go project with no sign of Python, to which the machine's own Python is nothing."""
     names = {path.rpartition("/")[2] for path in checkout_of(scene).files}
-    is_other = not names.isdisjoint(("package.json", "Cargo.toml", "go.mod"))
+    is_other = not names.isdisjoint(kinds.OTHER_MANIFESTS)
     return is_other and not any(map(_SIGN_OF_PYTHON.fullmatch, names))
 
 

@@ -3,7 +3,7 @@
 import os
 from typing import IO, Dict, List, Optional, Sequence, Tuple, Union
 
-from . import programs
+from . import kinds, programs
 from .recorder import Failure
 
 GIT = ["git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0"]
@@ -33,12 +33,17 @@ def find_root(folder: str) -> Optional[str]:
     return folder
 
 
+def is_project(folder: str) -> bool:
+    """A home that is kept in git is not a project for that reason alone."""
+    return find_root(folder) not in (None, os.path.expanduser("~")) or kinds.has_project_mark(folder)
+
+
 def workdir_around(cwd: str) -> str:
     """The project that someone in `cwd` is working on: the nearest folder with a venv, else the checkout."""
     root, folder = find_root(cwd), cwd
-    marks = [".venv/pyvenv.cfg", "venv/pyvenv.cfg"] + ([] if root else ["pyproject.toml", "package.json"])
     while folder not in (root, "/", os.path.expanduser("~")):
-        if any(os.path.exists(os.path.join(folder, mark)) for mark in marks):
+        has_venv = any(os.path.exists(os.path.join(folder, name, "pyvenv.cfg")) for name in kinds.VENV_NAMES)
+        if has_venv or (not root and kinds.has_project_mark(folder)):
             return folder
         folder = os.path.dirname(folder)
     return root if root and folder == root and (root == cwd or root != os.path.expanduser("~")) else cwd

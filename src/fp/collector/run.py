@@ -9,14 +9,16 @@ import time
 from typing import Callable, Dict, List, Optional, Sequence
 
 from . import hashing, processes, programs, redact
+from .argv import is_python, launcher_in
 from .checkout import checkout_of
 from .command import execute
 from .probes.python import interpreter_of, report_of, search_path_of
 from .project import is_another_language
-from .recorder import Failure, Recorder, reason_for
+from .recorder import Failure, Recorder
+from .results import Results
 from .scene import Scene, known_secrets
 from .snapshot import require_workdir, take_snapshot
-from .watching import Watch, launcher_in
+from .watching import Watch
 
 MOST = 100
 
@@ -83,7 +85,8 @@ def record_run(
         record(added_env={name: scene.scrub(value) for name, value in added.items()}, started_at=timestamp())
         recorder.sync()
         started = time.monotonic()
-        outcome = execute(recorder, argv, cwd, {**scene.environ, **added}, secrets, scene.request.get("timeout"))
+        with watch.reports.reading():
+            outcome = execute(recorder, argv, cwd, {**scene.environ, **added}, secrets, scene.request.get("timeout"))
         record(seconds=round(time.monotonic() - started, 3), finished_at=timestamp())
         record(exit_code=outcome.exit_code, signal=outcome.signal, reason=outcome.reason, outcome=outcome.outcome)
         if outcome.outcome == "not_started":
@@ -91,7 +94,7 @@ def record_run(
         watch.read_notes()
         after = scene.again()
         record(left_behind=_left_behind(scene, outcome.group), old_modules=sorted(watch.old_modules)[:MOST])
-        record(**_test_results(after, watch, root, secrets))
+        record(**_test_results(after, watch.results, root, secrets), plugins=sorted(watch.plugins))
         record(**_settle_interpreter(scene, after, watch, launcher))
         record(rewritten=_rewritten(scene.stamps, root))
         take_snapshot(recorder, after, "after")
@@ -104,7 +107,7 @@ def record_run(
 
 def _adopt_interpreter(scene: Scene, program: str) -> None:
     """If the program is a Python, or a script that names one, that is the interpreter to describe."""
-    if not re.fullmatch(r"(python|pypy)[\d.]*t?", os.path.basename(program)):
+    if not is_python(program):
         try:
             first = os.fsdecode(next(hashing.blocks(program), b"")[:500])
         except OSError:
@@ -142,22 +145,18 @@ def _settle_interpreter(before: Scene, after: Scene, watch: Watch, launcher: Opt
     return {"environment": "after" if other or launcher else "before"}
 
 
-def _test_results(scene: Scene, watch: Watch, root: str, secrets: Sequence[str]) -> Dict[str, object]:
-    try:
-        reported = watch.tests()
-    except (Failure, OSError) as error:
-        return {"tests_unknown": reason_for(error)}
-    if reported is None:
-        return {}
-
+def _test_results(scene: Scene, results: Results, root: str, secrets: Sequence[str]) -> Dict[str, object]:
     def clean(text: str) -> str:
         return redact.scrub(text.replace(root, "<checkout>"), redact.distinctive(secrets))
 
-    tests = {clean(name): [outcome, clean(reason)] for name, (outcome, reason) in reported[1].items()}
-    counts: Dict[str, int] = {}
-    for outcome, _ in tests.values():
-        counts[outcome] = counts.get(outcome, 0) + 1
-    return {"tests": {"source": reported[0], "counts": counts, "results": scene.keep_listing(tests)}}
+    fields: Dict[str, object] = {"tests_unknown": clean(results.problems[0])} if results.problems else {}
+    if results.sources:
+        cleaned = Results()  # masking can give two tests one id, and the worse must stand
+        for test, (outcome, reason) in results.tests.items():
+            cleaned.add(clean(test), outcome, clean(reason))
+        source, listing = "+".join(sorted(results.sources)), scene.keep_listing(cleaned.tests)
+        fields["tests"] = {"source": source, "counts": results.counts(), "results": listing}
+    return fields
 
 
 def _left_behind(scene: Scene, group: Optional[int]) -> List[str]:

@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
-from . import borrow, programs, redact
+from . import borrow, kinds, programs, redact
 from .command import execute
 from .probes.python import ask_interpreter, interpreter_of
 from .project import project_modules
@@ -121,7 +121,7 @@ def _run_setup(recorder: Recorder, scene: Scene, setup: str, first: Optional[str
 
 
 def _built_interpreter(scene: Scene) -> Optional[str]:
-    for candidate in (scene.request.get("python"), ".venv/bin/python", "venv/bin/python"):
+    for candidate in (scene.request.get("python"), *(name + "/bin/python" for name in kinds.VENV_NAMES)):
         if candidate and "/" in candidate and not candidate.startswith(("/", "~", "..")):
             if os.path.exists(os.path.join(scene.workdir, candidate)):
                 return os.path.normpath(os.path.join(scene.workdir, candidate))

@@ -20,6 +20,7 @@ from .repository import find_root, workdir_around
 from .run import run_job, timestamp
 from .scene import Scene
 from .snapshot import snapshot_job
+from .stdin import has_unread_input
 
 
 class FileRecorder(Recorder):
@@ -108,6 +109,8 @@ def main(sources: Dict[str, str]) -> None:
     scene = Scene(workdir, login_environment(lc_ctype_at_start()), request, sources)
     try:
         (run_job if options.argv else snapshot_job)(recorder, scene)
+        if options.argv:
+            recorder.record(["run", "input_lost"], has_unread_input())
         receipt["complete"] = True
     except Exception as error:
         receipt["error"] = portable.portable(reason_for(error))

@@ -8,11 +8,12 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, List
+    from typing import Any
 
 NAME = "_fp_witness"
 FOLDER = os.path.dirname(__file__)
-_earlier_plugins: "List[str]" = []
+COLLECTION = "(pytest's collection)"  # stands for the tests of a session that never got to them
+_session = ""  # tells the sessions of one command apart
 
 
 def note(*fields: object) -> None:
@@ -55,13 +56,25 @@ def _note_old_modules(old_checkout: str) -> None:
 
 
 class _PytestWatch:
-    """Names this module as a plugin at the last moment, so that no other process inherits the setting."""
+    """Makes this module one of pytest's own plugins as pytest is imported, so no other process inherits that."""
 
-    @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> None:
-        if name == "_pytest.helpconfig" and not _earlier_plugins:
-            _earlier_plugins.append(os.environ.get("PYTEST_PLUGINS", ""))
-            os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [_earlier_plugins[0], NAME]))
+    is_attached = False
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> None:
+        if not cls.is_attached and hasattr(sys.modules.get("_pytest.config"), "default_plugins"):
+            import re
+
+            cls.is_attached = True
+            _load_with_pytest(True)
+            ours = r" ?('--junitxml=[^']*|--junitxml=\S*)/fp-watch-\w+/junit\.xml'?"
+            _set_or_unset("PYTEST_ADDOPTS", re.sub(ours, "", os.environ.get("PYTEST_ADDOPTS", "")))
+
+
+def _load_with_pytest(is_wanted: bool) -> None:
+    config: "Any" = sys.modules["_pytest.config"]
+    others = tuple(name for name in config.default_plugins if name != NAME)
+    config.default_plugins = (*others, NAME) if is_wanted else others
 
 
 def _set_or_unset(name: str, value: str) -> None:
@@ -71,21 +84,42 @@ def _set_or_unset(name: str, value: str) -> None:
         os.environ.pop(name, None)
 
 
-def pytest_addoption() -> None:
-    """The first hook to be called. Tests, and whatever they start, see the environment as it was."""
-    _set_or_unset("PYTEST_PLUGINS", _earlier_plugins[0])
-    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    _set_or_unset("PYTHONPATH", os.pathsep.join(entry for entry in entries if "/fp-watch-" not in entry))
+def pytest_load_initial_conftests(early_config: "Any") -> None:
+    """Until the session ends, fp is out of sight: of the tests, and of any pytest that they start."""
+    global _session
+    _session = os.urandom(8).hex()
+    path = os.environ.get("PYTHONPATH", "")
+    _set_or_unset("PYTHONPATH", os.pathsep.join(entry for entry in path.split(os.pathsep) if "/fp-watch-" not in entry))
+    _load_with_pytest(False)
+    early_config.add_cleanup(lambda: _set_or_unset("PYTHONPATH", path))
+    early_config.add_cleanup(lambda: _load_with_pytest(True))
     note("pytest", sys.executable, sys.prefix)
+    if not any(getattr(early_config.known_args_namespace, name, False) for name in ("help", "version", "markers")):
+        note("planned", _session, [COLLECTION])
+
+
+def pytest_sessionstart(session: "Any") -> None:
+    note("plugins", [dist.project_name for _, dist in session.config.pluginmanager.list_plugin_distinfo()])
+
+
+def pytest_deselected(items: "Any") -> None:
+    note("deselected", [item.nodeid for item in items])
 
 
 def pytest_runtestloop(session: "Any") -> None:
-    if not any(getattr(session.config.option, name, False) for name in ("collectonly", "setuponly")):
-        note("planned", [item.nodeid for item in getattr(session, "items", ())])
+    is_dry = any(getattr(session.config.option, name, False) for name in ("collectonly", "setuponly"))
+    note("planned", _session, [] if is_dry else [item.nodeid for item in getattr(session, "items", ())])
 
 
 def pytest_runtest_teardown(item: "Any") -> None:
-    note("finished", item.nodeid)  # a plugin may give its report another name
+    note("finished", _session, item.nodeid)  # a plugin may give its report another name
+
+
+def pytest_sessionfinish(session: "Any", exitstatus: int) -> None:
+    """A plugin, such as xdist, may have run the tests in a loop of its own."""
+    nothing_to_run = 5
+    if exitstatus in (0, nothing_to_run) or session.testsfailed:
+        note("finished", _session, COLLECTION)
 
 
 def pytest_collectreport(report: "Any") -> None:

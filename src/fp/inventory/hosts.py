@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fp.inventory.model import LOCAL, Host
+from fp.inventory.model import ALL, LOCAL, MAJORITY, PREVIOUS, Host
 from fp.inventory.nodes import Node
 
 MOST_HOSTS = 10_000
@@ -87,13 +87,20 @@ def local_path(node: Node, text: str) -> str:
     return os.path.normpath(node.path.parent / os.path.expanduser(text))
 
 
-def make_host(name: str, node: Node, defaults: dict[str, Any], own: dict[str, Any]) -> Host:
+def objection_to(name: str) -> str | None:
+    """Say why a host cannot have this name."""
     if name == LOCAL:
-        raise node.error("`local` is the name of the checkout that you are in. Call this host something else.")
-    if name in ("all", "previous", "majority"):
-        raise node.error(f"`{name}` has a meaning as a pattern or a baseline. Call this host something else.")
+        return "`local` is the name of the checkout that you are in. Call this host something else."
+    if name in (ALL, PREVIOUS, MAJORITY):
+        return f"`{name}` has a meaning as a pattern or a baseline. Call this host something else."
     if not re.fullmatch(r"[^\s,!&*?\x00-\x1f\x7f]{1,255}", name) or re.fullmatch(r"r-[0-9a-f]{4,}", name):
-        raise node.error(f"`{name}` cannot be a host's name: it would read as a pattern or a receipt id.")
+        return f"`{name}` cannot be a host's name: it would read as a pattern or a receipt id."
+    return None
+
+
+def make_host(name: str, node: Node, defaults: dict[str, Any], own: dict[str, Any]) -> Host:
+    if objection := objection_to(name):
+        raise node.error(objection)
     settings = defaults | own
     if "address" not in settings and settings.get("via") in (None, "ssh"):
         settings = defaults | destination(replace(node, value=name)) | own

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-LOCAL = "local"
+from fp.receipts.model import LOCAL as LOCAL
+
+ALL = "all"  # the pattern for every host
+PREVIOUS, MAJORITY = "previous", "majority"  # baselines
 
 
 @dataclass(frozen=True)

@@ -1,39 +1,48 @@
 """Picks hosts by name, glob and tag. As in Ansible, unions apply first, then `&`, then `!`."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from fp.errors import UsageError
-from fp.inventory.model import LOCAL, Host, Inventory
+from fp.inventory.model import ALL, LOCAL, Host, Inventory
 
 
 def select(inventory: Inventory, patterns: Sequence[str]) -> list[Host]:
-    """With no pattern, every host. `local` is among them only if it is named."""
-    terms = [term.strip() for pattern in patterns for term in pattern.split(",") if term.strip()]
-    if patterns and not terms:
+    """With no pattern, every host is picked. `local` is among them only if it is named."""
+    if patterns and not _terms(patterns):
         raise UsageError("An empty pattern matches no host.")
-    unions = [term for term in terms if term[0] not in "!&"]
-    names = {name for term in unions for name in _matching(inventory, term)} if unions else set(inventory.hosts)
-    for term in terms:
-        if term[0] == "&":
-            names &= _matching(inventory, term[1:])
-    for term in terms:
-        if term[0] == "!":
-            names -= _matching(inventory, term[1:])
-    if terms and not names:
+    names = _combined(patterns, set(inventory.hosts), lambda term: _matching(inventory, term))
+    if patterns and not names:
         raise UsageError(f"No host is left by `{' '.join(patterns)}`.")
     return [host for host in (inventory.local, *inventory.hosts.values()) if host.name in names]
 
 
-def matches(pattern: str, name: str, tags: Iterable[str]) -> bool:
-    return pattern in ("all", name) or any(fnmatchcase(word, pattern) for word in (name, *tags))
+def picks(patterns: Sequence[str], name: str, tags: Sequence[str]) -> bool:
+    """Whether the patterns pick this one host, which need not be in the inventory."""
+    return bool(_combined(patterns, {name}, lambda term: {name} if _matches(term, name, tags) else set()))
+
+
+def _terms(patterns: Sequence[str]) -> list[str]:
+    return [term.strip() for pattern in patterns for term in pattern.split(",") if term.strip()]
+
+
+def _combined(patterns: Sequence[str], everyone: set[str], matching: Callable[[str], set[str]]) -> set[str]:
+    terms = _terms(patterns)
+    unions = [matching(term) for term in terms if term[0] not in "!&"]
+    names = set().union(*unions) if unions else everyone
+    names = names.intersection(*(matching(term[1:]) for term in terms if term[0] == "&"))
+    return names.difference(*(matching(term[1:]) for term in terms if term[0] == "!"))
+
+
+def _matches(pattern: str, name: str, tags: Sequence[str]) -> bool:
+    return pattern in (ALL, name) or any(fnmatchcase(word, pattern) for word in (name, *tags))
 
 
 def _matching(inventory: Inventory, term: str) -> set[str]:
     if term == LOCAL:
         return {LOCAL}
-    found = {name for name, host in inventory.hosts.items() if matches(term, name, host.tags)}
+    found = {name for name, host in inventory.hosts.items() if _matches(term, name, host.tags)}
     if found:
         return found
     if not inventory.path:

@@ -139,4 +139,4 @@ def parse_pylock(text: str) -> Lock:
             name, table.get("version"), source=commit or "", commit=commit, is_local=is_local, wheels=tuple(wheels)
         )
         rows.append(_Row(package, MAIN, table.get("marker")))
-    return _lock(rows, "uv pip sync pylock.toml", frozenset(document.get("default-groups", [])))
+    return _lock(rows, "uv pip sync {path}", frozenset(document.get("default-groups", [])))

@@ -75,13 +75,19 @@ def _from_table(table: dict[str, Any], group: str) -> Iterator[Declared]:
 
 
 def as_specifier(constraint: str) -> str:
-    """The carets and tildes of Poetry and npm in PEP 440. Anything more involved is left unchecked."""
-    match = re.fullmatch(r"([\^~]?) *(\d+(?:\.\d+)*)", constraint.strip())
-    if not match:
-        return constraint if re.fullmatch(r"([<>=!~]=|[<>])[^|^]*", constraint) else ""
-    if not match[1]:
-        return "==" + match[2]
-    numbers = [int(number) for number in match[2].split(".")]
+    """Spell one of Poetry's constraints in PEP 440. Its alternatives stay apart, with ` || ` between them."""
+    terms = (re.findall(r"([\^~<>=!]*) *([\w.*+!-]+)", part) for part in re.split(r"\|\|?", constraint))
+    alternatives = [",".join(filter(None, (_term(*term) for term in its))) for its in terms]
+    return " || ".join(alternatives) if all(alternatives) else ""
+
+
+def _term(operator: str, version: str) -> str:
+    release = re.match(r"\d+(\.\d+)*", version)
+    if not release:
+        return ""
+    if operator not in ("^", "~"):
+        return (operator if operator not in ("", "=") else "==") + version
+    numbers = [int(number) for number in release[0].split(".")]
     first_nonzero = next((place for place, number in enumerate(numbers) if number), len(numbers) - 1)
-    place = first_nonzero if match[1] == "^" else min(1, len(numbers) - 1)
-    return f">={match[2]},<{'.'.join(map(str, [*numbers[:place], numbers[place] + 1]))}"
+    place = first_nonzero if operator == "^" else min(1, len(numbers) - 1)
+    return f">={version},<{'.'.join(map(str, [*numbers[:place], numbers[place] + 1]))}"

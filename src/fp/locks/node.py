@@ -14,6 +14,23 @@ Table = dict[str, Any]
 SECTIONS = {"dependencies": MAIN, "devDependencies": "dev", "optionalDependencies": "optional"}
 
 
+def range_in(spec: str) -> str | None:
+    """Return the versions that a dependency asks for, unless it names a tag, a folder or a URL."""
+    import nodesemver  # slow to import, and needed only where a lock and its manifest disagree
+
+    found: str | None = nodesemver.valid_range(re.sub(r"^npm:(@?[^@]+@)?", "", spec), loose=False)
+    return found
+
+
+def allows(wanted_range: str, version: str) -> bool:
+    import nodesemver
+
+    try:
+        return wanted_range == "*" or bool(nodesemver.satisfies(version, wanted_range, loose=True))
+    except ValueError:  # not a version at all
+        return False
+
+
 def _lock(rows: Iterable[tuple[Locked, str]], remedy: str, declared: dict[str, str]) -> Lock:
     groups: dict[str, list[Locked]] = {MAIN: [], "dev": [], "optional": []}
     for package, group in rows:

@@ -66,16 +66,15 @@ def validate(document: object) -> Receipt:
         raise ReceiptError("it is not a valid receipt: `recorded_at` is out of range")
     if (receipt.run is None) != (receipt.kind == "snapshot") and receipt.complete:
         raise ReceiptError(f"it is not a valid receipt: `run` does not fit a {receipt.kind}")
-    return receipt
+    assert isinstance(document, dict)
+    snapshots = {name: getattr(receipt, name) for name in ("before", "after") if document.get(name)}
+    return msgspec.structs.replace(
+        receipt, **{name: snapshot.minding_defaults(document[name]) for name, snapshot in snapshots.items()}
+    )
 
 
 def decode(data: bytes) -> Receipt:
     return validate(parse(data))
-
-
-def digests_in(receipt: bytes) -> set[str]:
-    """Whatever may name an object, even in a field that a later version added."""
-    return {digest.decode() for digest in re.findall(rb"sha256:[0-9a-f]{64}", receipt)}
 
 
 def pack(data: bytes) -> bytes:

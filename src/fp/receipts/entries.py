@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
     time: str
     kind: str
-    origin: str  # "seen" by this controller, or "told" to it
+    origin: str  # "seen" by the controller that stored it, or "told" to that one
     host_key: str
     commit_key: str
     content_key: str
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
         return f"receipts/{self.name}"
 
     @property
-    def witnessed(self) -> bool:
+    def is_seen(self) -> bool:
         return self.origin == "seen"
 
 
@@ -41,9 +41,9 @@ def entry_named(name: str) -> Entry | None:
     return Entry(*name.removesuffix(".json").split("_")) if NAME.fullmatch(name) else None
 
 
-def entry_for(receipt: Receipt, receipt_id: str, *, witnessed: bool) -> Entry:
+def entry_for(receipt: Receipt, receipt_id: str, *, is_seen: bool) -> Entry:
     commit, content = ((git_id or _NONE)[:8] for git_id in (receipt.commit, receipt.content))
-    origin = "seen" if witnessed else "told"
+    origin = "seen" if is_seen else "told"
     return Entry(
         time_key(receipt.recorded_at), receipt.kind, origin, host_key(receipt.host), commit, content, receipt_id
     )

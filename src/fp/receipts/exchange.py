@@ -11,6 +11,7 @@ from fp.collector.probes.locks import decode
 from fp.errors import ReceiptError
 from fp.receipts import codec, legacy
 from fp.receipts.model import Stored
+from fp.receipts.references import possible_objects
 from fp.receipts.store import Store
 
 _CAPTURED = ("host.txt", "python.txt", "pip-freeze.txt", "pip-list.txt", "node.txt")
@@ -38,7 +39,7 @@ def export(store: Store, stored: Stored) -> codec.Document:
 
 
 def _objects_in(store: Store, receipt: bytes) -> dict[str, bytes]:
-    found = {digest: store.object(digest) for digest in sorted(codec.digests_in(receipt))}
+    found = {digest: store.object(digest) for digest in sorted(possible_objects(receipt))}
     return {digest: data for digest, data in found.items() if data is not None}
 
 
@@ -84,7 +85,7 @@ def from_bytes(data: bytes, name: str, modified: float) -> Loose:
 
 def _checked(document: codec.Document, objects: dict[str, bytes]) -> Loose:
     codec.validate(document)
-    needed = codec.digests_in(codec.encode(document))
+    needed = possible_objects(codec.encode(document))
     for digest in needed & objects.keys():
         if digest_of(objects[digest]) != digest:
             raise ReceiptError(f"its object {digest[:19]} does not match its digest, so the file was edited")

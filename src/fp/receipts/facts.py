@@ -1,13 +1,15 @@
-"""What a snapshot observes. docs/formats.md explains each field.
+"""What a snapshot observes.
 
 A Struct is like a dataclass, and is checked when it is decoded. Fields that it does not know are passed over.
+A field that an older fp did not record defaults to UNSET, which its check must not read as "none".
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 Digest = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}$", max_length=71)]
+ObjectDigest = Annotated[Digest, Meta(extra={"names_object": True})]  # of something that the store keeps
 GitId = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
 
 
@@ -69,9 +71,9 @@ class Git(Struct, frozen=True):
 
 class Tree(Struct, frozen=True):
     root: str
-    files: Digest
+    files: ObjectDigest
     file_count: int
-    ignored: Digest
+    ignored: ObjectDigest
     test_config: dict[str, str]
     withheld: dict[str, str]
     unreadable: dict[str, str]
@@ -79,7 +81,7 @@ class Tree(Struct, frozen=True):
 
 
 class Locks(Struct, frozen=True):
-    files: dict[str, Digest]
+    files: dict[str, ObjectDigest]
     ignored: list[str] = []
     unreadable: dict[str, str] = {}
 
@@ -109,7 +111,7 @@ class Distribution(Struct, frozen=True):
     name: str = ""
     installer: str = ""
     build: str = ""
-    files: Digest | None = None
+    files: ObjectDigest | None = None
     url: str | None = None
     commit: str | None = None
     editable: str | None = None
@@ -122,7 +124,7 @@ class Packages(Struct, frozen=True):
     distributions: dict[str, Distribution]
     broken: dict[str, str] = {}
     unowned: dict[str, str] = {}  # the first of them, each with its SHA-256
-    unowned_files: Digest | None = None  # all, if that is more
+    unowned_files: ObjectDigest | UnsetType | None = UNSET  # all, if that is more
     unreadable: list[str] = []
 
 
@@ -162,7 +164,7 @@ class NodeRuntime(Struct, frozen=True):
 class NodePackage(Struct, frozen=True):
     name: str
     version: str
-    files: Digest
+    files: ObjectDigest
     builds: bool = False
 
 
@@ -176,17 +178,18 @@ class Node(Struct, frozen=True):
     folders: list[str]
     packages: dict[str, NodePackage]
     links: dict[str, str] = {}
-    generated: dict[str, Digest] = {}
+    generated: dict[str, ObjectDigest] = {}
     broken: dict[str, str] = {}
     unreadable: list[str] = []
-    outer: dict[str, list[str]] = {}  # each node_modules above the checkout, with its first names
-    npm_settings: dict[str, Setting] = {}
+    outer: dict[str, list[str]] | UnsetType = UNSET  # each node_modules above the checkout, with its first names
+    npm_settings: dict[str, Setting] | UnsetType = UNSET
 
 
 class Tool(Struct, frozen=True):
     path: str
     resolved: str
     identity: str
+    version: str | UnsetType | None = UNSET  # of a stub, what it starts: None if it would not say, "" for others
 
 
 class Index(Struct, frozen=True):
@@ -228,25 +231,36 @@ class Snapshot(Struct, frozen=True):
     A fact that is both present and in `unknown` was observed in part.
     """
 
-    system: System | UnsetType = UNSET
-    clock: Clock | UnsetType = UNSET
-    environment: Environment | UnsetType = UNSET
     git: Git | UnsetType | None = UNSET
     tree: Tree | UnsetType = UNSET
     locks: Locks | UnsetType = UNSET
     python: Python | UnsetType | None = UNSET
-    packages: Packages | UnsetType | None = UNSET
     imports: Imports | UnsetType | None = UNSET
+    packages: Packages | UnsetType | None = UNSET
     node: Node | UnsetType = UNSET
-    tools: dict[str, Tool] | UnsetType = UNSET
     indexes: Indexes | UnsetType = UNSET
+    environment: Environment | UnsetType = UNSET
+    tools: dict[str, Tool] | UnsetType = UNSET
+    system: System | UnsetType = UNSET
+    clock: Clock | UnsetType = UNSET
     leftovers: Leftovers | UnsetType = UNSET
     unknown: dict[str, str] = {}
 
     def gaps(self, otherwise: str) -> dict[str, str]:
-        """Why each unknown fact is unknown."""
-        missing = {topic: otherwise for topic in TOPICS if getattr(self, topic) is UNSET}
-        return missing | self.unknown
+        """Say why each unknown fact is unknown. That includes any fact that this version has never heard of."""
+        return {
+            name: otherwise for name in FACTS if getattr(self, name) is UNSET or name in self.unknown
+        } | self.unknown
+
+    def minding_defaults(self, written: dict[str, Any]) -> "Snapshot":
+        """Mark each fact as observed only in part, if decoding `written` filled one of its fields with a default."""
+        partial = {}
+        for name in FACTS:
+            if isinstance(fact := getattr(self, name), Struct):
+                fields = (field for field in fact.__struct_fields__ if field not in written[name])
+                if lacking := [field for field in fields if getattr(fact, field) is not UNSET]:
+                    partial[name] = f"the receipt does not record {', '.join(lacking)}"
+        return structs.replace(self, unknown=partial | self.unknown) if partial else self
 
 
-TOPICS = tuple(name for name in Snapshot.__struct_fields__ if name != "unknown")
+FACTS = tuple(name for name in Snapshot.__struct_fields__ if name != "unknown")

@@ -30,7 +30,8 @@ def statement(stored: Stored, document: Document, objects: Objects, *, is_sound:
             "outcome": run.ending,
             "witnessed": stored.witnessed,
         }
-        is_green = run.passed and receipt.complete and not (run.tests and run.tests.counts.get("failed"))
+        is_green = run.is_green and receipt.complete
+        is_sound = is_sound and (not run.tests or run.count("passed") > 0)
         predicate = {
             "result": "FAILED" if not is_green else "PASSED" if is_sound else "WARNED",
             "configuration": [

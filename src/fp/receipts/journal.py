@@ -5,6 +5,7 @@ Sealing the same journal twice gives the same bytes, so a crash at any point los
 
 import contextlib
 import fcntl
+import io
 import json
 import os
 import secrets
@@ -20,7 +21,7 @@ from fp.collector.logs import CappedLog
 from fp.collector.recorder import assign
 from fp.errors import ReceiptError, StoreError
 from fp.receipts import codec
-from fp.receipts.model import Stored
+from fp.receipts.model import Receipt, Stored
 from fp.receipts.shelves import TEMPORARY_PREFIX, Folder
 from fp.receipts.store import Store
 
@@ -82,7 +83,7 @@ class Journal:
             stored = None
             if self.document.keys() & {"before", "run"}:
                 objects = self._finish_document()
-                stored = self._store.put(self.document, witnessed=True, objects=objects)
+                stored = self._store.put(self.document, is_seen=True, objects=objects)
             self._path.unlink(missing_ok=True)
             for name in _LOGS:
                 self._path.with_suffix("." + name).unlink(missing_ok=True)
@@ -126,8 +127,27 @@ def _recover_one(store: Store, path: Path) -> None:
         if not path.exists():
             return
         journal = Journal(store, path, file)
-        for line in file:
-            with contextlib.suppress(ValueError):  # the last line may be cut short
-                assign(journal.document, *json.loads(line))
+        journal.document = _document_in(file)
         with store.writing():
             journal.seal()
+
+
+def _document_in(file: IO[bytes]) -> codec.Document:
+    document: codec.Document = {}
+    for line in file:
+        with contextlib.suppress(ValueError):  # the last line may be cut short
+            assign(document, *json.loads(line))
+    return document
+
+
+def unsealed_runs(store: Store) -> dict[str, Receipt | None]:
+    """Return each journal whose command has started, as far as it goes. One that cannot be read gives None."""
+    found: dict[str, Receipt | None] = {}
+    for name in (name for name in store.shelf.names("journal") if name.endswith(".jsonl")):
+        try:
+            document = _document_in(io.BytesIO(store.shelf.read(f"journal/{name}") or b""))
+            if document.get("run", {}).get("started_at"):
+                found[name] = codec.validate(document)
+        except (StoreError, ReceiptError, AttributeError, TypeError):
+            found[name] = None
+    return found

@@ -12,7 +12,7 @@ from fp.collector.project import normalise
 from fp.collector.redact import scrub, scrub_argv, scrub_file
 from fp.errors import ReceiptError
 from fp.receipts.codec import Document
-from fp.receipts.facts import TOPICS
+from fp.receipts.facts import FACTS
 from fp.receipts.model import SCHEMA
 
 Converted = tuple[Document, dict[str, bytes]]
@@ -43,7 +43,7 @@ def from_text(text: str, name: str, modified: float) -> Converted | None:
 
 def _receipt(script: str, host: str, when: float, facts: Document, digests: Mapping[str, str | None]) -> Document:
     # Even the facts that are here were observed only in part.
-    unknown = dict.fromkeys(TOPICS, f"{script} does not record that in full")
+    unknown = dict.fromkeys(FACTS, f"{script} does not record that in full")
     return {
         "schema": SCHEMA,
         "kind": "snapshot",

@@ -5,15 +5,16 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
-from fp.receipts.facts import Digest, GitId, Snapshot
+from fp.receipts.facts import Digest, GitId, ObjectDigest, Snapshot
 
 SCHEMA = "fp.receipt/1"
+LOCAL = "local"  # the host name of the checkout that fp runs in
 Kind = Literal["snapshot", "run", "replay"]
 Outcome = Literal["exited", "signalled", "timed_out", "not_started", "lost"]
-_PYTHON_TOPICS = ("python", "packages", "imports")
-_ENVIRONMENT_TOPICS = (*_PYTHON_TOPICS, "node")
+_PYTHON_FACTS = ("python", "packages", "imports")
+_ENVIRONMENT_FACTS = (*_PYTHON_FACTS, "node")
 
 
 class Connection(Struct, frozen=True):
@@ -25,7 +26,7 @@ class Connection(Struct, frozen=True):
 class Tests(Struct, frozen=True):
     source: str
     counts: dict[str, int]
-    results: Digest
+    results: ObjectDigest
 
 
 class Run(Struct, frozen=True):
@@ -42,7 +43,7 @@ class Run(Struct, frozen=True):
     exit_code: int | None = None
     signal: int | None = None
     reason: str | None = None
-    log: Digest | None = None
+    log: ObjectDigest | None = None
     log_bytes: int = 0
     tests: Tests | None = None
     tests_unknown: str | None = None
@@ -51,10 +52,26 @@ class Run(Struct, frozen=True):
     rewritten: list[str] = []
     left_behind: list[str] = []
     old_modules: list[str] = []
+    plugins: list[str] | UnsetType = UNSET  # the distributions whose plugins pytest loaded
+    input_lost: bool | UnsetType = UNSET  # whether there was standard input, which a command never gets
 
     @property
-    def passed(self) -> bool:
+    def exited_zero(self) -> bool:
         return self.outcome == "exited" and self.exit_code == 0
+
+    @property
+    def is_green(self) -> bool:
+        """Whether it exited with 0, and no test failed or was left unrun."""
+        return self.exited_zero and not self.count("failed") and not self.count("not_run")
+
+    @property
+    def is_red(self) -> bool:
+        """Whether it shows a failure. A run that was cut short before any failure is neither red nor green."""
+        has_ended = self.has_outcome or self.outcome == "timed_out"
+        return (has_ended and not self.is_green) or self.count("failed") > 0
+
+    def count(self, outcome: str) -> int:
+        return self.tests.counts.get(outcome, 0) if self.tests else 0
 
     @property
     def has_outcome(self) -> bool:
@@ -86,7 +103,7 @@ class Replay(Struct, frozen=True):
     in_place: bool = False
     kept: str | None = None
     setup: Setup | None = None
-    setup_log: Digest | None = None
+    setup_log: ObjectDigest | None = None
     borrowed_node_modules: list[str] = []
 
 
@@ -98,6 +115,7 @@ class Receipt(Struct, frozen=True):
     complete: bool
     connection: Connection
     collector: Digest | None = None
+    controller: str | None = None  # the id of the one that saw it being made
     converted_from: str | None = None
     digests: dict[str, str] = {}  # another tool's, by recipe
     clock_skew: float | None = None
@@ -114,14 +132,14 @@ class Receipt(Struct, frozen=True):
         That is the first snapshot, except when the command brought its own environment, as `uv run` does.
         """
         if self.run and self.run.interpreter_unknown:
-            reasons = dict.fromkeys(_PYTHON_TOPICS, self.run.interpreter_unknown)
-            unset = dict.fromkeys(_PYTHON_TOPICS, msgspec.UNSET)
+            reasons = dict.fromkeys(_PYTHON_FACTS, self.run.interpreter_unknown)
+            unset = dict.fromkeys(_PYTHON_FACTS, UNSET)
             return msgspec.structs.replace(self.before, unknown=self.before.unknown | reasons, **unset)
         if not (self.run and self.run.environment == "after" and self.after):
             return self.before
-        unknown = {topic: why for topic, why in self.before.unknown.items() if topic not in _ENVIRONMENT_TOPICS}
-        unknown |= {topic: why for topic, why in self.after.unknown.items() if topic in _ENVIRONMENT_TOPICS}
-        later = {topic: getattr(self.after, topic) for topic in _ENVIRONMENT_TOPICS}
+        unknown = {fact: why for fact, why in self.before.unknown.items() if fact not in _ENVIRONMENT_FACTS}
+        unknown |= {fact: why for fact, why in self.after.unknown.items() if fact in _ENVIRONMENT_FACTS}
+        later = {fact: getattr(self.after, fact) for fact in _ENVIRONMENT_FACTS}
         return msgspec.structs.replace(self.before, unknown=unknown, **later)
 
     @property
@@ -133,18 +151,10 @@ class Receipt(Struct, frozen=True):
         """The id of the git tree at HEAD, which a reworded commit keeps."""
         return self.before.git.tree if self.before.git else None
 
-    def object_digests(self) -> set[str]:
-        digests: list[str | None] = [self.replay.setup_log if self.replay else None]
-        if self.run:
-            digests += [self.run.log, self.run.tests.results if self.run.tests else None]
-        for snapshot in filter(None, (self.before, self.after)):
-            digests += [snapshot.tree.files, snapshot.tree.ignored] if snapshot.tree else []
-            digests += snapshot.locks.files.values() if snapshot.locks else []
-            digests += [d.files for d in snapshot.packages.distributions.values()] if snapshot.packages else []
-            digests += [snapshot.packages.unowned_files] if snapshot.packages else []
-            digests += snapshot.node.generated.values() if snapshot.node else []
-            digests += [p.files for p in snapshot.node.packages.values()] if snapshot.node else []
-        return {digest for digest in digests if digest}
+    @property
+    def is_remote(self) -> bool:
+        """Whether it was made on another machine than its controller."""
+        return self.connection.via != "local"
 
 
 class Stored(Struct, frozen=True):

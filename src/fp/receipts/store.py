@@ -1,17 +1,20 @@
 """Receipts and their objects. An object is always written before a receipt that names it."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from fp.errors import ReceiptError, StoreError, UsageError
 from fp.receipts import codec
+from fp.receipts.controller import is_this_account, is_this_controller
 from fp.receipts.entries import Entry, entry_for, entry_named, host_key
-from fp.receipts.model import Stored
+from fp.receipts.model import LOCAL, Receipt, Stored
 from fp.receipts.shelves import Folder, Shelf, open_shelf
 
 ARCHIVE_MARKER = "archive.json"  # tells an archive that lost its manifests from a store that never had any
 ARCHIVE_SCHEMA = "fp.archive/1"
+_SAMPLE = 50
 _STORE_MARKER = "store.json"  # a store of this version has none
 
 
@@ -22,8 +25,10 @@ def object_path(digest: str) -> str:
 
 
 class Store:
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: Shelf, is_own_host: Callable[[str], bool] = lambda host: False) -> None:
+        """`is_own_host` says whose older receipts are, where nothing in the store does."""
         self.shelf = shelf
+        self._is_own_host = is_own_host
         self.problems: dict[str, str] = {}  # damaged receipts that a search has passed over
         self._sound_objects: set[str] = set()
 
@@ -78,16 +83,38 @@ class Store:
             return codec.unpack(packed, digest) if packed else None
         return None
 
-    def put(self, document: codec.Document, *, witnessed: bool, objects: Mapping[str, bytes] = {}) -> Stored:
+    def put(self, document: codec.Document, *, is_seen: bool, objects: Mapping[str, bytes] = {}) -> Stored:
         receipt, data = codec.validate(document), codec.encode(document)
         for digest, content in objects.items():
             self.put_object(digest, codec.pack(content))
-        entry = entry_for(receipt, codec.receipt_id(data), witnessed=witnessed)
-        if self.shelf.exists(entry._replace(origin="seen").path):
-            witnessed = True  # one of our own, come back
+        entry = entry_for(receipt, codec.receipt_id(data), is_seen=is_seen)
+        if self.shelf.exists((seen := entry._replace(origin="seen")).path):
+            entry = seen  # it was exported from here, and has come back
         elif self.shelf.read(entry.path) != data:
             self.shelf.write(entry.path, data)
-        return Stored(id=entry.id, receipt=receipt, witnessed=witnessed)
+        return self._stored(entry, receipt)
+
+    def _stored(self, entry: Entry, receipt: Receipt) -> Stored:
+        return Stored(id=entry.id, receipt=receipt, witnessed=entry.is_seen and self._was_seen_here(receipt))
+
+    def _was_seen_here(self, receipt: Receipt) -> bool:
+        if receipt.controller:
+            return is_this_controller(receipt.controller)
+        if receipt.host == LOCAL and receipt.before.system:
+            return is_this_account(receipt.before.system)
+        return all(self._older_makers) if self._older_makers else self._is_own_host(receipt.host)
+
+    @functools.cached_property
+    def _older_makers(self) -> set[bool]:
+        """For a sample of the older receipts of `local`, whether this account made them."""
+        entries = sorted(self.entries(f"_seen_{host_key(LOCAL)}_"))
+        makers = set()
+        for entry in entries[:: len(entries) // _SAMPLE + 1]:
+            with contextlib.suppress(ReceiptError, StoreError):
+                receipt = codec.decode(self.read(entry))
+                if not receipt.controller and receipt.before.system:
+                    makers.add(is_this_account(receipt.before.system))
+        return makers
 
     def entries(self, *containing: str) -> Iterator[Entry]:
         """Newest first, of those whose name has each of these texts in it."""
@@ -106,12 +133,13 @@ class Store:
 
     def load(self, entry: Entry) -> Stored:
         try:
-            return Stored(id=entry.id, receipt=codec.decode(self.read(entry)), witnessed=entry.witnessed)
+            return self._stored(entry, codec.decode(self.read(entry)))
         except ReceiptError as error:
             raise ReceiptError(f"Cannot read {entry.id} in {self.shelf.location}: {error}.") from None
 
     def data(self, stored: Stored) -> bytes:
-        return self.read(entry_for(stored.receipt, stored.id, witnessed=stored.witnessed))
+        seen = entry_for(stored.receipt, stored.id, is_seen=True)
+        return self.read(seen if self.shelf.exists(seen.path) else seen._replace(origin="told"))
 
     def document(self, stored: Stored) -> codec.Document:
         """The receipt as it was written, with any fields that this version does not know."""

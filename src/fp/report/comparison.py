@@ -1,10 +1,12 @@
 """The report of sweep, diff, run and replay: the verdict, then each culprit once, then what to do."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from fp.checks.findings import SEVERITIES, Finding, some
+from fp.checks.topics import ON_UNKNOWN
+from fp.checks.unchecked import UNCHECKED
 from fp.receipts.model import Run
 from fp.report.blocks import Block, Entries, Entry, Headline, Paragraph, Table, View, count
 from fp.workflows.assess import HostReport, Report
@@ -13,7 +15,6 @@ COLUMNS = ("tree", "lock", "packages", "python", "env", "system")
 MOST_ROWS = 10  # past this, hosts with the same row share one
 MOST_FLEET_ENTRIES = 8
 MOST_DETAILS = 5
-_UNKNOWN_FACTS = {"tree": "tree", "lock": "locks", "packages": "packages", "python": "python", "env": "environment"}
 
 
 def view(report: Report, *, everything: bool) -> View:
@@ -120,39 +121,45 @@ def ending(run: Run) -> str:
 
 
 def _label(finding: Finding) -> str:
-    return "accepted" if finding.accepted else "STOP" if finding.severity == "stop" else finding.severity
+    if finding.accepted:
+        return "accepted"
+    return {"stop": "STOP", "info": "note" if finding.check.is_note else "info"}.get(finding.severity, finding.severity)
 
 
-def _cells(host: HostReport, columns: Sequence[str]) -> tuple[str, ...]:
+def _cells(host: HostReport, columns: Sequence[str], label: Callable[[Finding], str]) -> tuple[str, ...]:
     if not host.stored:
         return (f"unreachable: {host.error}",)
     facts, cells = host.stored.receipt.subject, []
-    gaps = facts.gaps("")
+    unknown = (ON_UNKNOWN[fact] for fact in facts.gaps("") if fact in ON_UNKNOWN)
+    gaps = {check.name.partition(".")[0] for check in unknown if check.severity == "unknown"}
     for column in columns:
         topics = ("run", "replay") if column == "run" else (column,)
         own = [f for f in host.findings if f.check.name.partition(".")[0] in topics and not f.accepted]
-        worst = next((_label(finding) for finding in own if finding.severity != "info"), "ok")
-        if worst in ("ok", "warn") and _UNKNOWN_FACTS.get(column, column) in gaps:
+        worst = next((label(finding) for finding in own if finding.severity != "info"), "ok")
+        if worst in ("ok", "warn") and column in gaps:
             worst = "unknown"
         if column == "python" and worst == "ok":
             worst = facts.python.version if facts.python else "none"
+        elif worst == "ok" and any(finding.check is UNCHECKED for finding in own):
+            worst = "in part" if facts.packages or (facts.node and facts.node.packages) else "not looked at"
         elif column == "run" and worst == "ok":
             worst = host.stored.receipt.run.ending if host.stored.receipt.run else "none"
         cells.append(worst)
     return tuple(cells)
 
 
-def matrix(hosts: Sequence[HostReport], *, everything: bool = False) -> Table:
+def matrix(hosts: Sequence[HostReport], *, everything: bool = False, label: Callable[[Finding], str] = _label) -> Table:
     columns = [*COLUMNS, *(["run"] if any(host.stored and host.stored.receipt.run for host in hosts) else [])]
     if everything or len(hosts) <= MOST_ROWS:
-        return Table(["", *columns], [[host.name, *_cells(host, columns)] for host in hosts])
+        return Table(["", *columns], [[host.name, *_cells(host, columns, label)] for host in hosts])
     groups: dict[tuple[str, ...], list[HostReport]] = {}
     for host in hosts:
-        key = _cells(host, columns) if host.stored else ("unreachable",)
+        key = _cells(host, columns, label) if host.stored else ("unreachable",)
         groups.setdefault((*key, str(host.is_baseline)), []).append(host)
     ordered = sorted(groups.values(), key=lambda group: (not group[0].is_baseline, not group[0].exit_code, -len(group)))
     rows = [
-        [g[0].name + (f" +{len(g) - 1}" if len(g) > 1 else ""), *_cells(g[0], columns)] for g in ordered[:MOST_ROWS]
+        [g[0].name + (f" +{len(g) - 1}" if len(g) > 1 else ""), *_cells(g[0], columns, label)]
+        for g in ordered[:MOST_ROWS]
     ]
     if hidden := sum(map(len, ordered[MOST_ROWS:])):
         rows.append([f"{hidden} more", "--all shows each host"])
@@ -166,9 +173,12 @@ def entry_for(finding: Finding, where: str, *, everything: bool = False) -> Entr
         details = details if everything else details[:MOST_DETAILS]
         if finding.count > len(details):
             details.append(f"and {finding.count - len(details):,} more")
-    advice = (
-        f"Accepted: {finding.accepted}" if finding.accepted else "" if finding.severity == "info" else finding.advice
-    )
+    if finding.accepted:
+        advice = f"Accepted: {finding.accepted}"
+    elif finding.severity == "info":
+        summary, advice = f"{summary} [{finding.check.name}]" if finding.check.is_note else summary, ""
+    else:
+        advice = finding.advice
     return Entry(_label(finding), where, summary, details, advice and f"{advice} [{finding.check.name}]")
 
 
@@ -180,7 +190,7 @@ def findings_of(hosts: Sequence[HostReport], *, everything: bool) -> Iterator[Bl
             if finding.accepted and not everything:
                 subjects = dict.fromkeys(part.subject for part in finding.parts or [finding])
                 accepted.setdefault(finding.accepted, {}).update(subjects)
-            elif everything or finding.severity != "info":
+            elif everything or finding.is_shown:
                 key = (finding.check.name, finding.summary, finding.accepted, *(part.summary for part in finding.parts))
                 shared.setdefault(key, (finding, []))[1].append(host.name)
     ordered = sorted(shared.values(), key=lambda pair: (bool(pair[0].accepted), SEVERITIES.index(pair[0].severity)))

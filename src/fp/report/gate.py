@@ -2,13 +2,16 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fp.report import comparison, receipts
 from fp.report.blocks import Block, Entries, Entry, Headline, Paragraph, Table, Verbatim, View, local_time
-from fp.workflows.gate import CONDITIONS, Decision, Gate
+from fp.workflows.conditions import CONDITIONS, Decision
+from fp.workflows.gate import Gate
+from fp.workflows.pull_request import PullRequest
 
 
-def view(gate: Gate) -> View:
+def view(gate: Gate, pull_request: PullRequest | None) -> View:
     at = f" at {gate.commit[:7]}" if gate.commit else ""
     what = f"`{shlex.join(gate.argv)}`" if gate.argv else "a command"
     headline = (
@@ -19,8 +22,8 @@ def view(gate: Gate) -> View:
     blocks: list[Block] = [headline, Entries([_entry(decision) for decision in gate.decisions])]
     found = [(d.stored.receipt.host, finding) for d in gate.decisions if d.stored for finding in d.findings]
     blocks.append(Entries([comparison.entry_for(finding, host) for host, finding in found]))
-    if gate.comparison:
-        blocks += _for_reviewers(gate)
+    if pull_request:
+        blocks += _for_reviewers(gate, pull_request)
     hosts = [
         {
             "host": d.host or (d.stored and d.stored.receipt.host),
@@ -44,14 +47,17 @@ def view(gate: Gate) -> View:
 def _entry(decision: Decision) -> Entry:
     stored = decision.stored
     if decision.failed or not stored or not stored.receipt.run:
-        lead = "Deal with the findings below, then" if decision.findings else "To fix it:"
+        lead = (
+            "Deal with the findings below, then"
+            if any(f.severity != "info" for f in decision.findings)
+            else "To fix it:"
+        )
         return Entry("FAIL", decision.host or "", decision.reason or "", advice=f"{lead} `{decision.fix}`")
     summary = f"{stored.id}: {comparison.ending(stored.receipt.run)}, {local_time(stored.receipt.recorded_at)}"
     return Entry("ok", stored.receipt.host, summary)
 
 
-def _for_reviewers(gate: Gate) -> Iterator[Block]:
-    assert gate.comparison
+def _for_reviewers(gate: Gate, pull_request: PullRequest) -> Iterator[Block]:
     order = list(CONDITIONS)
 
     def cell(decision: Decision, condition: str) -> str:
@@ -64,16 +70,19 @@ def _for_reviewers(gate: Gate) -> Iterator[Block]:
     )
     if gate.argv:
         yield from (Paragraph("The command:"), Verbatim(shlex.join(gate.argv)))
-    if gate.lock_base:
-        yield Paragraph(f"Lockfile changes since {gate.lock_base[:7]}:" + ("" if gate.lock_changes else " none."))
-        yield Entries([Entry("lock", path, "; ".join(moves)) for path, moves in gate.lock_changes.items()])
-    hosts = gate.comparison.hosts
+    if pull_request.lock_base:
+        yield Paragraph(
+            f"Lockfile changes since {pull_request.lock_base[:7]}:" + ("" if pull_request.lock_changes else " none.")
+        )
+        yield Entries([Entry("lock", path, "; ".join(moves)) for path, moves in pull_request.lock_changes.items()])
+    hosts = pull_request.comparison
     machines = [receipts.identity(host.stored) for host in hosts if host.stored]
     keys = dict.fromkeys(key for machine in machines for key in machine)
     yield Table(
         ["", *(host.name for host in hosts)], [[key, *(machine.get(key, "") for machine in machines)] for key in keys]
     )
     if len(hosts) > 1:
-        yield Paragraph("How the receipt's machine compares with this one, which the gate does not judge:")
-        yield comparison.matrix(hosts)
-        yield from comparison.findings_of(hosts, everything=False)
+        yield Paragraph("Other differences from this machine, which do not count against the receipt:")
+        yield comparison.matrix(hosts, label=lambda finding: "differs")
+        others = [(host.name, f) for host in hosts for f in host.findings if f.severity != "info"]
+        yield Entries([replace(comparison.entry_for(f, name), label="differs", advice="") for name, f in others])

@@ -11,7 +11,7 @@ from fp.report.blocks import Block, Entries, Headline, Paragraph, Table, printab
 Line = list[tuple[str, str]]  # pieces of text, each with its style
 
 _STYLES = {"STOP": "bold red", "FAIL": "bold red", "unknown": "magenta", "warn": "yellow", "ok": "green"}
-_STYLES |= {"info": "dim", "accepted": "dim"}
+_STYLES |= {"info": "dim", "note": "dim", "accepted": "dim"}
 _BY_EXIT_CODE = {0: "bold green", 1: "bold red"}
 _WIDEST_PLACE = 22
 

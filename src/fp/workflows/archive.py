@@ -12,7 +12,8 @@ from fp.errors import ReceiptError, StoreError, UsageError
 from fp.receipts import codec, manifests, signing
 from fp.receipts.entries import Entry, entry_named, time_key
 from fp.receipts.manifests import FINISHED, PENDING, Manifest
-from fp.receipts.model import now
+from fp.receipts.model import Receipt, now
+from fp.receipts.references import possible_objects
 from fp.receipts.store import ARCHIVE_MARKER, ARCHIVE_SCHEMA, Store, object_path
 from fp.workflows import transfer
 from fp.workflows.sweep import snapshot_all, with_local
@@ -104,7 +105,8 @@ def archive(store: Store, vault: Store, key: Path | None = None, prune_before: d
             with contextlib.suppress(StoreError):  # a bucket may allow writing only
                 vault.shelf.remove(f"{PENDING}/{one.name}")
     if prune_before:
-        _prune(store, vault, [e for e in entries if e.time < time_key(prune_before) and e.name in listed], result)
+        old = {entry for entry in entries if entry.time < time_key(prune_before) and entry.name in listed}
+        _prune(store, vault, sorted(old - _needed_by_the_gate(store, old), reverse=True), result)
     return result
 
 
@@ -147,6 +149,29 @@ def _write_batch(
     result.manifest = name
 
 
+def _needed_by_the_gate(store: Store, old: set[Entry]) -> set[Entry]:
+    """Return the old runs that a kept one is judged with. Pruning them could turn the gate's fail into a pass.
+
+    They are a kept replay's originals, and all the runs of a content that has a red one.
+    """
+    runs = [entry for entry in store.entries() if entry.kind != "snapshot"]
+    contents = {entry.content_key for entry in runs if entry not in old}
+    receipts: dict[Entry, Receipt] = {}
+    for entry in (entry for entry in runs if entry.content_key in contents or entry.kind == "replay"):
+        with contextlib.suppress(ReceiptError):  # a damaged one is never pruned
+            receipts[entry] = store.load(entry).receipt
+    with_red = contents & {
+        entry.content_key for entry, receipt in receipts.items() if receipt.run and receipt.run.is_red
+    }
+    kept = [entry for entry in runs if entry not in old or entry.content_key in with_red]
+    by_id = {entry.id: entry for entry in runs}
+    for entry in kept:  # grows, as an original may be a replay itself
+        replay = receipts[entry].replay if entry in receipts else None
+        if replay and (original := by_id.pop(replay.original or "", None)):
+            kept.append(original)
+    return set(kept)
+
+
 def _prune(store: Store, vault: Store, old: list[Entry], result: Archived) -> None:
     verified: dict[str, bool] = {}
 
@@ -185,4 +210,4 @@ def _objects_in_use(store: Store) -> set[str] | None:
 def _named_by(receipt: bytes) -> set[str]:
     """Raises unless this version can read the receipt."""
     codec.decode(receipt)
-    return codec.digests_in(receipt)
+    return possible_objects(receipt)

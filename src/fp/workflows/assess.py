@@ -34,7 +34,7 @@ class HostReport:
     def exit_code(self) -> int:
         run = self.stored.receipt.run if self.stored else None
         if self.verdict in ("confirmed", "recorded") and not self.is_baseline:
-            return 0 if run and run.passed else 1
+            return 0 if run and run.exited_zero else 1  # a failure behind exit 0 is drift, unless it is accepted
         return {"drift": 1, "refuted": 1, "inconclusive": 3, "unreachable": 3}.get(self.verdict, 0)
 
 
@@ -90,9 +90,10 @@ class Assessor:
     def against(self, side: Side, base: Side, base_report: HostReport) -> HostReport:
         is_replay = side.receipt.replay is not None and side.receipt.replay.original == base.stored.id
         findings = judge.examine(side, base, self.policy)
-        for finding in judge.inherited(base.name, base_report.findings, is_replay=is_replay):
+        inherited = judge.inherited(base.name, base_report.findings, is_replay=is_replay)
+        for finding in judge.boiled_down(inherited, side, self.policy):
             if not judge.counted(findings, finding.severity):
-                findings.insert(0, finding)
+                findings.insert(len(findings) if finding.accepted else 0, finding)
         return self._report(side, base, findings)
 
     def of_run(self, side: Side, original: Side | None = None) -> list[HostReport]:

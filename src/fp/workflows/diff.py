@@ -1,14 +1,13 @@
 """`fp diff`."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from fp.errors import UsageError
-from fp.inventory.model import LOCAL
 from fp.receipts import exchange
 from fp.receipts.objects import Objects
 from fp.workflows.assess import Assessor, Options, Report, unique_names
+from fp.workflows.references import Meaning, find, meaning_of
 from fp.workflows.workspace import Workspace
 
 
@@ -18,16 +17,15 @@ def diff(space: Workspace, references: Sequence[str], options: Options) -> Repor
     receipts = []
     carried: dict[str, bytes] = {}
     for reference in references:
-        is_host = reference == LOCAL or reference in space.inventory.hosts
-        if os.path.exists(reference) and not is_host:
+        if meaning_of(space, reference, tuple(Meaning)) is Meaning.FILE:
             loose = exchange.read_path(Path(reference))
             receipts.append(loose.stored())
             carried |= loose.objects
-        elif "/" in reference or reference.endswith(".json"):
-            raise UsageError(f"The file {reference} does not exist.")
         else:
-            receipts.append(space.find(reference))
+            receipts.append(find(space, reference, tuple(Meaning)))
     assessor = Assessor(space, options, Objects(carried.get, space.store.object))
     base, *others = (assessor.side(*pair) for pair in zip(receipts, unique_names(receipts), strict=True))
     first = assessor.baseline(base)
-    return Report("diff", (first, *(assessor.against(side, base, first) for side in others)))
+    same = (name for name, side in zip(references[1:], others, strict=True) if side.stored.id == base.stored.id)
+    hints = tuple(f"`{references[0]}` and `{name}` are the same receipt, {base.stored.id}." for name in same)
+    return Report("diff", (first, *(assessor.against(side, base, first) for side in others)), hints)

@@ -1,5 +1,6 @@
 """`fp init`."""
 
+import itertools
 import json
 import os
 import re
@@ -8,8 +9,7 @@ from pathlib import Path
 
 from fp.collector.kinds import INVENTORIES
 from fp.errors import FpError, UsageError
-from fp.inventory.hosts import parse_destination
-from fp.inventory.model import LOCAL
+from fp.inventory.hosts import objection_to, parse_destination
 
 
 def write_inventory(root: str, path: Path | None, destinations: Sequence[str], workdir: str | None) -> Path:
@@ -18,12 +18,7 @@ def write_inventory(root: str, path: Path | None, destinations: Sequence[str], w
         if os.path.lexists(existing):
             raise UsageError(f"{existing} exists already, and was left as it is. Add hosts to it under `hosts:`.")
     path = path or folder / INVENTORIES[0]
-    hosts: dict[str, str] = {}
-    for text in destinations:
-        address = parse_destination(text)["address"]
-        name = address if re.fullmatch(r"[\d.]+|.*:.*", address) else address.partition(".")[0]
-        name = name if name not in (*hosts, LOCAL) and ":" not in name else f"scratch{len(hosts) + 1}"
-        hosts[name] = text
+    hosts = _named(destinations)
     home = os.path.expanduser("~")
     guess = "~" + root[len(home) :] if root.startswith(home + "/") else f"~/{folder.name}"
     entries = "".join(f"  {_scalar(name)}: {_scalar(text)}\n" for name, text in hosts.items())
@@ -36,6 +31,17 @@ def write_inventory(root: str, path: Path | None, destinations: Sequence[str], w
     except OSError as error:
         raise FpError(f"Cannot write {path}: {error.strerror}.") from None
     return path
+
+
+def _named(destinations: Sequence[str]) -> dict[str, str]:
+    """Give each host a name that is free and allowed: the first label of its address, or else a number."""
+    hosts: dict[str, str] = {}
+    for text in dict.fromkeys(destinations):
+        address = parse_destination(text)["address"]
+        short = address if re.fullmatch(r"[\d.]+", address) else address.partition(".")[0]
+        names = itertools.chain([short], (f"scratch{number}" for number in itertools.count(len(hosts) + 1)))
+        hosts[next(name for name in names if name not in hosts and ":" not in name and not objection_to(name))] = text
+    return hosts
 
 
 def _scalar(text: str) -> str:

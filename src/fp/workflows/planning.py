@@ -13,6 +13,7 @@ from fp.inventory.model import Host
 from fp.receipts.model import Run, Stored
 from fp.workflows import commits
 from fp.workflows.commits import Changes, Commit
+from fp.workflows.references import Meaning, find, meaning_of
 from fp.workflows.workspace import Workspace
 
 
@@ -61,7 +62,7 @@ def commit_of(space: Workspace, stored: Stored, also: Sequence[Host] = ()) -> Co
 
 
 def plan(space: Workspace, reference: str, hosts: list[Host], given: Sequence[str], *, with_changes: bool) -> Plan:
-    named = _named_receipt(space, reference)
+    named = find(space, reference) if meaning_of(space, reference, (Meaning.ID,)) else None
     if named:
         commit = commit_of(space, named, hosts)
     else:
@@ -72,26 +73,17 @@ def plan(space: Workspace, reference: str, hosts: list[Host], given: Sequence[st
 
     named_run = named.receipt.run if named else None
     if given:
-        source, command = None, Command(tuple(given), named_run.cwd if named_run else space.relative_cwd)
+        source, command = None, Command(tuple(given), named_run.cwd if named_run else space.folder_for(given))
     else:
         source = named if named_run else _only_command(finished, commit)
         command = _recorded_command(source) or _default_command(space, commit)
 
     changes = _changes(space, commit) if with_changes else Changes()
-    if named and named.receipt.kind == "run" and command.was_run_in(named_run):
-        candidates = [stored for stored in finished if stored.id == named.id]
-    else:
-        candidates = [s for s in finished if s.receipt.complete and (not changes.modes or _has(space, s, changes))]
+    if named and named_run and command.was_run_in(named_run):
+        return Plan(commit, hosts, command, named if named_run.has_outcome else None, changes, source)
+    candidates = [s for s in finished if s.receipt.complete and (not changes.modes or _has(space, s, changes))]
     original = next((s for s in candidates if s.receipt.kind == "run" and command.was_run_in(s.receipt.run)), None)
     return Plan(commit, hosts, command, original, changes, source)
-
-
-def _named_receipt(space: Workspace, reference: str) -> Stored | None:
-    if entry := space.store.entry_of(reference):
-        return space.store.load(entry)
-    if re.fullmatch(r"r-[0-9a-f]{4,}", reference):
-        raise UsageError(f"There is no receipt {reference} in {space.store.shelf.location}. `fp log` lists them.")
-    return None
 
 
 def _holders(space: Workspace, revision: str, hosts: list[Host]) -> list[Host]:

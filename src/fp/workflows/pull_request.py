@@ -1,41 +1,52 @@
 """What a reviewer wants beside a gate's decision: this machine's identity, and what the locks gained."""
 
 import os
-import tempfile
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from fp.checks import lock_changes
-from fp.checks.findings import differing
+from fp.checks import judge, lock_changes
+from fp.checks.findings import Side, differing
 from fp.collector.kinds import dependency_kind
 from fp.collector.repository import Repository
+from fp.errors import HostError
+from fp.inventory.model import LOCAL
 from fp.locks import reading
 from fp.locks.model import LockError
-from fp.receipts.objects import Objects
-from fp.receipts.store import Store
 from fp.workflows import commits
-from fp.workflows.assess import Assessor, Options, Report
+from fp.workflows.assess import HostReport
+from fp.workflows.conditions import this_machine
 from fp.workflows.gate import Gate
-from fp.workflows.sweep import snapshot_all
 from fp.workflows.workspace import Workspace
 
 
-def for_pull_request(space: Workspace, result: Gate, options: Options) -> Gate:
-    receipts = list({d.stored.id: d.stored for d in result.decisions if d.stored}.values())
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = replace(space, store=Store.at(folder))
-        here = snapshot_all(scratch, [space.local], None)[0].stored
-        if here:
-            assessor = Assessor(space, options, Objects(space.store.object, scratch.store.object))
-            base = assessor.side(here, "this machine")
-            first = assessor.baseline(base)
-            reports = (assessor.against(assessor.side(stored), base, first) for stored in receipts)
-            result = replace(result, comparison=Report("diff", (first, *reports)))
-    if not space.repository or not result.commit:
-        return result
-    with commits.git_errors():
-        base_commit = _branch_point(space.repository, result.commit)
-        changes = _lock_changes(space.repository, base_commit, result.commit) if base_commit else {}
-    return replace(result, lock_base=base_commit, lock_changes=changes)
+@dataclass(frozen=True)
+class PullRequest:
+    comparison: tuple[HostReport, ...]  # this machine, then each receipt with what differs and does not count
+    lock_base: str | None
+    lock_changes: dict[str, list[str]]
+
+
+def for_pull_request(space: Workspace, result: Gate) -> PullRequest:
+    base_commit, changes = None, {}
+    if space.repository and result.commit:
+        with commits.git_errors():
+            base_commit = _branch_point(space.repository, result.commit)
+            changes = _lock_changes(space.repository, base_commit, result.commit) if base_commit else {}
+    try:
+        return PullRequest(tuple(_comparison(space, result)), base_commit, changes)
+    except HostError:
+        return PullRequest((), base_commit, changes)
+
+
+def _comparison(space: Workspace, result: Gate) -> Iterator[HostReport]:
+    here, policy = result.here or this_machine(space), judge.Policy(space.inventory)
+    yield HostReport(LOCAL, here.name, "match", here.stored, is_baseline=True)
+    for stored, decision in {d.stored.id: (d.stored, d) for d in result.decisions if d.stored}.values():
+        side = Side(stored.receipt.host, stored, space.objects, place="in that run")
+        counted = {(part.check, part.subject) for finding in decision.findings for part in finding.parts or [finding]}
+        found = (f for f in judge.differences(side, here, policy) if (f.check, f.subject) not in counted)
+        findings = judge.boiled_down(found, side, policy)
+        yield HostReport(side.name, side.name, judge.verdict_of(findings, policy), stored, findings=tuple(findings))
 
 
 def _branch_point(repository: Repository, commit: str) -> str | None:

@@ -61,7 +61,7 @@ def _hints(report: HostReport, original: Stored | None) -> list[str]:
     assert report.stored
     hints, replayed = [], report.stored.receipt.replay
     if report.verdict == "refuted" and original and original.receipt.run:
-        good, bad = (original, report.stored) if original.receipt.run.passed else (report.stored, original)
+        good, bad = (original, report.stored) if original.receipt.run.is_green else (report.stored, original)
         hints.append(f"To find which difference decides it: `fp explain {good.id} {bad.id}`")
     if replayed and replayed.borrowed_node_modules and original and original.receipt.host == report.host:
         fix = "A `setup` such as `npm ci` would install it afresh"

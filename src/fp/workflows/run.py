@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from fp.collector.command import exit_status
+from fp.errors import UsageError
 from fp.inventory.model import LOCAL
 from fp.workflows.assess import Assessor, Options, Report, unreachable
 from fp.workflows.visit import visit, visit_all
@@ -14,13 +15,16 @@ from fp.workflows.workspace import Workspace
 def run(
     space: Workspace,
     host_name: str | None,
-    argv: Sequence[str],
+    given: Sequence[str],
     timeout: float | None,
     junit: str | None,
     options: Options,
 ) -> Report:
+    argv = given or space.inventory.command
+    if not argv:
+        raise UsageError("Give the command after `--`, as in `fp run -- pytest -q`.")
     host = space.host(host_name)
-    cwd = space.relative_cwd if host.name == LOCAL else None
+    cwd = space.folder_for(given) if host.name == LOCAL else None
     request = space.request(host, "run", argv=list(argv), cwd=cwd, timeout=timeout, junit=junit)
     (done,) = visit_all(space, [host], lambda host: visit(space, host, "run", request))
     if not done.stored:

@@ -5,16 +5,15 @@ import fnmatch
 import os
 from collections.abc import Iterator, Sequence
 
-from fp.checks import gaps, judge, majority
+from fp.checks import judge, majority, unknowns
 from fp.checks.findings import Side
 from fp.errors import UsageError
-from fp.inventory.model import LOCAL, Host
+from fp.inventory.model import LOCAL, MAJORITY, PREVIOUS, Host
 from fp.receipts.model import Stored
 from fp.workflows.assess import Assessor, HostReport, Options, Report, unreachable
+from fp.workflows.references import Meaning, find, meaning_of
 from fp.workflows.visit import Visit, visit, visit_all
 from fp.workflows.workspace import Workspace
-
-PREVIOUS, MAJORITY = "previous", "majority"
 
 
 def snapshot_all(space: Workspace, hosts: list[Host], seconds: float | None) -> list[Visit]:
@@ -71,8 +70,8 @@ def _hints(space: Workspace, visits: list[Visit]) -> Iterator[str]:
 
 
 def _recorded_baseline(space: Workspace, reference: str) -> Stored:
-    if entry := space.store.entry_of(reference):
-        return space.store.load(entry)
+    if meaning_of(space, reference, (Meaning.ID,)):
+        return find(space, reference)
     raise UsageError(
         f"--baseline takes a host, a receipt id, `{PREVIOUS}` or `{MAJORITY}`; `{reference}` is none of them."
     )
@@ -80,19 +79,19 @@ def _recorded_baseline(space: Workspace, reference: str) -> Stored:
 
 def _previous(space: Workspace, host: Host) -> Stored | None:
     receipts = space.store.search("_seen_", hosts=[host.name])
-    return next((stored for stored in receipts if stored.receipt.complete and not stored.receipt.replay), None)
+    return next((s for s in receipts if s.witnessed and s.receipt.complete and not s.receipt.replay), None)
 
 
 def _against_previous(assessor: Assessor, side: Side, previous: Stored | None) -> HostReport:
     if not previous:
-        return assessor.alone(side, [gaps.FIRST("previous", "There is no earlier receipt to compare with")])
+        return assessor.alone(side, [unknowns.FIRST("previous", "There is no earlier receipt to compare with")])
     base = Side("the previous receipt", previous, side.objects)
     return assessor.against(side, base, assessor.baseline(base))
 
 
 def _against_one(assessor: Assessor, sides: dict[str, Side], base: Side | None, name: str) -> dict[str, HostReport]:
     if not base:
-        missing = gaps.BASELINE(name, f"It was checked alone, because the baseline {name} was not reached")
+        missing = unknowns.BASELINE(name, f"It was checked alone, because the baseline {name} was not reached")
         return {host: assessor.alone(side, [missing]) for host, side in sides.items()}
     first = assessor.baseline(base)
     return {base.name: first} | {

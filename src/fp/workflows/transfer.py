@@ -25,7 +25,7 @@ class Taken:
 
 
 def _take(space: Workspace, loose: exchange.Loose, had: set[str], taken: Taken) -> None:
-    stored = space.store.put(loose.document, witnessed=False, objects=loose.objects)
+    stored = space.store.put(loose.document, is_seen=False, objects=loose.objects)
     if stored.id in had:
         taken.known += 1
     else:
@@ -56,7 +56,7 @@ def pull(space: Workspace, hosts: list[Host], seconds: float) -> Taken:
     entries = list(space.store.entries())
     taken, had = Taken(), {entry.id for entry in entries}
     # The one-file collector names its file by the receipt's time, so what was pulled before need not travel.
-    pulled = {(entry.host_key, entry.time + ".json") for entry in entries if not entry.witnessed}
+    pulled = {(entry.host_key, entry.time + ".json") for entry in entries if not entry.is_seen}
 
     def work(host: Host) -> bool:
         space.observer.progress(host.name, "pulling")

@@ -9,6 +9,7 @@ from fp.errors import ReceiptError, StoreError, UsageError
 from fp.receipts import codec, manifests, signing
 from fp.receipts.entries import entry_for, entry_named
 from fp.receipts.manifests import FINISHED, PENDING, Filed
+from fp.receipts.references import required_objects
 from fp.receipts.store import ARCHIVE_MARKER, ARCHIVE_SCHEMA, Store, object_path
 
 
@@ -55,11 +56,11 @@ def verify(store: Store, allowed_signers: Path | None = None) -> Verified:
             result.damaged[path] = str(error)
             continue
         result.receipt_count += 1
-        if entry.witnessed and receipt.complete:  # others may never have had their objects
-            needed |= dict.fromkeys(receipt.object_digests(), entry.id)
+        if entry.is_seen and receipt.complete:  # others may never have had their objects
+            needed |= dict.fromkeys(required_objects(receipt), entry.id)
         else:
-            hoped_for |= receipt.object_digests()
-        if entry_for(receipt, entry.id, witnessed=entry.witnessed) != entry:
+            hoped_for |= required_objects(receipt)
+        if entry_for(receipt, entry.id, is_seen=entry.is_seen) != entry:
             result.damaged[path] = "it was renamed"
         elif listed.get(name, digest_of(data)) != digest_of(data):
             result.damaged[path] = "it is not the receipt that its manifest names"

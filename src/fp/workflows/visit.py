@@ -10,12 +10,16 @@ import msgspec
 
 from fp.collector.frames import Frame
 from fp.collector.portable import portable
+from fp.collector.recorder import assign
 from fp.errors import HostError, ReceiptError
 from fp.inventory.model import Host
 from fp.receipts import codec
-from fp.receipts.facts import TOPICS, Digest, Snapshot
+from fp.receipts.controller import controller_id
+from fp.receipts.exchange import Loose
+from fp.receipts.facts import FACTS, Digest, Snapshot
 from fp.receipts.journal import Journal
 from fp.receipts.model import SCHEMA, Kind, Replay, Run, Stored, now
+from fp.receipts.objects import Objects
 from fp.transport.bootstrap import collector_digest
 from fp.transport.connector import INTERRUPTED
 from fp.transport.conversation import Conversation, read_json
@@ -47,7 +51,7 @@ def visit(
     if space.connector.interrupted:
         return Visit(host, None, f"not reached {INTERRUPTED}")
     header = {"schema": SCHEMA, "kind": kind, "host": host.name, "recorded_at": recorded_at or now(), "complete": False}
-    header |= {"collector": collector_digest(), **({"replay": replay} if replay else {})}
+    header |= {"collector": collector_digest(), "controller": controller_id(), **({"replay": replay} if replay else {})}
     journal, error = Journal.begin(space.store, header), None
     try:
         space.observer.progress(host.name, "connecting")
@@ -58,6 +62,8 @@ def visit(
                 if "clock_skew" not in journal.document:
                     journal.record(["clock_skew"], talk.clock_skew)
                 _take(space, host, journal, talk, frame, data, supplier)
+            if kind == "run" and "run" in journal.document:
+                journal.record(["run", "input_lost"], space.observer.has_unread_input())
             journal.record(["complete"], True)
     except HostError as failure:
         error = portable(str(failure))
@@ -72,6 +78,23 @@ def visit(
         finally:
             space.observer.progress(host.name, None)
     return Visit(host, stored, error or (None if stored else "the collector sent nothing"))
+
+
+def glimpse(space: Workspace, host: Host) -> tuple[Stored, Objects]:
+    """Take a snapshot that is kept nowhere, so that it needs no store that can be written."""
+    document: codec.Document = {"schema": SCHEMA, "kind": "snapshot", "host": host.name, "recorded_at": now()}
+    objects: dict[str, bytes] = {}
+    with space.connector.talk(host, space.request(host, "snapshot"), None) as talk:
+        for frame, data in with_data(talk):
+            if frame.kind == "record":
+                assign(document, *_vetted(document, *read_json(frame, tuple[list[str], Any])))
+            elif frame.kind == "offer":
+                talk.tell("want", read_json(frame, list[Digest]))
+            elif frame.kind == "object":
+                digest = read_json(frame, Digest)
+                objects[digest] = codec.unpack(data, digest)
+        document |= {"complete": True, "connection": {"via": talk.link.via}}
+    return Loose(document, objects).stored(), Objects(objects.get, space.store.object)
 
 
 def visit_all(space: Workspace, hosts: list[Host], work: Callable[[Host], Visit]) -> list[Visit]:
@@ -110,7 +133,7 @@ def _take(
         path, value = read_json(frame, tuple[list[str], Any])
         journal.record(*_vetted(journal.document, path, value))
         space.observer.progress(
-            host.name, "running" if path[-1] == "started_at" else path[-1] if path[-1] in TOPICS else "working"
+            host.name, "running" if path[-1] == "started_at" else path[-1] if path[-1] in FACTS else "working"
         )
     elif frame.kind == "offer":
         talk.tell("want", [digest for digest in read_json(frame, list[Digest]) if not space.store.has_object(digest)])
@@ -136,9 +159,9 @@ def _vetted(document: codec.Document, path: list[str], value: Any) -> tuple[list
     with contextlib.suppress(msgspec.ValidationError, ReceiptError):
         codec.check_depth([value])
         if section == "before" or (section == "after" and is_run):
-            if len(path) == 3 and field == "unknown" and path[2] in TOPICS and isinstance(value, str):
+            if len(path) == 3 and field == "unknown" and path[2].isidentifier() and isinstance(value, str):
                 return path, value
-            if len(path) == 2 and field in TOPICS:
+            if len(path) == 2 and field in FACTS:
                 try:
                     msgspec.convert({field: value}, Snapshot)
                 except msgspec.ValidationError as error:

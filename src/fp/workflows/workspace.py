@@ -2,7 +2,6 @@
 
 import functools
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,13 +9,13 @@ from typing import Any
 
 from fp.collector import kinds, redact
 from fp.collector.programs import is_within
-from fp.collector.repository import Repository, find_root, workdir_around
+from fp.collector.repository import Repository, find_root, is_project, workdir_around
 from fp.errors import UsageError
 from fp.inventory.model import LOCAL, Host, Inventory
 from fp.inventory.patterns import select
 from fp.receipts import journal
-from fp.receipts.model import Stored
 from fp.receipts.objects import Objects
+from fp.receipts.shelves import open_shelf
 from fp.receipts.store import Store
 from fp.transport.connector import Connector
 
@@ -32,6 +31,10 @@ class Observer:
         return True
 
     def notice(self, text: str) -> None: ...
+
+    def has_unread_input(self) -> bool:
+        """Whether there is standard input, which a command never gets."""
+        return False
 
     def ask_passphrase(self, path: str) -> str | None:
         return None
@@ -67,9 +70,13 @@ class Workspace:
         """From the checkout's root. Someone who is outside it is taken to be in the workdir."""
         return os.path.relpath(self.cwd if is_within(self.cwd, self.root) else self.workdir, self.root)
 
+    def folder_for(self, given: Sequence[str]) -> str:
+        """Return where a command runs, from the root: the current folder, or the workdir for the inventory's."""
+        return self.relative_cwd if given else os.path.relpath(self.workdir, self.root)
+
     @property
     def is_project(self) -> bool:
-        return _is_project(self.workdir)
+        return is_project(self.workdir)
 
     @property
     def repository(self) -> Repository | None:
@@ -109,33 +116,11 @@ class Workspace:
             **more,
         }
 
-    def find(self, reference: str) -> Stored:
-        """The receipt with this id, or the newest of this host or at this commit."""
-        if entry := self.store.entry_of(reference):
-            return self.store.load(entry)
-        if stored := next(self.store.search(hosts=[reference]), None):
-            return stored
-        commit = self.repository.resolve(reference) if self.repository and shutil.which("git") else None
-        at_commit = self.store.search(f"_{commit[:8]}_") if commit else ()
-        if stored := next((stored for stored in at_commit if stored.receipt.commit == commit), None):
-            return stored
-        location = self.store.shelf.location
-        if reference == LOCAL or reference in self.inventory.hosts:
-            raise UsageError(f"There is no receipt of {reference} in {location} yet. Run `fp sweep {reference}`.")
-        raise UsageError(f"`{reference}` names no receipt in {location}. `fp log` lists them.")
-
 
 def secrets_in(argv: Sequence[str]) -> list[str]:
     """The values of this machine's secret variables that are in `argv`. A host could not know them for secrets."""
     values = redact.distinctive(redact.secret_values(dict(os.environ))) if argv else []
     return [value for value in values if any(value in word for word in argv)]
-
-
-def _is_project(folder: str) -> bool:
-    marks = ("pyproject.toml", "setup.py", "package.json", "requirements.txt", ".venv", "venv")
-    return find_root(folder) not in (None, os.path.expanduser("~")) or any(
-        os.path.exists(f"{folder}/{m}") for m in marks
-    )
 
 
 def open_workspace(
@@ -152,12 +137,13 @@ def open_workspace(
 
         inventory = load_inventory(path)
     project = workdir_around(cwd)
-    if path and not _is_project(project):  # as under cron, which starts in the home folder
+    if path and not is_project(project):  # as under cron, which starts in the home folder
         beside = os.path.realpath(path.parent)
-        if _is_project(beside) or (not inventory_path and beside != os.path.expanduser("~")):
+        if is_project(beside) or (not inventory_path and beside != os.path.expanduser("~")):
             project = workdir_around(beside)
     beside_inventory = path.parent if path else Path(find_root(project) or project)
-    opened = Store.at(store or inventory.store or str(beside_inventory / kinds.STORE))
+    usual = inventory.store or str(beside_inventory / kinds.STORE)
+    opened = Store(open_shelf(store or usual), lambda host: store in (None, usual) or host in inventory.hosts)
     opened.refuse_newer_layout()
     journal.recover(opened)
     return Workspace(inventory, opened, cwd, project, observer or Observer(), workdir)

@@ -1,5 +1,7 @@
 """The names of all variables, and the values of the few that are known to matter."""
 
+import re
+
 from ..scene import Fact, Scene
 from ..secret_names import is_secret_variable
 
@@ -15,6 +17,14 @@ BEHAVIOUR = frozenset(
     DYLD_LIBRARY_PATH BASH_ENV GOFLAGS RUSTFLAGS
     """.split()
 )
+# These mostly hold options that change nothing, such as MAKEFLAGS=-j8. The controller tells those from the rest.
+OPTIONS = frozenset(
+    """
+    MAKEFLAGS GNUMAKEFLAGS MAKEFILES MOCHA_OPTIONS BUN_OPTIONS TOX_OVERRIDE LD_AUDIT SHELLOPTS GOWORK RUSTDOCFLAGS
+    CARGO_ENCODED_RUSTFLAGS CARGO_BUILD_RUSTFLAGS NEXTEST_PROFILE NEXTEST_RETRIES NEXTEST_NO_TESTS UV_ENV_FILE
+    """.split()
+)
+CARGO_RUNNER = re.compile(r"CARGO_TARGET_\w+_RUNNER")
 # These are judged by their effect, in other facts.
 SETTINGS = frozenset(
     """
@@ -26,7 +36,7 @@ SETTINGS = frozenset(
 
 def probe(scene: Scene) -> Fact:
     watched = sorted(scene.request.get("watch_env", ()))
-    wanted = BEHAVIOUR.union(SETTINGS, watched)
+    wanted = BEHAVIOUR.union(OPTIONS, SETTINGS, watched, filter(CARGO_RUNNER.fullmatch, scene.environ))
     return {
         "names": sorted(scene.environ),
         "values": {

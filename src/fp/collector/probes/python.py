@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any, Dict, Optional, Tuple
 
-from .. import hashing, programs
+from .. import hashing, kinds, programs
 from ..project import is_another_language, project_modules
 from ..recorder import Failure
 from ..scene import Fact, Scene, once
@@ -38,7 +38,7 @@ def interpreter_of(scene: Scene) -> Optional[Tuple[str, str]]:
         if not found:
             raise Failure("`python` is set to {}, which is not a program in {}".format(given, scene.workdir))
         return found, "inventory"
-    for name in (".venv", "venv"):
+    for name in kinds.VENV_NAMES:
         if os.path.lexists(os.path.join(scene.workdir, name, "bin/python")):
             return os.path.join(scene.workdir, name, "bin/python"), "workdir"
     for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):

@@ -23,7 +23,6 @@ def probe(scene: Scene) -> Fact:
     uname = os.uname()
     umask = os.umask(0o022)
     os.umask(umask)
-    machine_id = hashing.read_text("/etc/machine-id").strip()
     return {
         "hostname": uname.nodename,
         "user": _user(),
@@ -39,10 +38,15 @@ def probe(scene: Scene) -> Fact:
         "umask": "{:03o}".format(umask),
         "limits": _limits(),
         "boot_id": _boot_id(scene),
-        # The machine id itself is meant to stay private.
-        "machine": hashing.digest_of(b"fp " + os.fsencode(machine_id)) if machine_id else None,
+        "machine": machine_digest(),
         "folds_case": _folds_case(scene.workdir),
     }
+
+
+def machine_digest() -> Optional[str]:
+    """The machine id itself is meant to stay private."""
+    machine_id = hashing.read_text("/etc/machine-id").strip()
+    return hashing.digest_of(b"fp " + os.fsencode(machine_id)) if machine_id else None
 
 
 def _user() -> Optional[str]:

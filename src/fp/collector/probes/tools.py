@@ -1,7 +1,8 @@
 """Common tools on PATH, and the command's own program, by identity."""
 
 import os
-from typing import Dict
+import re
+from typing import Dict, Optional
 
 from .. import hashing, programs
 from ..checkout import checkout_of
@@ -10,7 +11,16 @@ from ..scene import Fact, Scene
 from .node import runtime_of
 from .python import search_path_of
 
-TOOLS = ("git", "make", "cc", "node", "npm", "uv", "cargo", "go", "python", "python3")
+TOOLS = ("git", "make", "cc", "node", "npm", "uv", "cargo", "rustc", "go", "python", "python3")
+# Asking a version manager must not make it fetch or write anything.
+_NO_DOWNLOADS = {
+    "RUSTUP_AUTO_INSTALL": "0",
+    "RUSTUP_DIST_SERVER": "file:///nonexistent",
+    "GOTOOLCHAIN": "local",
+    "COREPACK_ENABLE_NETWORK": "0",
+    "MISE_NOT_FOUND_AUTO_INSTALL": "0",
+    "NODE_OPTIONS": "",
+}
 
 
 def probe(scene: Scene) -> Fact:
@@ -23,6 +33,8 @@ def probe(scene: Scene) -> Fact:
         if path:
             key = scene.scrub(os.path.basename(name))
             found[key] = {"path": path, "resolved": os.path.realpath(path), "identity": _identity(scene, path)}
+            is_stub = name in TOOLS and found[key]["identity"].startswith("sha256:") and _is_stub(path)
+            found[key]["version"] = _version(scene, name, path) if is_stub else ""
     return found
 
 
@@ -45,3 +57,24 @@ def _identity(scene: Scene, path: str) -> str:
         return hashing.file_digest(path)
     except (OSError, Failure):
         return "unreadable"
+
+
+def _is_stub(path: str) -> bool:
+    """A script or one of rustup's proxies has the same bytes whichever version it starts."""
+    return os.path.basename(path) in ("cargo", "rustc") or next(hashing.blocks(path), b"")[:2] == b"#!"
+
+
+def _version(scene: Scene, name: str, path: str) -> Optional[str]:
+    resolved = os.path.realpath(path)
+    if resolved.endswith("/bin/npm-cli.js"):  # npm takes a tenth of a second to say it, and writes a log
+        manifest = hashing.read_text(os.path.dirname(os.path.dirname(resolved)) + "/package.json")
+        said = manifest.partition('"version"')[2]
+    else:
+        environ = {**scene.environ, "PATH": search_path_of(scene), **_NO_DOWNLOADS}
+        try:
+            done = programs.call([path, "version" if name == "go" else "--version"], scene.workdir, environ, seconds=10)
+        except Failure:
+            return None
+        said = "" if done.code else os.fsdecode(done.out)
+    version = re.search(r"\d+\.\d+[\w.+-]*", said)
+    return version.group() if version else None

@@ -24,7 +24,7 @@ _PYTEST_FILES = {
 
 def probe(scene: Scene) -> Fact:
     checkout, contents = checkout_of(scene), contents_of(scene)
-    settings, conftests = _pytest_settings(scene.workdir)
+    settings, conftests = pytest_settings(scene.workdir)
     outer = [path for path in (settings, *conftests) if path and not programs.is_within(path, checkout.root)]
     test_config = {os.path.relpath(path, checkout.root): _digest(path) for path in outer}
     searched = _test_paths(checkout, settings)
@@ -60,7 +60,7 @@ def _digest(path: str) -> str:
         return "unreadable"
 
 
-def _pytest_settings(folder: str) -> Tuple[Optional[str], List[str]]:
+def pytest_settings(folder: str) -> Tuple[Optional[str], List[str]]:
     """pytest looks upward for its settings, and loads each conftest.py on the way down from there."""
     conftests = []
     while True:

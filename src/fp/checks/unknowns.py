@@ -1,10 +1,11 @@
 """Facts that could not be read. Unknown never matches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from fp.checks.findings import Check, Finding, Side
+from fp.checks.findings import SEVERITIES, Check, Finding, Side
+from fp.receipts.facts import Snapshot
 
-_FIX = "Fix the cause that the summary gives, and look again."
+_FIX = "Fix the cause that the finding names, then run fp again."
 
 
 def _unknown(topic: str, what: str) -> Check:
@@ -29,38 +30,34 @@ FIRST = Check(
     "receipt.first", "warn", "With `--baseline previous`: the host has no earlier receipt.", "Sweep again later."
 )
 
-_BY_FACT = {
-    "git": TREE,
-    "tree": TREE,
-    "locks": LOCK,
-    "python": PYTHON,
-    "imports": PYTHON,
-    "packages": PACKAGES,
-    "node": PACKAGES,
-    "indexes": LOCK,
-    "environment": ENV,
-    "tools": ENV,
-    "system": SYSTEM,
-    "clock": SYSTEM,
-    "leftovers": PROCESSES,
-}
-_NOT_RECORDED = "it is not in the receipt"
+OTHER = Check("receipt.unknown", "unknown", "A fact that only a later version knows of could not be read.", _FIX)
+NOT_RECORDED = Check(
+    "receipt.not_recorded",
+    "warn",
+    "An older fp did not record a detail that is compared now. `fp gate` does not count this.",
+    "Record it again.",
+    many="{} details were not recorded by an older fp",
+    fold_over=1,
+)
+
+_ABSENT = "it is not in the receipt"
 
 
-def alone(side: Side) -> Iterator[Finding]:
+def alone(side: Side, on_unknown: Mapping[str, Check]) -> Iterator[Finding]:
+    """Yield one finding for each reason that facts are unknown. `on_unknown` has each fact's check."""
     receipt, run = side.receipt, side.receipt.run
     has_no_outcome = run is not None and not run.has_outcome  # which `run` reports, with the cause
     if not receipt.complete and not has_no_outcome:
         yield PARTIAL(side.stored.id, f"The receipt is partial: {receipt.error or 'it was cut short'}")
-    gaps = side.facts.gaps(_NOT_RECORDED)
-    if run and receipt.complete and run.has_outcome:
-        after = receipt.after.gaps(_NOT_RECORDED) if receipt.after else {"tree": _NOT_RECORDED}
-        gaps = {
-            fact: f"after the run, {after[fact]}" for fact in ("git", "tree", "packages", "node") if fact in after
-        } | gaps
+    gaps = side.facts.gaps(_ABSENT)
+    if has_no_outcome or not receipt.complete:
+        gaps = {fact: reason for fact, reason in gaps.items() if reason != _ABSENT}
+    elif run:
+        later = (receipt.after or Snapshot()).gaps(_ABSENT)
+        gaps |= {fact: f"after the run, {reason}" for fact, reason in later.items() if fact not in gaps}
     by_reason: dict[str, list[str]] = {}
-    for fact in _BY_FACT:
-        if fact in gaps and not (gaps[fact] == _NOT_RECORDED and (has_no_outcome or not receipt.complete)):
-            by_reason.setdefault(gaps[fact], []).append(fact)
+    for fact, reason in gaps.items():
+        by_reason.setdefault(reason, []).append(fact)
     for reason, facts in by_reason.items():
-        yield _BY_FACT[facts[0]](facts[0], f"Cannot tell {', '.join(facts)}: {reason}")
+        worst = min(facts, key=lambda fact: SEVERITIES.index(on_unknown.get(fact, OTHER).severity))
+        yield on_unknown.get(worst, OTHER)(worst, f"Cannot tell {', '.join(facts)}: {reason}")

@@ -1,0 +1,44 @@
+"""Which objects a receipt names."""
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from fp.receipts.model import Receipt
+
+
+def possible_objects(receipt: bytes) -> set[str]:
+    """Return whatever may name an object, even in a field that a later version added. These are kept and copied."""
+    return {digest.decode() for digest in re.findall(rb"sha256:[0-9a-f]{64}", receipt)}
+
+
+def required_objects(receipt: Receipt) -> set[str]:
+    """Return those of the possible objects that this version knows to be objects, by their type in the model."""
+    return set(_named(_shape(), receipt))
+
+
+@functools.cache
+def _shape() -> inspect.Type:
+    return inspect.type_info(Receipt)
+
+
+def _named(shape: inspect.Type, value: Any) -> Iterator[str]:
+    match shape, value:
+        case inspect.Metadata(extra={"names_object": True}), str():
+            yield value
+        case inspect.UnionType(types=options), _:
+            for option in options:
+                yield from _named(option, value)
+        case inspect.StructType(fields=fields), msgspec.Struct():
+            for field in fields:
+                yield from _named(field.type, getattr(value, field.name))
+        case inspect.DictType(value_type=inner), dict():
+            for item in value.values():
+                yield from _named(inner, item)
+        case inspect.ListType(item_type=inner), list():
+            for item in value:
+                yield from _named(inner, item)

@@ -1,0 +1,98 @@
+"""What was not looked at never matches, and forgetting to register something fails a test."""
+
+import importlib
+import json
+import pkgutil
+
+import msgspec
+import pytest
+from support.receipts import GONE, SAMPLE, edited, with_files, with_tests
+from support.world import NODE
+
+import fp.checks
+from fp.checks import judge, unknowns
+from fp.checks.topics import TOPICS
+from fp.collector.snapshot import PROBES
+from fp.errors import ReceiptError
+from fp.inventory.model import Inventory
+from fp.receipts.facts import FACTS
+from fp.receipts.model import Receipt
+
+POLICY = judge.Policy(Inventory())
+DECIDING = [fact for fact in FACTS if fact != "leftovers"]
+FIELDS = [
+    f"{fact}.{field}"
+    for fact in DECIDING
+    for field in json.loads(SAMPLE)["before"][fact]
+    if fact != "tools" and f"{fact}.{field}" != "python.platform"  # which nothing reads
+]
+
+
+def verdict(side, base):
+    return judge.verdict_of(judge.examine(side, base, POLICY), POLICY)
+
+
+def test_probes_facts_and_topics_are_one_set():
+    names = {topic.name for topic in TOPICS}
+    assert set(PROBES) == set(FACTS) == names - set(Receipt.__struct_fields__)
+
+
+def test_every_function_that_judges_is_in_a_topic():
+    modules = (importlib.import_module(m.name) for m in pkgutil.walk_packages(fp.checks.__path__, "fp.checks."))
+    written = {getattr(module, name, None) for module in modules for name in ("alone", "compare")}
+    listed = {function for topic in TOPICS for function in (*topic.alone, *topic.compare)}
+    assert written - {None, unknowns.alone} == listed
+
+
+def test_the_model_knows_every_key_that_the_collector_writes(world):
+    def keys(value, path=""):
+        children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        return {found for key, child in children for found in {f"{path}/{key}", *keys(child, f"{path}/{key}")}}
+
+    world.commit(NODE)
+    world.with_pytest()
+    world.text("run", "--", "pytest").exits(0)
+    document = world.fp("show", "local").json["document"]
+    assert keys(document) - keys(msgspec.to_builtins(msgspec.convert(document, Receipt))) == set()
+
+
+def test_the_sample_matches_itself():
+    assert verdict(edited({}), edited({})) == "match"
+
+
+@pytest.mark.parametrize("fact", DECIDING)
+def test_a_fact_that_both_sides_lack_is_not_a_match(fact):
+    side = edited({f"before.{fact}": GONE})
+    assert verdict(side, side) == "inconclusive"
+
+
+@pytest.mark.parametrize("field", FIELDS)
+def test_a_field_that_both_sides_lack_is_not_read_as_none(field):
+    fact, name = field.split(".")
+    shape = type(getattr(edited({}).facts, fact))
+    if next(one for one in msgspec.structs.fields(shape) if one.name == name).required:
+        with pytest.raises(ReceiptError, match="missing required field"):
+            edited({f"before.{field}": GONE})
+    else:
+        side = edited({f"before.{field}": GONE})
+        assert verdict(side, side) == "inconclusive"
+
+
+def test_npm_settings_that_were_not_recorded_are_unknown_in_a_node_project():
+    project = with_files({"package.json": {}})
+    newer = edited(project | {"before.node.outer": {}, "before.node.npm_settings": {}})
+    assert (verdict(newer, newer), verdict(edited(project), newer)) == ("match", "inconclusive")
+
+
+def test_a_version_that_an_older_fp_did_not_ask_for_is_not_recorded():
+    findings = judge.examine(edited({}), edited({}), POLICY)
+    assert [(f.check.name, f.subject) for f in findings if f.severity == "warn"] == [("receipt.not_recorded", "npm")]
+
+
+@pytest.mark.parametrize(("outcome", "expected"), [("passed", "match"), ("skipped", "drift")])
+@pytest.mark.parametrize(
+    ("source", "test"), [("pytest", "t/a.py::C::b[x.py]"), ("junit-suites", "[pg] t.a.C::b[x.py]")]
+)
+def test_results_compare_with_those_that_an_older_fp_read_from_junit(source, test, outcome, expected):
+    older = edited(with_tests("junit", {"t.a.C::b[x.py]": "passed"}))
+    assert verdict(edited(with_tests(source, {test: outcome})), older) == expected
