@@ -5,9 +5,11 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import pytest
 import typer.main
+from msgspec.inspect import type_info
 from support.programs import free_port, is_listening, need, until
 
 import fp
@@ -15,6 +17,7 @@ from fp.checks import judge
 from fp.cli.main import app
 from fp.collector import processes
 from fp.collector.scene import Scene
+from fp.documents import DOCUMENTS
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,6 +34,16 @@ def test_every_command_and_option_is_documented():
         assert not [o for p in command.params for o in p.opts if o.startswith("--") and not re.search(rf"{o}\b", page)]
 
 
+def fields(shape, path=""):
+    """Every key that a document can have, by its path."""
+    inner = [getattr(shape, name) for name in ("item_type", "value_type") if hasattr(shape, name)]
+    for option in (*inner, *getattr(shape, "types", ())):
+        yield from fields(option, path)
+    for field in getattr(shape, "fields", ()):
+        yield path + field.encode_name
+        yield from fields(field.type, f"{path}{field.encode_name}.")
+
+
 def interface():
     commands = typer.main.get_command(app).commands
     return {
@@ -38,6 +51,11 @@ def interface():
         *(f"option {name} {o}" for name, c in commands.items() for p in c.params for o in p.opts if o[0] == "-"),
         *(f"check {check.name}" for check in judge.catalogue()),
         *(f"severity {check.name} {check.severity}" for check in judge.catalogue()),
+        *(
+            f"field {get_args(get_type_hints(d)['schema'])[0]} {field}"
+            for d in DOCUMENTS
+            for field in fields(type_info(d))
+        ),
         *(f"export {name}" for name in fp.__all__),
     }
 

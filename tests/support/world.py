@@ -1,6 +1,7 @@
 """Two machines with a checkout each: `here`, where fp runs, and `box`, behind sshd."""
 
 import contextlib
+import functools
 import getpass
 import gzip
 import json
@@ -18,6 +19,9 @@ from support.wheels import build_wheel
 
 SECRET = "Zq7hunter2Canary9x"
 SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
+RELEASED_REPORT = jsonschema.Draft202012Validator(
+    json.loads((Path(__file__).parents[1] / "frozen/v1/report.schema.json").read_text())
+)
 PROJECT = {
     "pyproject.toml": '[project]\nname = "shop"\nversion = "1.0"\n',
     "requirements.txt": "money==1.0\n",
@@ -36,6 +40,7 @@ NODE = """
 CHECK_TAX = ("python", "-c", "import shop; raise SystemExit(shop.TAX != 20)")
 
 
+@functools.cache
 def schema(name):
     return jsonschema.Draft202012Validator(json.loads((SCHEMAS / f"{name}.json").read_text()))
 
@@ -117,8 +122,9 @@ class Outcome:
     @property
     def json(self):
         document = json.loads(self.out)
-        if document.get("schema") == "fp.report/1":
-            schema("report").validate(document)
+        schema(document["schema"].removeprefix("fp.").partition("/")[0]).validate(document)
+        if document["schema"] == "fp.report/1":
+            RELEASED_REPORT.validate(document)
         return document
 
     def host(self, name="box"):

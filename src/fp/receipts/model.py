@@ -17,6 +17,15 @@ _PYTHON_FACTS = ("python", "packages", "imports")
 _ENVIRONMENT_FACTS = (*_PYTHON_FACTS, "node")
 
 
+def describe_ending(outcome: Outcome, exit_code: int | None, number: int | None, reason: str | None) -> str:
+    if outcome == "exited":
+        return f"exit {exit_code}"
+    if outcome == "signalled":
+        names = {member.value: member.name for member in signal.Signals}
+        return "interrupted" if reason else names.get(number or 0, f"signal {number}")
+    return outcome.replace("_", " ")
+
+
 class Connection(Struct, frozen=True):
     via: str  # "ssh", "openssh", "command", "local", or "file" for the one-file collector
     address: str | None = None
@@ -81,12 +90,7 @@ class Run(Struct, frozen=True):
     @property
     def ending(self) -> str:
         """Two runs had the same outcome if this is the same."""
-        if self.outcome == "exited":
-            return f"exit {self.exit_code}"
-        if self.outcome == "signalled":
-            names = {member.value: member.name for member in signal.Signals}
-            return "interrupted" if self.reason else names.get(self.signal or 0, f"signal {self.signal}")
-        return self.outcome.replace("_", " ")
+        return describe_ending(self.outcome, self.exit_code, self.signal, self.reason)
 
 
 class Setup(Struct, frozen=True):

@@ -1,0 +1,67 @@
+"""The results of `fp log` and `fp show`. Times are in UTC, as in 2026-01-31T09:30:00.000000Z."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from fp.documents.report import ReportedFinding, RunSummary
+from fp.receipts.model import Kind
+
+
+class ReceiptSummary(Struct, frozen=True, kw_only=True):
+    """One receipt, in short."""
+
+    id: str
+    host: str
+    kind: Kind
+    recorded_at: str
+    commit: str | None
+    clean: bool | None
+    complete: bool
+    witnessed: bool
+    original: str | None
+    run: RunSummary | None
+
+
+class ReceiptLog(Struct, frozen=True, kw_only=True):
+    """Receipts, newest first. `more` says that the limit cut the list."""
+
+    schema: Literal["fp.log/1"] = "fp.log/1"
+    receipts: list[ReceiptSummary]
+    more: bool
+
+
+class HostChange(Struct, frozen=True, kw_only=True):
+    """What changed on a host between two receipts. A reboot or a rebuild has no finding."""
+
+    host: str
+    what: str
+    between: list[str]
+    receipt_ids: list[str]
+    finding: ReportedFinding | None
+
+
+class ChangeLog(Struct, frozen=True, kw_only=True):
+    """Changes, newest first. `more` says that the limit cut the list."""
+
+    schema: Literal["fp.changes/1"] = "fp.changes/1"
+    changes: list[HostChange]
+    more: bool
+
+
+class ReceiptDetails(ReceiptSummary, frozen=True, kw_only=True):
+    """One receipt with its findings and output. `document` is the receipt as it was written."""
+
+    schema: Literal["fp.show/1"] = "fp.show/1"
+    findings: list[ReportedFinding]
+    output: str | None
+    setup_output: str | None
+    document: dict[str, Any]
+    machine: dict[str, str] = {}  # which machine, source and interpreter, in a line each
+
+
+class Freeze(Struct, frozen=True, kw_only=True):
+    """A receipt's packages, as `pip freeze` would print them."""
+
+    schema: Literal["fp.freeze/1"] = "fp.freeze/1"
+    lines: list[str]
