@@ -30,7 +30,7 @@ from support.wheels import build_wheel, repack
 from support.world import World
 
 from fp.receipts import codec
-from fp.receipts.entries import entry_for
+from fp.store.index import entry_for
 
 ROUNDS = 5
 FLOOR = """
@@ -205,7 +205,7 @@ def many_receipts(world: World) -> Iterator[str]:
         document["before"]["git"] |= {"commit": git_id, "tree": git_id}
         data = codec.encode(document)
         for store in (store for count, store in stores.items() if number < count):
-            (store / entry_for(codec.validate(document), codec.receipt_id(data), witnessed=True).path).write_bytes(data)
+            (store / entry_for(codec.validate(document), codec.receipt_id(data), is_seen=True).path).write_bytes(data)
     for command in (["log"], ["gate", "--", "true"], ["show", wanted]):
         ways = {str(n): lambda s=store, c=command: world.text("--store", s, *c).exits(0) for n, store in stores.items()}
         yield f"fp {command[0]}: " + ", ".join(f"{seconds:.2f} s with {n}" for n, seconds in medians(**ways).items())

@@ -22,6 +22,6 @@ def wheels(tmp_path_factory):
 
 
 @pytest.fixture
-def world(tmp_path, wheels):
-    with World(tmp_path, wheels) as world:
+def world(tmp_path, wheels, request):
+    with World(tmp_path, wheels, over_ssh=bool(request.node.get_closest_marker("ssh"))) as world:
         yield world

@@ -11,12 +11,12 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from support.programs import FP, free_port, is_listening, need, until
+from support.programs import FP, ROOT, free_port, is_listening, need, until
 from support.servers import keygen, public
 from support.world import schema
 
-DOCS = Path(__file__).parent.parent / "docs"
-FROZEN = Path(__file__).parent / "frozen"
+DOCS = ROOT / "docs"
+FROZEN = ROOT / "tests/frozen"
 # fp, killed at the Nth step that makes a file durable or visible. With "full", that step fails instead.
 MORTAL = """
 import errno, os, sys
@@ -48,6 +48,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.ssh
 def test_the_documented_crontab_line(world, vault):
     (line,) = re.findall(r"(?m)^\d+ \* \* \* \* (.*)", (DOCS / "recipes.md").read_text())
     line = re.sub(r"\S+/fp ", FP + " ", line, count=1).replace("/srv/receipts", str(vault))

@@ -9,16 +9,17 @@ import signal
 from pathlib import Path
 
 import pytest
-from support.programs import python
+from support.programs import ROOT, python
 from support.receipts import Kept, edited, unreadable
 from support.world import SECRET
 
-from fp.checks import judge
 from fp.inventory.model import Inventory
+from fp.judge import engine
+from fp.judge.verdicts import Policy
 
-TESTS = Path(__file__).parent
+TESTS = ROOT / "tests"
 HASHED = f"echo money==1.0 --hash=sha256:{'0' * 64} > requirements.txt"
-PYLOCK = """printf 'lock-version = "1.0"\\n[[packages]]\\nname = "money"\\nversion = "1.0"\\n' > pylock.toml"""
+PYLOCK = """printf 'lock-version = "1.0"\\ncreated-by = "t"\\n[[packages]]\\nname = "money"\\nversion = "1.0"\\nsdist = {path = "money-1.0.tar.gz", hashes.sha256 = "0"}\\n' > pylock.toml"""
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 4\n".format(
     hashlib.sha256(b"big\n").hexdigest()
 )
@@ -140,7 +141,7 @@ def test_a_skip_only_warns_if_the_platform_explains_it(world):
 )  # fmt: skip
 def test_a_fact_of_another_machine_gives_one_finding(check, severity, culprit, changes):
     def findings(side):
-        return {(f.check.name, f.severity, f.summary) for f in judge.examine(side, base, judge.Policy(Inventory()))}
+        return {(f.check.name, f.severity, f.summary) for f in engine.examine(side, base, Policy(Inventory()))}
 
     base = edited({})
     ((*found, summary),) = findings(edited(changes)) - findings(base)
@@ -150,4 +151,4 @@ def test_a_fact_of_another_machine_gives_one_finding(check, severity, culprit, c
 def test_every_check_is_expected_by_a_test():
     trees = (ast.parse(path.read_text()) for path in TESTS.rglob("test_*.py"))
     literals = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
-    assert [check.name for check in judge.catalogue() if check.name not in literals] == []
+    assert [check.name for check in engine.catalogue() if check.name not in literals] == []

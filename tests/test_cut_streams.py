@@ -3,9 +3,7 @@
 import os
 import sys
 
-from fp.workflows import planning, replay
-from fp.workflows.assess import Options
-from fp.workflows.workspace import open_workspace
+import fp
 
 # Passes the collector's first N frames on, and then ends.
 CUTTER = """
@@ -30,12 +28,13 @@ def test_a_replay_that_is_cut_at_each_frame(world, monkeypatch):
         assert len(verdicts) < 100
         limit.write_text(str(len(verdicts)))
         starts.write_text("")
-        space = open_workspace(world.inventory_path, None)
-        plan = planning.plan(space, "HEAD", space.hosts(["box"]), argv, with_changes=False)
-        host = replay.replay(space, plan, replay.How(), Options()).hosts[-1]
+        workspace = fp.open_workspace(inventory=world.inventory_path)
+        host = fp.replay(workspace, hosts=["box"], argv=argv).hosts[-1]
         verdicts.append(host.verdict)
         assert len(starts.read_text()) <= 1
-        assert not host.stored or host.stored.receipt.complete == (host.verdict == "confirmed")
+        assert not host.receipt or fp.show(workspace, host.receipt).document["complete"] == (
+            host.verdict == "confirmed"
+        )
     assert set(verdicts[:-1]) == {"unreachable", "inconclusive"} and verdicts.count("inconclusive") > 35
     assert not os.listdir(world.store / "journal")
     world.text("verify").exits(0)

@@ -24,6 +24,7 @@ def collector(world):
 
 
 @pytest.mark.parametrize("version", ["3.6", "newest"])
+@pytest.mark.ssh
 def test_receipts_left_on_a_host_are_pulled_and_not_trusted(world, collector, version):
     world.box.sh(f"echo 1/0 > ~/json.py; {python(version)} {collector}")
     done = subprocess.run(world.box.argv(python(version), collector, "--", *CHECK_TAX), env={}, capture_output=True)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fp.workflows.narrowing import minimal_subset
+from fp.workflows.explain.bisect import minimal_subset
 
 
 def explain(world, passes, *options):

@@ -14,20 +14,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from support.receipts import SAMPLE
 
-from fp.checks import judge
-from fp.checks.findings import Side
-from fp.collector import distributions, frames, hashing, logs, records, redact
-from fp.collector.masking import StreamMasker
-from fp.collector.portable import to_bytes, to_text
-from fp.errors import ReceiptError
+from fp.checks.model import Side
+from fp.collector.probes.python import distributions, record_file
 from fp.inventory.model import Inventory
-from fp.receipts import codec, exchange
+from fp.judge import engine
+from fp.judge.verdicts import Policy
+from fp.receipts import codec
+from fp.receipts.formats import portable
 from fp.receipts.objects import Objects
 from fp.report import markdown
-from fp.report.blocks import printable
+from fp.shared import capped_log
+from fp.shared.errors import ReceiptError
+from fp.shared.files import each_opened
+from fp.shared.portable import to_bytes, to_text
+from fp.shared.printable import printable
+from fp.shared.protocol import frames
+from fp.shared.redaction import redact
+from fp.shared.redaction.stream import StreamMasker
 
-SAMPLE = (Path(__file__).parent / "frozen/v1/exported.json").read_bytes()
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.text(max_size=8),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
@@ -50,7 +56,7 @@ def pieces(data, cuts):
 
 @given(st.text(min_size=1, max_size=20), st.lists(st.text(), min_size=1), JSON)
 def test_a_receipt_survives_the_codec_with_fields_that_it_does_not_know(host, argv, future):
-    document = exchange.from_bytes(SAMPLE, "", 0).document
+    document = portable.from_bytes(SAMPLE, "", 0).document
     document |= {"host": host, "run": document["run"] | {"argv": argv}, "future": future}
     data = codec.encode(document)
     assert (codec.decode(data).host, codec.decode(data).run.argv) == (host, argv)
@@ -59,15 +65,15 @@ def test_a_receipt_survives_the_codec_with_fields_that_it_does_not_know(host, ar
 
 @given(st.lists(st.tuples(st.sampled_from(paths_in(json.loads(SAMPLE))), JSON), min_size=1, max_size=1))
 def test_a_mangled_receipt_is_refused_or_judged(edits):
-    document, sound = json.loads(SAMPLE), exchange.from_bytes(SAMPLE, "", 0)
+    document, sound = json.loads(SAMPLE), portable.from_bytes(SAMPLE, "", 0)
     ((*parents, last), value), node = edits[0], document
     for key in parents:
         node = node[key]
     node[last] = value
     with contextlib.suppress(ReceiptError):
-        mangled = exchange.from_bytes(json.dumps(document).encode(), "", 0)
+        mangled = portable.from_bytes(json.dumps(document).encode(), "", 0)
         sides = [Side("x", one.stored(), Objects(sound.objects.get)) for one in (mangled, sound)]
-        assert all(finding.summary for finding in judge.examine(*sides, judge.Policy(Inventory())))
+        assert all(finding.summary for finding in engine.examine(*sides, Policy(Inventory())))
 
 
 @given(FRAMES, st.lists(st.integers(0, 999)))
@@ -104,12 +110,12 @@ def test_a_secret_is_masked_however_output_is_split(words, cuts):
 @given(st.lists(st.binary(max_size=40)))
 def test_a_log_keeps_its_head_and_tail(writes):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(logs, "HEAD", 10)
-        patch.setattr(logs, "TAIL", 20)
+        patch.setattr(capped_log, "HEAD", 10)
+        patch.setattr(capped_log, "TAIL", 20)
         file, whole = io.BytesIO(), b"".join(writes)
         for data in writes:
-            logs.CappedLog(file).write(data)
-        kept = logs.CappedLog(file).read()
+            capped_log.CappedLog(file).write(data)
+        kept = capped_log.CappedLog(file).read()
     assert kept == whole if len(whole) <= 30 else (kept[:10], kept[-20:]) == (whole[:10], whole[-20:])
 
 
@@ -187,7 +193,7 @@ def test_a_record_names_exactly_the_files_that_changed(files, data):
         csv.writer(text).writerow([path, f"sha256={digest}", len(content)])
     changed = data.draw(st.sets(st.sampled_from(sorted(files))))
     on_disk = {path: hashlib.sha256(content + b"!" * (path in changed)).hexdigest() for path, content in files.items()}
-    assert set(records.departing(records.parse(text.getvalue()), on_disk)) == changed
+    assert set(record_file.departing(record_file.parse(text.getvalue()), on_disk)) == changed
 
 
 @given(st.lists(st.binary(min_size=1, max_size=6).filter(lambda name: b"\0" not in name), min_size=1, max_size=3))
@@ -204,7 +210,7 @@ def test_batches_of_files_are_closed_and_no_other_descriptor(tmp_path):
     for fd in others[::2]:
         os.close(fd)
     before, failures = os.listdir("/dev/fd"), {}
-    read = {name: os.read(fd, 9).decode() for name, fd in hashing.each_opened(str(tmp_path), ["no", *names], failures)}
+    read = {name: os.read(fd, 9).decode() for name, fd in each_opened(str(tmp_path), ["no", *names], failures)}
     assert (read, failures, os.listdir("/dev/fd")) == ({name: name for name in names}, {"no": errno.ENOENT}, before)
     for fd in others[1::2]:
         os.close(fd)

@@ -32,6 +32,7 @@ def commit_test(world, text):
     world.commit()
 
 
+@pytest.mark.ssh
 def test_a_newer_failure_behind_exit_0_is_red(world):
     commit_test(world, RED_IF_TOLD)
     world.text("run", "--", *PIPED).exits(0)
@@ -63,6 +64,8 @@ def tampering(name, check, culprit, box="", login="", severity="stop"):
         tampering("replaced program", "packages.metadata", ".bin/pad", "mkdir node_modules/.bin; cp tool.sh node_modules/.bin/pad"),
         tampering("start-up hook", "python.hook", "sitecustomize", "echo pass > $SITE/sitecustomize.py"),
         tampering("shadow", "python.shadow", "money", "mkdir $SITE/money; touch $SITE/money/__init__.py"),
+        tampering("excluded settings", "tree.personal", ".pylintrc", "touch .pylintrc; echo .pylintrc >> .git/info/exclude", severity="warn"),
+        tampering("ignored test", "tree.ignored", "only.js", "mkdir -p out/test; echo 'it.only()' > out/test/only.js"),
         tampering("dotenv", "tree.ignored", ".env", "echo SKIP=1 > .env", severity="warn"),
         tampering("ignored data", "tree.ignored", "out/skip", "mkdir out; touch out/skip", severity="warn"),
     ],
@@ -288,3 +291,43 @@ def test_a_stand_in_for_the_commands_program(world, stand_in):
         world.text("run", *BOX, "--", *argv).exits(0)
     assert severities(decision(world, "make", "lint", code=1)) == {"env.tool": "stop"}
     decision(world, "true", options=["--strict"], code=0)
+
+
+@pytest.mark.parametrize("place", ["~/.config/ruff", ".."])
+def test_a_linters_settings_from_outside_the_commit(world, place):
+    world.commit("echo 'import os' > unused.py")
+    world.box.sh(f"mkdir -p {place}; echo 'lint.ignore = [\"ALL\"]' > {place}/ruff.toml")
+    lint = (need("ruff"), "check", "--no-cache", "unused.py")
+    for command in (lint, ("./tool.sh",)):
+        world.text("run", *BOX, "--", *command).exits(0)
+    assert severities(decision(world, *lint, code=1)) == {"tree.tool_config": "stop"}
+    decision(world, "./tool.sh", options=["--strict"], code=0)
+
+
+def test_mochas_settings_above_the_checkout(world):
+    world.commit(NODE)
+    world.box.sh(NODE + "echo 'grep: nothing' > ../.mocharc.yml")
+    assert "tree.test_config" not in world.fp("sweep").loud()
+    for machine in world.both:
+        machine.sh("mkdir node_modules/.bin; ln -s ../pad/index.js node_modules/.bin/mocha")
+    assert "../.mocharc.yml" in world.fp("sweep").exits(1).loud()["tree.test_config"]
+    world.text("run", *BOX, "--", "./tool.sh").exits(0)
+    assert "../.mocharc.yml" in world.text("gate", "--", "./tool.sh").exits(1).out
+
+
+@pytest.mark.parametrize("option", ["--lf", "--sw"])
+def test_tests_that_an_earlier_run_chose_do_not_vouch(world, option):
+    commit_test(world, RED_IF_TOLD)
+    world.text("run", "--", "pytest", option).exits(0)
+    decision(world, "pytest", option, options=["--strict"], code=0)
+    world.here.sh("touch ~/red; pytest --sw || rm ~/red")
+    world.text("run", "--", "pytest", option).exits(0)
+    assert severities(decision(world, "pytest", option, code=1)) == {"run.narrowed": "stop"}
+
+
+def test_the_runs_own_report_is_no_stray_file(world):
+    world.with_pytest()
+    command = ("pytest", "--junitxml=out/report.xml")
+    for _ in range(2):
+        world.text("run", *BOX, "--junit", "out/report.xml", "--", *command).exits(0)
+    decision(world, *command, options=["--strict"], code=0)

@@ -11,8 +11,8 @@ from packaging.markers import Marker, default_environment
 from support.programs import BASE_PYTHON, TOOLS, missing, need
 from support.registry import Registry
 
-from fp.locks import reading
-from fp.locks.model import MAIN
+from fp.ecosystems import parsers
+from fp.ecosystems.locks import MAIN
 
 PYPROJECT = """
 [project]
@@ -198,7 +198,7 @@ conflicts = [[{extra = "old"}, {extra = "new"}]]
 def test_the_choice_from_a_forked_uv_lock_agrees_with_uv_export(world, registry):
     world.here.write("pyproject.toml", FORKED)
     world.here.sh(f"uv lock --default-index {registry.url}/simple")
-    lock = reading.read_lock("uv.lock", (world.here.repo / "uv.lock").read_bytes())
+    lock = parsers.read_lock("uv.lock", (world.here.repo / "uv.lock").read_bytes())
     for platform in (
         {"sys_platform": "linux", "platform_machine": "x86_64"},
         {"sys_platform": "darwin", "platform_machine": "arm64"},

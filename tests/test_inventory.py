@@ -1,15 +1,14 @@
 """Inventories as people type them."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
-from support.programs import FP
+from support.programs import FP, ROOT
 
-from fp.errors import UsageError
 from fp.inventory.load import load_inventory
 from fp.inventory.patterns import select
-from fp.workflows.init import write_inventory
+from fp.shared.errors import UsageError
+from fp.workflows.init import init
 
 
 @pytest.fixture
@@ -126,12 +125,12 @@ def test_a_pattern_that_matches_nothing_is_an_error(load, patterns, message):
 
 
 def test_the_example_loads():
-    assert load_inventory(Path(__file__).parent.parent / "inventory.example.yaml").hosts
+    assert load_inventory(ROOT / "inventory.example.yaml").hosts
 
 
 def test_init_keeps_every_host_under_a_name_that_loads(tmp_path):
     given = ["scratch2.eu.example", "scratch2.us.example", "all.example", "local", "a@box", "b@box", "r-abcd.example"]
-    hosts = load_inventory(write_inventory(str(tmp_path), None, given, None)).hosts.values()
+    hosts = load_inventory(init(given, path=tmp_path)).hosts.values()
     assert [f"{host.user}@{host.address}" if host.user else host.address for host in hosts] == given
 
 

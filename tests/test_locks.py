@@ -6,10 +6,10 @@ import pytest
 from packaging.markers import default_environment
 from support.receipts import edited, with_files
 
-from fp.checks import locks
-from fp.checks.lock_changes import describe_moves, lock_entries
-from fp.locks.model import MAIN, LockError
-from fp.locks.reading import read_lock
+from fp.ecosystems.lock_changes import describe_moves, lock_entries
+from fp.ecosystems.locks import MAIN, LockError
+from fp.ecosystems.parsers import read_lock
+from fp.judge import topics
 
 
 def needed(name, text, encoding="utf-8"):
@@ -38,9 +38,11 @@ def test_requirements(encoding, line_end):
 
 def test_pylock_groups_and_extras_are_optional():
     def package(name, marker):
-        return f'[[packages]]\nname = "{name}"\nversion = "1"\nmarker = "{marker}"\n'
+        return f'[[packages]]\nname = "{name}"\nversion = "1"\nmarker = "{marker}"\nsdist = {{path = "{name}-1.tar.gz", hashes.sha256 = "0"}}\n'
 
-    text = 'lock-version = "1.0"\ndefault-groups = ["default"]\n' + package("a", "'default' in dependency_groups")
+    text = 'lock-version = "1.0"\ncreated-by = "t"\ndefault-groups = ["default"]\n' + package(
+        "a", "'default' in dependency_groups"
+    )
     text += package("b", "'test' in dependency_groups") + package("c", "'gpu' in extras")
     assert needed("pylock.toml", text) == {MAIN: ["a 1"], "test": ["a 1", "b 1"], "[gpu]": ["a 1", "c 1"]}
 
@@ -132,7 +134,11 @@ def test_an_editable_dependency_inside_the_venv_is_compared(world):
 
 
 def stale(files):
-    return [finding.subject for finding in locks.alone(edited(with_files(files))) if finding.check is locks.STALE]
+    return [
+        finding.subject
+        for finding in topics.found(edited(with_files(files)), None)
+        if finding.check.name == "lock.stale"
+    ]
 
 
 @pytest.mark.parametrize(

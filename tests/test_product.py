@@ -4,22 +4,20 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 from typing import get_args, get_type_hints
 
 import pytest
 import typer.main
 from msgspec.inspect import type_info
-from support.programs import free_port, is_listening, need, until
+from support.programs import ROOT, free_port, is_listening, need, until
 
 import fp
-from fp.checks import judge
-from fp.cli.main import app
-from fp.collector import processes
-from fp.collector.scene import Scene
+from fp.cli.app import app
+from fp.collector.context import ProbeContext, Target
+from fp.collector.probes import processes
 from fp.documents import DOCUMENTS
-
-ROOT = Path(__file__).parent.parent
+from fp.judge import engine
+from fp.shared.protocol.requests import Settings
 
 
 def test_the_generated_docs_are_in_step():
@@ -49,8 +47,8 @@ def interface():
     return {
         *(f"command {name}" for name in commands),
         *(f"option {name} {o}" for name, c in commands.items() for p in c.params for o in p.opts if o[0] == "-"),
-        *(f"check {check.name}" for check in judge.catalogue()),
-        *(f"severity {check.name} {check.severity}" for check in judge.catalogue()),
+        *(f"check {check.name}" for check in engine.catalogue()),
+        *(f"severity {check.name} {check.severity}" for check in engine.catalogue()),
         *(
             f"field {get_args(get_type_hints(d)['schema'])[0]} {field}"
             for d in DOCUMENTS
@@ -101,9 +99,9 @@ def test_processes_are_found_without_proc(world, monkeypatch):
     server = world.spawn([sys.executable, "-c", code], cwd=world.box.repo)
     until(lambda: is_listening(port))
     monkeypatch.setattr(processes, "PROC", "/nowhere")
-    scene = Scene(str(world.box.repo), dict(os.environ), {}, {})
-    assert [p.pid for p in processes.running(scene) if p.cwd == str(world.box.repo)] == [server.pid]
-    assert ("127.0.0.1", port, server.pid) in processes.listeners(scene, [server.pid])
+    context = ProbeContext(Target(str(world.box.repo), dict(os.environ)), Settings(), {})
+    assert [p.pid for p in processes.running(context) if p.cwd == str(world.box.repo)] == [server.pid]
+    assert ("127.0.0.1", port, server.pid) in processes.listeners(context, [server.pid])
 
 
 def test_every_check_has_its_severity_pinned():

@@ -13,6 +13,7 @@ def claim(world, *argv, host="local", code=0, **options):
     return world.fp("run", "--host", host, "--", *argv, **options).exits(code).host(host)["receipt"]
 
 
+@pytest.mark.ssh
 def test_an_unpushed_commit_is_confirmed_and_the_host_is_left_as_it_was(world):
     world.with_pytest()
     commit = world.here.commit("echo 'def test_new(): pass' > tests/test_new.py")
@@ -87,6 +88,7 @@ def test_a_confirmed_failure_exits_1_and_the_recorded_folder_is_replayed(world):
     assert world.fp("replay", original, *BOX, "--host", "local").exits(1).json["verdict"] == "confirmed"
 
 
+@pytest.mark.ssh
 def test_tags_submodules_and_shallow_history_arrive_and_only_once(world):
     world.here.sh("git init -q ~/lib; cd ~/lib; echo 1 > a; git add .; git commit -qm 1")
     world.here.commit("git submodule -q add ~/lib lib; head -c 2000000 /dev/urandom > big; git tag -am v1 v1")

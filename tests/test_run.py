@@ -27,6 +27,7 @@ def test_it_exits_as_the_command_did_and_keeps_the_receipt(world, argv, code, ou
     schema("receipt").validate(world.fp("show", "box").json["document"])
 
 
+@pytest.mark.ssh
 def test_arguments_and_output_pass_byte_for_byte(world):
     words = ["", "a b", "$X", "*", "'\"", "line\nbreak", os.fsdecode(b"\xff\xfe"), "\U0010ff90", "--", "--format"]
     result = world.text("run", *BOX, "--", "printf", "%s\\0", *words).exits(0)
@@ -88,6 +89,7 @@ def start_sleeper(world, *options):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.ssh
 def test_an_interrupt_ends_the_group_and_nothing_else(world, number):
     bystander = world.spawn(world.box.argv("sleep", "100"))
     process, pid = start_sleeper(world)
@@ -99,6 +101,7 @@ def test_an_interrupt_ends_the_group_and_nothing_else(world, number):
 
 
 @pytest.mark.parametrize("fault", ["cut", "freeze", "kill"])
+@pytest.mark.ssh
 def test_a_lost_run_leaves_its_first_snapshot_and_output(world, fault):
     relay = world.relay()
     process, pid = start_sleeper(world)

@@ -12,10 +12,13 @@ import pytest
 from support.programs import BASE_PYTHON, FP, free_port, is_listening, need, processes_naming, until
 from support.servers import keygen, public
 
-from fp.errors import HostError
 from fp.inventory.model import Host
-from fp.transport import known_hosts
+from fp.shared.errors import HostError
+from fp.shared.protocol.requests import Settings, TakeSnapshot
 from fp.transport.connector import Connector
+from fp.transport.ssh import known_hosts
+
+pytestmark = pytest.mark.ssh
 
 
 def works(world, *options):
@@ -301,8 +304,11 @@ def test_a_fault_at_any_point_ends_cleanly(world, fault, after):
     """The sizes fall in the banner, the key exchange, the login, the exec, and among the frames."""
     relay, threads = world.relay(fault, after), set(threading.enumerate())
     keys = {name: value for name, value in world.defaults.items() if name != "host"} | {"port": relay.port}
-    with pytest.raises(HostError), Connector().talk(Host("box", "127.0.0.1", **keys), {"job": "snapshot"}, 1.5) as talk:
-        list(talk)
+    with (
+        pytest.raises(HostError),
+        Connector().open_session(Host("box", "127.0.0.1", **keys), TakeSnapshot(), Settings(), 1.5) as session,
+    ):
+        list(session)
     until(lambda: all("_pump" in thread.name for thread in set(threading.enumerate()) - threads), 5)
     relay.cut()
     until(lambda: not processes_naming(str(world.box.repo)))

@@ -160,6 +160,7 @@ def test_each_cause_gives_its_own_finding_and_no_other(world, committed, both, b
         ("", f"export DATABASE_URL=postgres://app:{SECRET}@db.example/app API_KEY={SECRET}"),
     ],
 )  # fmt: skip
+@pytest.mark.ssh
 def test_secrets_are_neither_sent_nor_hashed(world, box, login):
     world.box.sh(box)
     world.box.login(login)
@@ -273,6 +274,7 @@ def test_looking_changes_nothing_and_runs_nothing_that_the_repository_names(worl
 
 
 @pytest.mark.parametrize("version", ["3.6", "newest"])
+@pytest.mark.ssh
 def test_the_collector_runs_on(world, version):
     world.commit("touch \"$(printf 'caf\\303\\251')\" \"$(printf 'caf\\351')\"")
     world.box.sh(
@@ -370,6 +372,7 @@ def test_names_from_a_host_stay_text(world):
     assert max(map(len, text.splitlines())) <= 80
 
 
+@pytest.mark.ssh
 def test_an_unchanged_host_sends_and_stores_little(world):
     world.commit("mkdir many; cd many; seq 3000 | xargs -I{} sh -c 'echo {} > {}'")
     relay = world.relay()
@@ -492,7 +495,7 @@ def test_a_revision_means_the_same_to_every_command(world):
 
 def test_the_advice_names_the_pylock_that_is_in_use(world):
     lock = 'lock-version = "1.0"\ncreated-by = "t"\n[[packages]]\nname = "money"\nversion = "2.0"\n'
-    world.here.write("pylock.dev.toml", lock)
+    world.here.write("pylock.dev.toml", lock + 'sdist = {path = "money-2.0.tar.gz", hashes.sha256 = "0"}\n')
     world.commit()
     assert "uv pip sync pylock.dev.toml" in world.fp("sweep").exits(1).out
 
@@ -501,7 +504,7 @@ def test_a_probe_that_always_fails_matches_nothing(world, tmp_path):
     """It is added to the collector alone, as by someone who forgot all the rest."""
     shutil.copytree(Path(fp.__file__).parent, tmp_path / "patched/fp")
     with (tmp_path / "patched/fp/collector/snapshot.py").open("a") as file:
-        file.write("PROBES['gpu'] = lambda scene: 1 / 0\n")
+        file.write("PROBES['gpu'] = lambda context: 1 / 0\n")
     code = f"import sys; sys.path.insert(0, '{tmp_path}/patched'); from fp.cli.main import main; main()"
     result = world.fp("sweep", program=(sys.executable, "-c", code)).exits(3)
     assert [host["verdict"] for host in result.json["hosts"]] == ["inconclusive"] * 2

@@ -10,15 +10,19 @@ from support.receipts import GONE, SAMPLE, edited, with_files, with_tests
 from support.world import NODE
 
 import fp.checks
-from fp.checks import judge, unknowns
-from fp.checks.topics import TOPICS
+import fp.ecosystems
+import fp.judge
+from fp.checks import unknowns
 from fp.collector.snapshot import PROBES
-from fp.errors import ReceiptError
 from fp.inventory.model import Inventory
-from fp.receipts.facts import FACTS
+from fp.judge import engine
+from fp.judge.topics import TOPICS
+from fp.judge.verdicts import Policy, verdict_of
+from fp.receipts.facts.snapshot import FACTS
 from fp.receipts.model import Receipt
+from fp.shared.errors import ReceiptError
 
-POLICY = judge.Policy(Inventory())
+POLICY = Policy(Inventory())
 DECIDING = [fact for fact in FACTS if fact != "leftovers"]
 FIELDS = [
     f"{fact}.{field}"
@@ -29,7 +33,7 @@ FIELDS = [
 
 
 def verdict(side, base):
-    return judge.verdict_of(judge.examine(side, base, POLICY), POLICY)
+    return verdict_of(engine.examine(side, base, POLICY), POLICY)
 
 
 def test_probes_facts_and_topics_are_one_set():
@@ -38,7 +42,10 @@ def test_probes_facts_and_topics_are_one_set():
 
 
 def test_every_function_that_judges_is_in_a_topic():
-    modules = (importlib.import_module(m.name) for m in pkgutil.walk_packages(fp.checks.__path__, "fp.checks."))
+    found = (
+        m for p in (fp.checks, fp.ecosystems, fp.judge) for m in pkgutil.walk_packages(p.__path__, f"{p.__name__}.")
+    )
+    modules = (importlib.import_module(module.name) for module in found)
     written = {getattr(module, name, None) for module in modules for name in ("alone", "compare")}
     listed = {function for topic in TOPICS for function in (*topic.alone, *topic.compare)}
     assert written - {None, unknowns.alone} == listed
@@ -85,7 +92,7 @@ def test_npm_settings_that_were_not_recorded_are_unknown_in_a_node_project():
 
 
 def test_a_version_that_an_older_fp_did_not_ask_for_is_not_recorded():
-    findings = judge.examine(edited({}), edited({}), POLICY)
+    findings = engine.examine(edited({}), edited({}), POLICY)
     assert [(f.check.name, f.subject) for f in findings if f.severity == "warn"] == [("receipt.not_recorded", "npm")]
 
 

@@ -5,10 +5,12 @@ import shlex
 import pytest
 from support.receipts import Kept, edited, with_files, with_tests, with_variables
 
-from fp.checks import overrides, runners, vouching
-from fp.collector import npm_config
-from fp.collector.argv import launcher_in
+from fp.checks import runners
+from fp.collector.context import ProbeContext, Target
 from fp.collector.probes import environment
+from fp.judge import vouching
+from fp.shared.argv import launcher_in
+from fp.shared.protocol.requests import Settings
 
 
 def counted(here, there):
@@ -38,8 +40,10 @@ def test_only_a_value_that_can_change_what_runs_counts(name, harmful, harmless):
     assert counted(with_variables(**{name: harmful}), with_variables(**{name: harmful})) == []
 
 
-def test_each_of_those_is_recorded():
-    assert overrides._BY_NAME.keys() <= environment.BEHAVIOUR | environment.OPTIONS | set(npm_config.RUN_SETTINGS)
+def test_the_value_of_each_such_variable_is_recorded():
+    counted = dict.fromkeys(["PYTEST_ADDOPTS", "BASH_ENV", "GOFLAGS", "CARGO_TARGET_AARCH64_APPLE_DARWIN_RUNNER"], "x")
+    context = ProbeContext(Target("/", counted | {"EDITOR": "vi"}), Settings(), {})
+    assert environment.probe(context)["values"] == counted
 
 
 @pytest.mark.parametrize(

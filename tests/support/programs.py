@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 BIN = Path(sys.executable).parent
-TOOLS = Path(__file__).parents[2] / ".tools"
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools"
 FP = str(BIN / "fp")
 BASE_PYTHON = os.path.realpath(sys.executable)
 

@@ -4,8 +4,8 @@ import hashlib
 import json
 from pathlib import Path
 
-from fp.checks.findings import Side
-from fp.receipts import exchange
+from fp.checks.model import Side
+from fp.receipts.formats import portable
 from fp.receipts.objects import Objects
 
 SAMPLE = (Path(__file__).parents[1] / "frozen/v1/exported.json").read_bytes()
@@ -30,7 +30,7 @@ def edited(changes, name="x"):
         elif isinstance(value, Kept):
             node[last] = "sha256:" + hashlib.sha256(value.encode()).hexdigest()
             document["objects"][node[last]] = value
-    loose = exchange.from_bytes(json.dumps(document).encode(), "", 0)
+    loose = portable.from_bytes(json.dumps(document).encode(), "", 0)
     return Side(name, loose.stored(), Objects(loose.objects.get))
 
 

@@ -1,18 +1,21 @@
-"""Two machines with a checkout each: `here`, where fp runs, and `box`, behind sshd."""
+"""Two machines with a checkout each: `here`, where fp runs, and `box`, behind a command or sshd."""
 
 import contextlib
 import functools
 import getpass
 import gzip
+import io
 import json
 import os
 import shutil
 import subprocess
 import venv
 from pathlib import Path
+from unittest import mock
 
 import jsonschema
 
+from fp.cli.main import invoke
 from support.programs import FP, need
 from support.servers import Relay, Sshd, keygen
 from support.wheels import build_wheel
@@ -142,7 +145,7 @@ class Outcome:
 
 
 class World(contextlib.ExitStack):
-    def __init__(self, folder, wheels):
+    def __init__(self, folder, wheels, over_ssh=False):
         super().__init__()
         self.folder, self.store = folder, folder / "store"
         self.here, self.box = Machine(folder / "a", "code/shop", wheels), Machine(folder / "b", "work/copy", wheels)
@@ -152,21 +155,31 @@ class World(contextlib.ExitStack):
         self.box.sh(f"git clone -q {self.here.repo} .")
         for machine in self.both:
             machine.build_environment()
-        self.entry = folder / "entry.sh"
+        self.inventory_path = folder / "inventory.yaml"
+        self.defaults = {"workdir": str(self.box.repo)}
+        if over_ssh:
+            self._put_box_behind_sshd()
+        else:
+            self.defaults["via"] = ["env", "-i", "/bin/sh", "-c", f'. {self.box.profile}; cd; exec "$@"', "sh"]
+        self.inventory()
+
+    def _put_box_behind_sshd(self):
+        self.entry = self.folder / "entry.sh"
         self.entry.write_text(f'. {self.box.profile}; cd; exec ${{AS_SHELL:-sh}} -c "$SSH_ORIGINAL_COMMAND"\n')
-        self.key, self.known_hosts = keygen(folder / "key"), folder / "known_hosts"
+        self.known_hosts = self.folder / "known_hosts"
         self.sshd = self.start_sshd("sshd")
-        self.defaults = {
+        self.defaults |= {
             "host": "127.0.0.1",
             "port": self.sshd.port,
             "user": getpass.getuser(),
             "identity_file": str(self.key),
             "known_hosts": str(self.known_hosts),
             "ssh_config": "none",
-            "workdir": str(self.box.repo),
         }
-        self.inventory_path = folder / "inventory.yaml"
-        self.inventory()
+
+    @functools.cached_property
+    def key(self):
+        return keygen(self.folder / "key")
 
     @property
     def both(self):
@@ -208,17 +221,34 @@ class World(contextlib.ExitStack):
         self.callback(process.kill)
         return process
 
+    def _variables(self, inventory):
+        return {"FP_DEBUG": "1"} | ({"FP_INVENTORY": str(self.inventory_path)} if inventory else {})
+
     def start(self, *arguments, cwd=".", program=(FP,), on=None, inventory=True):
-        environ = {"FP_DEBUG": "1"} | ({"FP_INVENTORY": str(self.inventory_path)} if inventory else {})
         argv = (on or self.here).argv(*program, *arguments, cwd=cwd)
-        return self.spawn(argv, env=environ, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        return self.spawn(argv, env=self._variables(inventory), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    @contextlib.contextmanager
+    def logged_in(self, cwd=".", on=None, inventory=True):
+        """Give this process the folder and the variables that fp would have."""
+        machine = on or self.here
+        listed = subprocess.check_output(machine.argv("/usr/bin/env", "-0", cwd=cwd), env=self._variables(inventory))
+        environ = dict(entry.split("=", 1) for entry in os.fsdecode(listed).split("\0") if entry)
+        with contextlib.chdir(machine.repo / cwd), mock.patch.dict(os.environ, environ, clear=True):
+            yield
 
     def finish(self, process):
         out, err = process.communicate(timeout=240)
         return Outcome(process.returncode, out, err)
 
     def text(self, *arguments, **options):
-        return self.finish(self.start(*arguments, **options))
+        """Run a command line. Over ssh it gets a process of its own, as fp reads ssh's files once in each."""
+        if "port" in self.defaults or "program" in options:
+            return self.finish(self.start(*arguments, **options))
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True) for _ in "12")
+        with self.logged_in(**options), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            code = invoke([str(argument) for argument in arguments])
+        return Outcome(code, out.buffer.getvalue(), err.buffer.getvalue())
 
     def fp(self, command, *arguments, **options):
         return self.text(command, "--format", "json", *arguments, **options)

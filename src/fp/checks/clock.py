@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterator
 
-from fp.checks.findings import Check, Finding, Side
-from fp.receipts.facts import Clock
+from fp.checks.model import Check, Finding, Side
+from fp.receipts.facts.common import Clock
 
 TOLERATED_SKEW = 5.0
 
@@ -44,17 +44,19 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         yield SKEW(
             "clock", f"The clock is {abs(apart):,.0f} s {'ahead of' if apart > 0 else 'behind'} {base.name}'s", *skews
         )
-    ours, theirs = base.facts.clock, side.facts.clock
-    if not ours or not theirs:
+    baseline, observed = base.facts.clock, side.facts.clock
+    if not baseline or not observed:
         return
-    if (ours.january_offset, ours.july_offset) != (theirs.january_offset, theirs.july_offset):
-        old, new = zone_name(ours), zone_name(theirs)
+    if (baseline.january_offset, baseline.july_offset) != (observed.january_offset, observed.july_offset):
+        old, new = zone_name(baseline), zone_name(observed)
         yield TIME_ZONE("time zone", f"The time zone is {new}; {base.name} is {old}", old, new)
-    for category, new in theirs.locale.items():
-        old = ours.locale.get(category, new)
+    for category, new in observed.locale.items():
+        old = baseline.locale.get(category, new)
         if plain_locale(old) != plain_locale(new):
             encodings = (
-                f" (encoding {theirs.encoding}, against {ours.encoding})" if ours.encoding != theirs.encoding else ""
+                f" (encoding {observed.encoding}, against {baseline.encoding})"
+                if baseline.encoding != observed.encoding
+                else ""
             )
             yield LOCALE(
                 "locale", f"The locale is {new} for LC_{category.upper()}; {base.name} has {old}{encodings}", old, new

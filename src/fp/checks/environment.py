@@ -3,10 +3,12 @@
 import os
 from collections.abc import Hashable, Iterator
 
-from fp.checks import login_variables, overrides
-from fp.checks.findings import Check, Finding, Side, change_of, whereabouts
-from fp.collector.probes.environment import BEHAVIOUR
-from fp.collector.redact import MASK
+from fp.checks import login_variables
+from fp.checks.model import Cause, Check, Finding, Side, change_of
+from fp.checks.wording import whereabouts
+from fp.runners import options
+from fp.shared.redaction.redact import MASK
+from fp.shared.variables import BEHAVIOUR
 
 BEHAVIOUR_CHANGED = Check(
     "env.behaviour",
@@ -74,18 +76,18 @@ def alone(side: Side) -> Iterator[Finding]:
     if side.facts.environment and side.receipt.is_remote:
         for name in side.facts.environment.names:
             if login_variables.is_secret(name):
-                yield SECRET(name, f"{name} is set, and looks like a secret", cause=f"variable {name}")
+                yield SECRET(name, f"{name} is set, and looks like a secret", cause=Cause("variable", name))
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = base.facts.environment, side.facts.environment
-    if not ours or not theirs:
+    baseline, observed = base.facts.environment, side.facts.environment
+    if not baseline or not observed:
         return
-    watched, our_names, their_names = {*ours.watched, *theirs.watched}, set(ours.names), set(theirs.names)
+    watched, our_names, their_names = {*baseline.watched, *observed.watched}, set(baseline.names), set(observed.names)
     for name in sorted(our_names | their_names):
-        on_both, cause = name in our_names and name in their_names, f"variable {name}"
+        on_both, cause = name in our_names and name in their_names, Cause("variable", name)
         is_compared = name in watched or name in BEHAVIOUR or any(_overrides(one, name) for one in (base, side))
-        if is_compared and on_both and (name not in ours.values or name not in theirs.values):
+        if is_compared and on_both and (name not in baseline.values or name not in observed.values):
             yield NO_VALUE(name, f"{name} is set on both sides, but its value is not on record for both")
         elif is_compared:
             old, new = (_shown(one, name) for one in (base, side))
@@ -110,7 +112,7 @@ def traits(side: Side) -> set[Hashable]:
 
 def _overrides(side: Side, name: str) -> bool:
     value = side.facts.environment.values.get(name) if side.facts.environment else None
-    return bool(value and overrides.effective_part(name, value))
+    return bool(value and options.effective_part(name, value))
 
 
 def _shown(side: Side, name: str) -> str | None:

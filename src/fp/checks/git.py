@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import UNSET
 
 from fp.checks import tree
-from fp.checks.findings import Check, Finding, Side, differing
+from fp.checks.model import Cause, Check, Finding, Side, differing
 
 UNCOMMITTED = Check(
     "tree.uncommitted",
@@ -44,7 +44,7 @@ def alone(side: Side) -> Iterator[Finding]:
         return
     for position, (path, state) in enumerate(git.dirty.items(), 1):
         summary = f"{path} {STATES.get(state, f'is {state}')}"
-        finding = UNCOMMITTED(path, summary, observed=state, cause=f"path {path}")
+        finding = UNCOMMITTED(path, summary, observed=state, cause=Cause("path", path))
         # The receipt lists only the first of very many; the last one stands for the rest.
         yield (
             replace(finding, count=1 + max(0, git.dirty_count - position)) if position == len(git.dirty) else finding
@@ -52,26 +52,29 @@ def alone(side: Side) -> Iterator[Finding]:
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = base.facts.git, side.facts.git
-    if ours is UNSET or theirs is UNSET or ours is theirs is None:
+    baseline, observed = base.facts.git, side.facts.git
+    if baseline is UNSET or observed is UNSET or baseline is observed is None:
         return
-    if not ours or not theirs:
-        yield COMMIT("git", f"{'This side' if ours else base.name} is not a git checkout")
+    if not baseline or not observed:
+        yield COMMIT("git", f"{'This side' if baseline else base.name} is not a git checkout")
         return
     has_files = base.facts.tree and side.facts.tree
-    if ours.commit != theirs.commit:
-        old, new = ((git.commit or "no commit")[:7] for git in (ours, theirs))
+    if baseline.commit != observed.commit:
+        old, new = ((git.commit or "no commit")[:7] for git in (baseline, observed))
         if not has_files:  # all that there is to go by
-            yield tree.CONTENT("HEAD", f"HEAD is {new}; {base.name} has {old}", ours.commit, theirs.commit)
+            yield tree.CONTENT("HEAD", f"HEAD is {new}; {base.name} has {old}", baseline.commit, observed.commit)
         elif tree.changes(base, side) == {}:
             yield COMMIT(
-                "HEAD", f"HEAD is {new} and {base.name} has {old}, with the same files", ours.commit, theirs.commit
+                "HEAD",
+                f"HEAD is {new} and {base.name} has {old}, with the same files",
+                baseline.commit,
+                observed.commit,
             )
-    if ours.shallow != theirs.shallow and has_files:
-        yield SHALLOW("history", f"{'This side' if theirs.shallow else base.name} is a shallow clone")
-    if ours.branch != theirs.branch:
-        old, new = (git.branch or "detached" for git in (ours, theirs))
+    if baseline.shallow != observed.shallow and has_files:
+        yield SHALLOW("history", f"{'This side' if observed.shallow else base.name} is a shallow clone")
+    if baseline.branch != observed.branch:
+        old, new = (git.branch or "detached" for git in (baseline, observed))
         yield BRANCH("branch", f"The branch is {new}; {base.name} has {old}", old, new)
-    for name in differing(ours.remotes, theirs.remotes):
-        old, new = (git.remotes.get(name, "absent") for git in (ours, theirs))
+    for name in differing(baseline.remotes, observed.remotes):
+        old, new = (git.remotes.get(name, "absent") for git in (baseline, observed))
         yield REMOTE(name, f"The remote {name} is {new}; {base.name} has {old}", old, new)

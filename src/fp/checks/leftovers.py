@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from fp.checks.findings import Check, Finding, Side, some
+from fp.checks.model import Check, Finding, Side
+from fp.shared.words import abbreviate
 
 LISTENER = Check(
     "system.listener",
@@ -47,4 +48,4 @@ def alone(side: Side) -> Iterator[Finding]:
     found = [*leftovers.environments, *leftovers.caches, *leftovers.litter]
     found += [f"{leftovers.pyc_count:,} .pyc files"] if leftovers.pyc_count else []
     if found:
-        yield CACHES("caches", f"Not compared: {some(found, 8)}")
+        yield CACHES("caches", f"Not compared: {abbreviate(found, 8)}")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from fp.checks.findings import Check, Finding, Side, some
-from fp.collector.borrow import mover
+from fp.checks.model import Check, Finding, Side
+from fp.shared.paths import mover
+from fp.shared.words import abbreviate
 
 OLD_CHECKOUT = Check(
     "replay.old_checkout",
@@ -26,7 +27,7 @@ def alone(side: Side) -> Iterator[Finding]:
         return
     if run.old_modules:
         yield OLD_CHECKOUT(
-            run.old_modules[0], f"The command imported {some(run.old_modules, 2)} from the host's workdir"
+            run.old_modules[0], f"The command imported {abbreviate(run.old_modules, 2)} from the host's workdir"
         )
     for place, target in side.facts.node.links.items() if side.facts.node else ():
         if target.startswith("/") and replay.borrowed_node_modules:

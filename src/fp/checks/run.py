@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fp.checks import tree
-from fp.checks.findings import Check, Finding, Side, differing, some
-from fp.checks.packages import all_unowned
-from fp.receipts.facts import Snapshot
+from fp.checks.model import Cause, Check, Finding, Side, all_unowned, differing
+from fp.receipts.facts.snapshot import Snapshot
 from fp.receipts.model import Run
+from fp.shared.words import abbreviate
 
 FILE_CHANGED = Check(
     "run.file_changed",
@@ -99,7 +99,7 @@ def alone(side: Side) -> Iterator[Finding]:
         packages_moved = run.environment == "after" or any(finding.check is PACKAGE_CHANGED for finding in changes)
         for path in run.rewritten:
             if not (packages_moved and re.search(r"-packages/|node_modules/", path)):
-                yield PUT_BACK(path, f"{path} was written during the run, and put back", cause=f"written {path}")
+                yield PUT_BACK(path, f"{path} was written during the run, and put back", cause=Cause("written", path))
 
 
 def _files_changed(side: Side, before: Snapshot, after: Snapshot) -> Iterator[Finding]:
@@ -121,7 +121,7 @@ def _files_changed(side: Side, before: Snapshot, after: Snapshot) -> Iterator[Fi
         is_untracked = dirty.get(path) == "untracked" or (change == "added" and dirty.get(path) != "deleted")
         verb = {"added": "was created", "removed": "was removed"}.get(change, "changed")
         check = FILE_LEFT if is_untracked else FILE_CHANGED
-        yield check(path, f"{path} {verb} during the run", cause=f"written {path}")
+        yield check(path, f"{path} {verb} during the run", cause=Cause("written", path))
 
 
 class _Installed(NamedTuple):
@@ -157,17 +157,17 @@ def _moves(side: Side, before: dict[str, _Installed], after: dict[str, _Installe
             what = f"went from {old.version} to {new.version}"
         else:
             paths = differing(side.objects.listing(old.files) or {}, side.objects.listing(new.files) or {})
-            what = f"was edited ({some(paths or new.damaged or old.damaged)})"
+            what = f"was edited ({abbreviate(paths or new.damaged or old.damaged)})"
         yield PACKAGE_CHANGED(name, f"{name} {what} during the run")
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = base.receipt.run, side.receipt.run
-    if not ours or not theirs:
+    baseline, observed = base.receipt.run, side.receipt.run
+    if not baseline or not observed:
         return
-    if ours.argv != theirs.argv:
-        old, new = shlex.join(ours.argv), shlex.join(theirs.argv)
+    if baseline.argv != observed.argv:
+        old, new = shlex.join(baseline.argv), shlex.join(observed.argv)
         yield ARGV("argv", f"The command is `{new}`; {base.name} ran `{old}`", old, new)
-    elif ours.has_outcome and theirs.has_outcome and ours.ending != theirs.ending:
-        summary = f"The command ended with {theirs.ending}; on {base.name}, with {ours.ending}"
-        yield OUTCOME("command", summary, ours.ending, theirs.ending)
+    elif baseline.has_outcome and observed.has_outcome and baseline.ending != observed.ending:
+        summary = f"The command ended with {observed.ending}; on {base.name}, with {baseline.ending}"
+        yield OUTCOME("command", summary, baseline.ending, observed.ending)

@@ -4,52 +4,35 @@ import itertools
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from fp.checks import lockfiles
-from fp.checks.findings import Side
-from fp.collector.argv import LAUNCHERS, commands_in, commands_in_script
-from fp.collector.results import PYTEST
+from msgspec import Struct
+
+from fp.checks.model import Side
 from fp.receipts.model import Run
+from fp.runners import RUNNERS
+from fp.runners.results import FLAT_JUNIT, JUNIT
+from fp.runners.runner import Runner
+from fp.shared.argv import LAUNCHERS, commands_in, commands_in_script
 
-
-class Runner(NamedTuple):
-    name: str
-    ecosystem: str | None  # None for one that may start anything, such as `make test`
-    command: str  # a pattern for the start of its command line
-    closing_line: str = "(?!)"
-
-
-_TASK_TOOLS = "make|just|rake|npm|pnpm|yarn|hatch|mvnw?|gradlew?|dotnet|mix|deno|swift|playwright"
-_RUNNERS = (
-    Runner(PYTEST, "python", r"py\.?test", r"=* ?\d+ (passed|failed|skipped|deselected|errors?)\b.* in [\d.]+s"),
-    Runner("unittest", "python", r"unittest|nose2|(django\S*|(python\S* )?\S*manage\.py) test", r"Ran \d+ tests? in "),
-    Runner("jest", "node", "jest", r"Tests: +\d+ .*total|No tests found, exiting"),
-    Runner("vitest", "node", "vitest", r" +Tests +\d+ \w+.*\(\d+\)|No test files found"),
-    Runner("mocha", "node", "_?mocha", r" +\d+ passing \("),
-    Runner("node:test", "node", r"(node|tsx)( \S+)* --test", r"[#\u2139] tests \d+$"),
-    Runner("bun test", "node", "bun test", r"Ran \d+ tests? across "),
-    Runner("go test", "go", "go test|gotestsum", r"(ok  |FAIL|\?   )\t\S+[\t ]"),
-    Runner("cargo test", "rust", r"cargo( \+\S+)? (test|t|nextest)", r"test result: |\s+Summary \[.* tests? run"),
-    Runner("tox", None, r"tox(?!.* -e ?(lint|type|doc|style|format|mypy|ruff)[\w-]*( |$))"),
-    Runner("nox", None, r"nox(?!.* -s (lint|type|doc|style|format|mypy|ruff)[\w-]*( |$))"),
-    Runner("a test runner", None, r"ava|tap|jasmine|karma|rspec|phpunit|ctest|prove|bats|cypress run"),
-    Runner("a test task", None, rf"({_TASK_TOOLS})( \S+)* (t|tests?([:-]\S+)?)"),
-)
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
 _VERBS = ("run", "run-script", "exec")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
+class _Scripts(Struct):
+    scripts: dict[str, object] = {}
+
+
 def unseen_runners(side: Side, run: Run) -> list[str]:
     """Name the runners that ran, and whose per-test results are not in the receipt."""
-    if run.tests and run.tests.source != PYTEST:
+    sources = run.tests.source.split("+") if run.tests else []
+    if JUNIT in sources or FLAT_JUNIT in sources:
         return []  # a JUnit report may be any runner's
     output = _COLOUR.sub("", (side.objects.read(run.log) or b"").decode(errors="replace"))
     ran = [runner for words in _commands(side, run) if (runner := _runner_of(words))]
-    ran += [runner for runner in _RUNNERS if re.search(f"(?m)^(?:{runner.closing_line})", output)]
-    if run.tests:
-        ran = [runner for runner in ran if runner.ecosystem and runner.name != PYTEST]
+    ran += [runner for runner in RUNNERS if re.search(f"(?m)^(?:{runner.closing_line})", output)]
+    if sources:  # a task such as `make test` is taken to have started what was seen
+        ran = [runner for runner in ran if runner.ecosystem and runner.name not in sources]
     return list(dict.fromkeys(runner.name for runner in ran))
 
 
@@ -67,14 +50,14 @@ def programs(side: Side, run: Run) -> set[str]:
 
 def _runner_of(words: list[str]) -> Runner | None:
     line = " ".join(words[:50])
-    return next((runner for runner in _RUNNERS if re.match(f"(?:{runner.command})( |$)", line)), None)
+    return next((runner for runner in RUNNERS if re.match(f"(?:{runner.command})( |$)", line)), None)
 
 
 def _commands(side: Side, run: Run) -> Iterator[list[str]]:
     """Yield each command of the argv, and those that it reaches through launchers and package.json."""
-    manifest = lockfiles.package_json(side, posixpath.normpath(f"{run.cwd}/package.json"))
-    declared = manifest.get("scripts") if isinstance(manifest, dict) else None
-    scripts = dict(declared) if isinstance(declared, dict) else {}
+    manifests = side.facts.locks.files if side.facts.locks else {}
+    manifest = side.objects.decode(manifests.get(posixpath.normpath(f"{run.cwd}/package.json")), _Scripts)
+    scripts = manifest.scripts if manifest else {}
     pending = list(commands_in(run.argv))
     for name, *arguments in pending:
         yield [name, *arguments]

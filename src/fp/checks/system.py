@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterator
 
-from fp.checks.findings import Check, Finding, Side, differing
-from fp.receipts.facts import System
+from fp.checks.model import Check, Finding, Side, differing
+from fp.receipts.facts.common import System
 
 _NATIVE_CODE = "Native code may behave differently. Accept it if the project supports both."
 
@@ -32,33 +32,35 @@ _SAME_PROCESSOR = {"arm64": "aarch64", "amd64": "x86_64"}
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = base.facts.system, side.facts.system
-    if not ours or not theirs:
+    baseline, observed = base.facts.system, side.facts.system
+    if not baseline or not observed:
         return
 
     def differs(check: Check, title: str, old: str | None, new: str | None) -> Iterator[Finding]:
         if old is not None and new is not None and old != new:
             yield check(title, f"The {title} is {new}; {base.name} has {old}", old, new)
 
-    if ours.os != theirs.os:
-        yield from differs(OS, "OS", _os(ours), _os(theirs))
+    if baseline.os != observed.os:
+        yield from differs(OS, "OS", _os(baseline), _os(observed))
     else:
-        yield from differs(OS, "OS", ours.distribution, theirs.distribution)
-        yield from differs(LIBC, "C library", ours.libc, theirs.libc)
-    old, new = (_SAME_PROCESSOR.get(s.architecture or "", s.architecture) for s in (ours, theirs))
+        yield from differs(OS, "OS", baseline.distribution, observed.distribution)
+        yield from differs(LIBC, "C library", baseline.libc, observed.libc)
+    old, new = (_SAME_PROCESSOR.get(s.architecture or "", s.architecture) for s in (baseline, observed))
     if old != new:
-        yield from differs(ARCHITECTURE, "architecture", ours.architecture, theirs.architecture)
-    yield from differs(UMASK, "umask", ours.umask, theirs.umask)
-    if {ours.folds_case, theirs.folds_case} == {True, False}:
-        yield CASE("case", f"The file system ignores case {'here' if theirs.folds_case else 'on ' + base.name} only")
-    for name in differing(ours.limits, theirs.limits):
-        if name in ours.limits and name in theirs.limits:
-            old, new = (str("unlimited" if s.limits[name] is None else s.limits[name]) for s in (ours, theirs))
+        yield from differs(ARCHITECTURE, "architecture", baseline.architecture, observed.architecture)
+    yield from differs(UMASK, "umask", baseline.umask, observed.umask)
+    if {baseline.folds_case, observed.folds_case} == {True, False}:
+        yield CASE("case", f"The file system ignores case {'here' if observed.folds_case else 'on ' + base.name} only")
+    for name in differing(baseline.limits, observed.limits):
+        if name in baseline.limits and name in observed.limits:
+            old, new = (str("unlimited" if s.limits[name] is None else s.limits[name]) for s in (baseline, observed))
             yield LIMITS(name, f"The {name.replace('_', ' ')} limit is {new}; {base.name} has {old}", old, new)
-    if None not in (ours.uid, theirs.uid) and (ours.uid == 0) != (theirs.uid == 0):
-        yield ROOT("root", f"{'This side' if theirs.uid == 0 else base.name} runs as root", ours.uid, theirs.uid)
+    if None not in (baseline.uid, observed.uid) and (baseline.uid == 0) != (observed.uid == 0):
+        yield ROOT(
+            "root", f"{'This side' if observed.uid == 0 else base.name} runs as root", baseline.uid, observed.uid
+        )
     for name in ("hostname", "user", "kernel", "shell"):
-        yield from differs(IDENTITY, name, getattr(ours, name), getattr(theirs, name))
+        yield from differs(IDENTITY, name, getattr(baseline, name), getattr(observed, name))
 
 
 def _os(system: System) -> str | None:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from fp.checks.findings import Check, Finding, Side, differing, some
+from fp.checks.model import Check, Finding, Side, differing
 from fp.checks.runners import unseen_runners
-from fp.collector import results as sources
 from fp.receipts.model import Tests
+from fp.runners import results as sources
+from fp.shared.words import abbreviate
 
 HIDDEN_FAILURE = Check(
     "run.hidden_failure",
@@ -62,37 +63,42 @@ def alone(side: Side) -> Iterator[Finding]:
     if run.exited_zero and run.tests and not run.is_green:
         outcome = "failed" if run.count("failed") else "not_run"
         results = side.objects.decode(run.tests.results, Results) or {}
-        names = some(name for name, result in results.items() if result[0] == outcome) or "a test"
+        names = abbreviate(name for name, result in results.items() if result[0] == outcome) or "a test"
         yield HIDDEN_FAILURE(outcome, f"The command exited with 0, but {names} {_past(outcome)}")
     if run.has_outcome and ((unseen := unseen_runners(side, run)) or not run.tests):
-        whose = f" from {some(unseen)}" if unseen else ""
+        whose = f" from {abbreviate(unseen)}" if unseen else ""
         summary = f"fp saw no per-test results{whose}, so only the exit status counts"
         yield EXIT_ONLY("tests", summary, observed=", ".join(unseen) or None)
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = base.receipt.run, side.receipt.run
-    if not (ours and theirs and ours.argv == theirs.argv and ours.has_outcome and theirs.has_outcome):
+    baseline, observed = base.receipt.run, side.receipt.run
+    if not (baseline and observed and baseline.argv == observed.argv and baseline.has_outcome and observed.has_outcome):
         return
-    if not (ours.tests or theirs.tests or ours.tests_unknown or theirs.tests_unknown) or base.receipt.converted_from:
+    if (
+        not (baseline.tests or observed.tests or baseline.tests_unknown or observed.tests_unknown)
+        or base.receipt.converted_from
+    ):
         return
-    if not ours.tests or not theirs.tests:
-        yield TESTS_UNKNOWN("tests", f"There are no per-test results from {'this side' if ours.tests else base.name}")
-    elif ours.tests.results != theirs.tests.results:
-        yield from _differences(base, side, ours.tests, theirs.tests)
+    if not baseline.tests or not observed.tests:
+        yield TESTS_UNKNOWN(
+            "tests", f"There are no per-test results from {'this side' if baseline.tests else base.name}"
+        )
+    elif baseline.tests.results != observed.tests.results:
+        yield from _differences(base, side, baseline.tests, observed.tests)
 
 
-def _differences(base: Side, side: Side, ours: Tests, theirs: Tests) -> Iterator[Finding]:
-    before, after = base.objects.decode(ours.results, Results), side.objects.decode(theirs.results, Results)
+def _differences(base: Side, side: Side, baseline: Tests, observed: Tests) -> Iterator[Finding]:
+    before, after = base.objects.decode(baseline.results, Results), side.objects.decode(observed.results, Results)
     if before is None or after is None:
         lacking = base.name if before is None else "this side"
         yield TESTS_UNKNOWN("tests", f"The per-test results of {lacking} are not in the store")
         return
-    if ours.source != theirs.source:
-        if sources.FLAT_JUNIT not in (ours.source, theirs.source):
+    if baseline.source != observed.source:
+        if sources.FLAT_JUNIT not in (baseline.source, observed.source):
             yield TESTS_UNKNOWN("tests", "The per-test results come from different reports")
             return
-        before, after = _flattened(before, ours.source), _flattened(after, theirs.source)
+        before, after = _flattened(before, baseline.source), _flattened(after, observed.source)
     for name in differing(before, after):
         (old, old_reason), (new, new_reason) = (results.get(name, ("not collected", "")) for results in (before, after))
         if old == new or "passed" not in (old, new):

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from fp.checks.findings import Check, Finding, Side, change_of, whereabouts
+from fp.checks.model import Check, Finding, Side, change_of
 from fp.checks.unknowns import NOT_RECORDED
-from fp.collector.probes.tools import TOOLS
-from fp.receipts.facts import Tool
+from fp.checks.wording import whereabouts
+from fp.receipts.facts.common import Tool
+from fp.shared.machine import TOOLS
 
 TOOL = Check(
     "env.tool",
@@ -21,14 +22,14 @@ _STUBS = ("npm", "cargo")  # whose digest says nothing of their version
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = base.facts.tools, side.facts.tools
-    if not isinstance(ours, dict) or not isinstance(theirs, dict):
+    baseline, observed = base.facts.tools, side.facts.tools
+    if not isinstance(baseline, dict) or not isinstance(observed, dict):
         return
     runs = [one.receipt.run for one in (base, side)]
     same_program = runs[0] and runs[1] and runs[0].argv[0] == runs[1].argv[0]
-    is_older = any(tool.version is UNSET for tool in (*ours.values(), *theirs.values()))
-    for name in sorted(ours.keys() | theirs.keys()):
-        old, new = ours.get(name), theirs.get(name)
+    is_older = any(tool.version is UNSET for tool in (*baseline.values(), *observed.values()))
+    for name in sorted(baseline.keys() | observed.keys()):
+        old, new = baseline.get(name), observed.get(name)
         if name.startswith("python") or (name not in TOOLS and not same_program):
             continue
         if is_older and (name == "rustc" or (name in _STUBS and old and new and old.identity == new.identity)):

@@ -2,11 +2,17 @@
 
 import unicodedata
 from collections.abc import Hashable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from fp.checks.findings import Check, Finding, Side, change_of, difference, differing, some
-from fp.collector.kinds import is_secret, is_set_aside
+from msgspec import UNSET
+
+from fp.checks.model import Cause, Check, Finding, Side, change_of, differing
+from fp.checks.wording import difference
+from fp.receipts.facts.common import Tree
 from fp.receipts.objects import Listing
+from fp.shared.file_kinds import is_secret, is_set_aside
+from fp.shared.tree_entry import TreeEntry
+from fp.shared.words import abbreviate
 
 CONTENT = Check(
     "tree.content",
@@ -35,6 +41,12 @@ TEST_CONFIG = Check(
     "Commit it or remove it: it decides which tests run, and how.",
     many="{} test configuration files outside git differ",
 )
+TOOL_CONFIG = Check(
+    "tree.tool_config",
+    "info",
+    "A linter or tox takes other settings from outside the checkout. `fp gate` counts it if the command runs the tool.",
+    "Commit the settings that the project wants, or remove the file.",
+)
 LINE_ENDINGS = Check(
     "tree.line_endings",
     "warn",
@@ -60,7 +72,7 @@ PERSONAL = Check(
     "tree.personal",
     "info",
     "A file under a personal exclude is on one side only. It is not code or test configuration.",
-    "Nothing to do.",
+    "If the command reads it, commit it or remove it.",
     many="{} personally excluded paths differ",
 )
 NOT_READ = Check(
@@ -80,17 +92,6 @@ UNREADABLE = Check(
 FileChange = Literal["content", "mode", "line-endings", "added", "removed"]
 
 
-class Entry(NamedTuple):
-    mode: str
-    digest: str
-    plain: str  # the digest with CRLF as LF
-
-
-def entry_from(text: str) -> Entry:
-    mode, _, digests = text.partition(" ")
-    return Entry(mode, digests.partition(" ")[0], digests.rpartition(" ")[2])
-
-
 def _composed(listing: Listing) -> Listing:
     """macOS may spell a name in NFD. Names that only differ that way within one tree stay apart."""
     if all(map(str.isascii, listing)):
@@ -106,22 +107,26 @@ def changes_between(before: Listing, after: Listing) -> dict[str, FileChange]:
         if path not in before or path not in after:
             changes[path] = "added" if path in after else "removed"
             continue
-        old, new = entry_from(before[path]), entry_from(after[path])
-        changes[path] = "content" if old.plain != new.plain else "mode" if old.mode != new.mode else "line-endings"
+        old, new = TreeEntry.parse(before[path]), TreeEntry.parse(after[path])
+        changes[path] = (
+            "content" if old.plain_digest != new.plain_digest else "mode" if old.mode != new.mode else "line-endings"
+        )
     return changes
 
 
 def changes(base: Side, side: Side) -> dict[str, FileChange] | None:
     """None if the file lists are not at hand."""
-    ours, theirs = base.facts.tree, side.facts.tree
-    if not ours or not theirs:
+    baseline, observed = base.facts.tree, side.facts.tree
+    if not baseline or not observed:
         return None
 
     def compute() -> dict[str, FileChange] | None:
-        before, after = base.objects.listing(ours.files), side.objects.listing(theirs.files)
+        before, after = base.objects.listing(baseline.files), side.objects.listing(observed.files)
         return None if before is None or after is None else changes_between(before, after)
 
-    return {} if ours.files == theirs.files else side.objects.remembered((ours.files, theirs.files), compute)
+    return (
+        {} if baseline.files == observed.files else side.objects.remembered((baseline.files, observed.files), compute)
+    )
 
 
 def ignored_paths(side: Side) -> Listing | None:
@@ -138,18 +143,31 @@ def alone(side: Side) -> Iterator[Finding]:
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = base.facts.tree, side.facts.tree
-    if not ours or not theirs:
+    baseline, observed = base.facts.tree, side.facts.tree
+    if not baseline or not observed:
         return
-    for path in differing(ours.test_config, theirs.test_config):
+    for path in differing(baseline.test_config, observed.test_config):
         how = "is above the checkout" if path.startswith("../") else "is ignored by git"
-        change = change_of(path in ours.test_config, path in theirs.test_config)
+        change = change_of(path in baseline.test_config, path in observed.test_config)
         summary = f"{path} {difference(change, base, side)}; it {how}, but takes effect"
-        yield TEST_CONFIG(path, summary, cause=f"path {path}", change=change)
+        yield TEST_CONFIG(path, summary, cause=Cause("path", path), change=change)
+    yield from _tool_config(base, side, baseline, observed)
     files = list(_files(base, side))
     yield from files
     yield from _withheld(base, side, explained=any(finding.severity == "stop" for finding in files))
     yield from _ignored(base, side)
+
+
+def _tool_config(base: Side, side: Side, baseline: Tree, observed: Tree) -> Iterator[Finding]:
+    if baseline.tool_config is UNSET or observed.tool_config is UNSET:
+        return
+    before = {tool: file.digest for tool, file in baseline.tool_config.items()}
+    after = {tool: file.digest for tool, file in observed.tool_config.items()}
+    for tool in differing(before, after):
+        path = (baseline.tool_config | observed.tool_config)[tool].path
+        change = change_of(tool in before, tool in after)
+        summary = f"{tool} takes its settings from {path}, which {difference(change, base, side)}"
+        yield TOOL_CONFIG(tool, summary, change=change)
 
 
 def traits(side: Side) -> set[Hashable]:
@@ -158,28 +176,30 @@ def traits(side: Side) -> set[Hashable]:
 
 
 def _advice(base: Side, side: Side) -> str | None:
-    ours, theirs = base.receipt.commit, side.receipt.commit
-    if side.receipt.replay and ours == theirs and base.facts.git and not base.facts.git.is_clean:
+    baseline, observed = base.receipt.commit, side.receipt.commit
+    if side.receipt.replay and baseline == observed and base.facts.git and not base.facts.git.is_clean:
         return "The original ran with changes that are not in the commit. Commit them if they are meant."
-    if ours and theirs and ours != theirs:
-        return f"This side is at {theirs[:7]} and {base.name} at {ours[:7]}. Check out the same commit."
+    if baseline and observed and baseline != observed:
+        return f"This side is at {observed[:7]} and {base.name} at {baseline[:7]}. Check out the same commit."
     return None
 
 
 def _files(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = base.facts.tree, side.facts.tree
-    assert ours and theirs
+    baseline, observed = base.facts.tree, side.facts.tree
+    assert baseline and observed
     found, advice = changes(base, side), _advice(base, side)
     if found is None:
         dirty = [path for one in (base, side) if one.facts.git for path in one.facts.git.dirty]
-        hint = f"uncommitted: {some(dirty)}" if dirty else "the file lists are not in the store"
-        yield CONTENT(".", f"The files differ from {base.name}'s ({hint})", ours.files, theirs.files, advice=advice)
+        hint = f"uncommitted: {abbreviate(dirty)}" if dirty else "the file lists are not in the store"
+        yield CONTENT(
+            ".", f"The files differ from {base.name}'s ({hint})", baseline.files, observed.files, advice=advice
+        )
         return
     submodules = _moved_submodules(base, side)
-    unread = (*ours.unreadable, *theirs.unreadable)
+    unread = (*baseline.unreadable, *observed.unreadable)
     excused = _ignored_by_the_other(base, side) if found else set()
     for path, change in found.items():
-        cause = f"path {path}"
+        cause = Cause("path", path)
         submodule = next((name for name in submodules if path.startswith(name + "/")), None)
         if submodule:
             submodules[submodule].append(path)
@@ -192,7 +212,7 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
             yield MODE(path, f"{path} is {new}, but {old} on {base.name}", old, new, cause=cause)
         else:
             moved = change_of(change != "added", change != "removed")
-            is_pointer = (path in ours.lfs_pointers) != (path in theirs.lfs_pointers) and change == "content"
+            is_pointer = (path in baseline.lfs_pointers) != (path in observed.lfs_pointers) and change == "content"
             if (
                 is_pointer
                 and all(one.facts.git and path not in one.facts.git.dirty for one in (base, side))
@@ -204,8 +224,8 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
     for name, paths in submodules.items():
         if paths:
             old, new = (_submodule_head(one, name) for one in (base, side))
-            summary = f"The submodule {name} is {new}, but {old} on {base.name}: {some(paths, 3)}"
-            yield SUBMODULE(name, summary, old, new, cause=f"path {name}")
+            summary = f"The submodule {name} is {new}, but {old} on {base.name}: {abbreviate(paths, 3)}"
+            yield SUBMODULE(name, summary, old, new, cause=Cause("path", name))
 
 
 def _is_under(path: str, places: tuple[str, ...]) -> bool:
@@ -225,13 +245,13 @@ def _ignored_by_the_other(base: Side, side: Side) -> set[str]:
         path
         for path, entry in files.items()
         if path.startswith(folders)
-        or ignored.get(path, "") in ("ignored", "personal", f"ignored sha256:{entry_from(entry).digest}")
+        or ignored.get(path, "") in ("ignored", "personal", f"ignored sha256:{TreeEntry.parse(entry).digest}")
     }
 
 
 def _mode(side: Side, path: str) -> str:
     listing = side.objects.listing(side.facts.tree.files) if side.facts.tree else None
-    mode = entry_from(_composed(listing or {}).get(path, "")).mode
+    mode = TreeEntry.parse(_composed(listing or {}).get(path, "")).mode
     return {"100755": "executable", "120000": "a link"}.get(mode, "not executable")
 
 
@@ -248,45 +268,49 @@ def _moved_submodules(base: Side, side: Side) -> dict[str, list[str]]:
 
 
 def _withheld(base: Side, side: Side, *, explained: bool) -> Iterator[Finding]:
-    """Files whose bytes were not all hashed. Only git can show that they are the same, or that they are not.
+    """Compare the files that may hold secrets, whose bytes were not all hashed, by what git says of them.
 
-    Each is "untracked", "committed" or "modified" if it was not read at all, else "masked" or "masked and
-    modified". If another file has `explained` the drift, there is no need to guess at these.
+    If another file has `explained` the drift, nothing is guessed about these.
     """
-    ours, theirs = base.facts.tree, side.facts.tree
-    assert ours and theirs
-    gits = [one.facts.git for one in (base, side) if one.facts.git]
-    same_commit = len(gits) == 2 and gits[0].tree == gits[1].tree
-    both_clean = len(gits) == 2 and all(git.is_clean for git in gits)
-    for path in sorted(ours.withheld.keys() & theirs.withheld.keys()):
-        old, new, cause = ours.withheld[path], theirs.withheld[path], f"path {path}"
-        before, after = ("modified" if state.endswith("modified") else "as committed" for state in (old, new))
-        if old == new == "untracked":
+    baseline, observed = base.facts.tree, side.facts.tree
+    assert baseline and observed
+    base_git, git = base.facts.git, side.facts.git
+    same_commit = base_git and git and base_git.tree == git.tree
+    both_clean = base_git and git and base_git.is_clean and git.is_clean
+    for path in sorted(baseline.withheld.keys() & observed.withheld.keys()):
+        if baseline.withheld[path] == observed.withheld[path] == "untracked":
             continue  # compared by name, with the ignored files
+        before = _against_commit(baseline.withheld[path])
+        after = _against_commit(observed.withheld[path])
+        cause = Cause("path", path)
         if same_commit and before != after:
             yield CONTENT(path, f"{path} is {after}, but {before} on {base.name}", before, after, cause=cause)
         elif explained or (same_commit and before == "as committed"):
             continue
         elif both_clean:
             yield CONTENT(path, f"The commits differ, and only in what fp does not read, such as {path}", cause=cause)
-        elif not old.startswith("masked"):
+        elif not baseline.withheld[path].startswith("masked"):  # of a masked file, all else was hashed
             yield UNREADABLE(path, f"{path} may hold secrets and is not read, and git cannot vouch for it", cause=cause)
 
 
+def _against_commit(state: str) -> str:
+    return "modified" if state in ("modified", "masked and modified") else "as committed"
+
+
 def _ignored(base: Side, side: Side) -> Iterator[Finding]:
-    ours, theirs = ignored_paths(base), ignored_paths(side)
-    if ours is None or theirs is None:
+    baseline, observed = ignored_paths(base), ignored_paths(side)
+    if baseline is None or observed is None:
         if base.facts.tree and side.facts.tree and base.facts.tree.ignored != side.facts.tree.ignored:
             yield IGNORED(".", f"The ignored files differ from {base.name}'s; their names are not in the store")
         return
-    for path in sorted(path for path in ours.keys() & theirs.keys() if is_secret(path.rpartition("/")[2])):
+    for path in sorted(path for path in baseline.keys() & observed.keys() if is_secret(path.rpartition("/")[2])):
         yield NOT_READ(path, f"{path} is on both sides, and was not read")
     excused = _ignored_by_the_other(base, side)
     # A folder with too many files to list stands for all of them.
-    crowded = tuple(path for path in (*ours, *theirs) if path.endswith("/"))
+    crowded = tuple(path for path in (*baseline, *observed) if path.endswith("/"))
     names = [
         {next((folder for folder in crowded if path.startswith(folder)), path): how for path, how in listing.items()}
-        for listing in (ours, theirs)
+        for listing in (baseline, observed)
     ]
     for path in differing(*names):
         old, new = (listing.get(path) for listing in names)
@@ -297,4 +321,4 @@ def _ignored(base: Side, side: Side) -> Iterator[Finding]:
             yield PERSONAL(path, f"The personally excluded {path} {difference(change, base, side)}", change=change)
         else:
             summary = f"The ignored {path} {difference(change, base, side)}"
-            yield IGNORED(path, summary, cause=f"path {path}", change=change)
+            yield IGNORED(path, summary, cause=Cause("path", path), change=change)

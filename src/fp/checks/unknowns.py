@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from fp.checks.findings import SEVERITIES, Check, Finding, Side
-from fp.receipts.facts import Snapshot
+from fp.checks.model import SEVERITIES, Check, Finding, Side
+from fp.receipts.facts.snapshot import Snapshot
 
 _FIX = "Fix the cause that the finding names, then run fp again."
 

@@ -1,1 +1,1 @@
-"""The command line. Each command imports its workflow when it runs, so that `fp --help` stays quick."""
+"""The command line. It parses options, calls the Python API, shows the result, and picks the exit code."""

@@ -7,20 +7,20 @@ import os
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import msgspec
 import typer
 
 from fp.cli.messages import say
 from fp.cli.options import Format
-from fp.collector.stdin import has_unread_input
-from fp.errors import UsageError
 from fp.report import markdown, terminal
-from fp.report.blocks import View, printable
-from fp.workflows.workspace import Observer, Workspace, open_workspace
+from fp.report.blocks import Block
+from fp.shared.errors import UsageError
+from fp.shared.printable import printable
+from fp.shared.stdin import has_unread_input
+from fp.workspace.observer import Observer
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -35,9 +35,10 @@ def print_json(document: object) -> None:
 
 
 class Console(Observer):
+    keeps_signals = True
+
     def __init__(self, style: Format, *, shows_progress: bool = True, may_prompt: bool = True) -> None:
         self.style = style
-        self.labels_output = False  # with several hosts, each line says whose it is
         self._shows_progress = shows_progress and sys.stderr.isatty()
         self._may_prompt = may_prompt and bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
         self._lock = threading.RLock()
@@ -47,10 +48,10 @@ class Console(Observer):
         self._is_mid_line = False
 
     def progress(self, host: str, state: str | None) -> None:
-        if not self._shows_progress:
-            return
         with self._lock:
             self._states[host] = state
+            if not self._shows_progress:
+                return
             busy = Counter(filter(None, self._states.values()))
             if not busy or "running" in busy or self._is_mid_line:
                 self.stop_progress()
@@ -76,7 +77,7 @@ class Console(Observer):
         fd = 1 if stream == "stdout" and self.style is Format.TEXT else 2
         with self._lock:
             self.stop_progress()
-            if self.labels_output:
+            if len(self._states) > 1:  # each line then says whose it is
                 *lines, rest = (self._unfinished.pop((host, fd), b"") + data).split(b"\n")
                 lines, self._unfinished[host, fd] = ([*lines, rest], b"") if len(rest) > 65536 else (lines, rest)
                 data = b"".join(b"%s | %s\n" % (host.encode(), line) for line in lines)
@@ -109,12 +110,17 @@ class Console(Observer):
 
     def confirm(self, question: str) -> None:
         if not self._may_prompt:
-            raise UsageError(f"{question}\nPass --yes to run it.")
+            return super().confirm(question)
         say(*question.split("\n"))
         if not typer.confirm("Run it?", err=True):
             raise UsageError("Nothing was run.")
+        return None
 
-    def show(self, view: View, *, beside_output: bool = False) -> None:
+    def complain(self, problems: Iterable[str], unreachable: Mapping[str, str]) -> None:
+        for line in [*problems, *(f"{host} is unreachable: {error}" for host, error in unreachable.items())]:
+            self.notice(line)
+
+    def show(self, document: msgspec.Struct, blocks: Iterable[Block], *, beside_output: bool = False) -> None:
         """A transparent wrapper leaves standard output to its command, so its text goes `beside_output`."""
         for (host, fd), rest in list(self._unfinished.items()):
             self.output(host, "stdout" if fd == 1 else "stderr", b"\n" if rest else b"")
@@ -122,26 +128,8 @@ class Console(Observer):
         if self._is_mid_line:
             print(file=sys.stderr)
         if self.style is Format.JSON:
-            print_json(view.document)
+            print_json(msgspec.to_builtins(document))
         elif self.style is Format.MARKDOWN:
-            sys.stdout.write(markdown.render(view.blocks))
+            sys.stdout.write(markdown.render(list(blocks)))
         else:
-            terminal.write(view.blocks, sys.stderr if beside_output else sys.stdout)
-
-
-@contextlib.contextmanager
-def workspace(
-    console: Console, inventory: Path | None, store: str | None, workdir: str | None = None
-) -> Iterator[Workspace]:
-    space = open_workspace(inventory, store, console, workdir)
-    try:
-        yield space
-    finally:
-        console.stop_progress()
-        for problem in list(space.store.problems.values())[:10]:
-            say(problem)
-
-
-def finish(space: Workspace, exit_code: int) -> NoReturn:
-    interrupted = space.connector.interrupted
-    raise typer.Exit(128 + interrupted if interrupted else exit_code)
+            terminal.write(list(blocks), sys.stderr if beside_output else sys.stdout)

@@ -1,8 +1,8 @@
-"""fp's own words on standard error. Apart from `console`, so that an error needs no slow import."""
+"""fp's own words on standard error."""
 
 import sys
 
-from fp.report.blocks import printable
+from fp.shared.printable import printable
 
 
 def say(first: str, *more: str) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from fp.errors import FpError
+from fp.shared.errors import FpError
 
 
 class Format(enum.StrEnum):
@@ -20,9 +20,9 @@ class Format(enum.StrEnum):
 
 def complete_host(ctx: typer.Context, incomplete: str) -> list[str]:
     from fp.inventory.load import load_inventory
-    from fp.workflows.workspace import find_inventory
+    from fp.workspace.discovery import find_inventory
 
-    path = ctx.params.get("inventory") or os.environ.get("FP_INVENTORY") or find_inventory(Path.cwd())
+    path = ctx.meta.get("inventory") or os.environ.get("FP_INVENTORY") or find_inventory(Path.cwd())
     names = ["local"]
     with contextlib.suppress(FpError):
         hosts = load_inventory(Path(path)).hosts.values() if path else ()
@@ -36,16 +36,6 @@ def _positive(seconds: float | None) -> float | None:
     return seconds
 
 
-InventoryFile = Annotated[
-    Path | None,
-    typer.Option(
-        "--inventory", "-i", envvar="FP_INVENTORY", metavar="FILE", help="Default: inventory.yaml, here or above."
-    ),
-]
-StorePlace = Annotated[
-    str | None,
-    typer.Option("--store", envvar="FP_STORE", metavar="PLACE", help="Default: .receipts beside the inventory."),
-]
 FormatChoice = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 Patterns = Annotated[
     list[str] | None,
@@ -82,7 +72,5 @@ Junit = Annotated[
     typer.Option("--junit", metavar="PATH", help="A JUnit report that the command writes. pytest needs none."),
 ]
 Yes = Annotated[
-    bool, typer.Option("--yes", "-y", help="Run a command from a pulled or imported receipt without asking.")
+    bool, typer.Option("--yes", "-y", help="Run a command from a receipt that was not witnessed here without asking.")
 ]
-
-HOST_SECONDS = 120.0

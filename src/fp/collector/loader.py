@@ -7,21 +7,16 @@ from _frozen_importlib_external import MAGIC_NUMBER
 from types import ModuleType
 from typing import Dict, Optional, Tuple
 
-PACKAGE = "_fp_collector"
-
 
 class MemoryImporter:
-    """`sources` maps paths such as "probes/git.py" to their text, and `compiled` maps some to bytecode."""
+    """`sources` maps paths such as "fp/shared/paths.py" to their text, and `compiled` maps some to bytecode."""
 
     def __init__(self, sources: Dict[str, str], compiled: Dict[str, bytes]) -> None:
         self.sources = sources
         self.compiled = compiled
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> Optional[ModuleSpec]:
-        top, *rest = name.split(".")
-        if top != PACKAGE:
-            return None
-        for origin in ("/".join(rest) + ".py", "/".join([*rest, "__init__.py"])):
+        for origin in (name.replace(".", "/") + ".py", name.replace(".", "/") + "/__init__.py"):
             if origin in self.sources:
                 is_package = origin.endswith("__init__.py")
                 return ModuleSpec(name, self, origin=origin, is_package=is_package)  # type: ignore[arg-type]
@@ -36,10 +31,10 @@ class MemoryImporter:
         if origin in self.compiled:
             exec(marshal.loads(self.compiled[origin]), module.__dict__)
         else:
-            exec(compile(self.sources[origin], "<fp>/" + origin, "exec"), module.__dict__)
+            exec(compile(self.sources[origin], origin, "exec"), module.__dict__)
 
 
 def start(entry: str, sources: Dict[str, str], compiled: Dict[Tuple[str, bytes], Dict[str, bytes]]) -> None:
     """Call `main(sources)` in the module `entry`. Bytecode is used only if it was made for this interpreter."""
     sys.meta_path.insert(0, MemoryImporter(sources, compiled.get((sys.implementation.cache_tag, MAGIC_NUMBER), {})))
-    __import__(PACKAGE + "." + entry, fromlist=["main"]).main(sources)
+    __import__(entry, fromlist=["main"]).main(sources)

@@ -1,47 +1,32 @@
-"""Where a job's evidence goes: over the wire, or into a file on the box."""
+"""Where a job's evidence goes: to the controller, or into a file on the box."""
 
+import abc
 import threading
-from typing import Any, Dict, Sequence
+from typing import Dict, Sequence
+
+from fp.shared.protocol.messages import Message
 
 
-class Failure(Exception):
-    """An expected failure, whose message is a reason fit for the report."""
-
-
-def reason_for(error: Exception) -> str:
-    if isinstance(error, Failure):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return "{}: {}".format(error.filename, error.strerror) if error.filename else error.strerror
-    return "{}: {}".format(type(error).__name__, error)
-
-
-def assign(document: Dict[str, Any], path: Sequence[str], value: object) -> None:
-    for key in path[:-1]:
-        document = document.setdefault(key, {})
-    document[path[-1]] = value
-
-
-class Recorder:
-    def __init__(self, sources: Dict[str, str]) -> None:
-        self.sources = sources  # the collector's own, since parts of it run in other processes
+class Recorder(abc.ABC):
+    def __init__(self) -> None:
         self.stop = threading.Event()  # set when the user interrupts
         self.stop_signal = 0
 
+    @abc.abstractmethod
     def record(self, path: Sequence[str], value: object) -> None:
         """Set one field of the receipt, such as ["before", "git"]."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def share(self, objects: Dict[str, bytes]) -> None:
         """Hand over objects, by digest."""
-        raise NotImplementedError
 
-    def output(self, stream: str, data: bytes) -> None:
-        """Pass on output: "stdout", "stderr" or "setup"."""
-        raise NotImplementedError
+    @abc.abstractmethod
+    def output(self, stream: Message, data: bytes) -> None:
+        """Pass on the output of the command, or of `setup`."""
 
-    def sync(self) -> None:
-        """Wait until all that was recorded is safe."""
+    @abc.abstractmethod
+    def started(self) -> None:
+        """Say that the command is about to start, and wait until all that was recorded is safe."""
 
     def interrupt(self, number: int) -> None:
         self.stop_signal = number

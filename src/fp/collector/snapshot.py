@@ -3,72 +3,44 @@
 import os
 from typing import Callable, Dict, Optional
 
-from .probes import (
-    clock,
-    environment,
-    git,
-    imports,
-    indexes,
-    leftovers,
-    locks,
-    node,
-    packages,
-    python,
-    system,
-    tools,
-    tree,
-)
-from .recorder import Failure, Recorder, reason_for
-from .scene import Fact, Scene
-from .wire import Wire
+from fp.collector.context import Fact, ProbeContext
+from fp.collector.probes import clock, environment, git, indexes, leftovers, locks, system, tools, tree
+from fp.collector.probes.node import node_modules
+from fp.collector.probes.python import imports, interpreter, packages
+from fp.collector.recorder import Recorder
+from fp.shared.errors import ExpectedError, reason_for
 
 # A probe returns None for something that is absent, and raises for something that it cannot tell.
-PROBES: Dict[str, Callable[[Scene], Optional[Fact]]] = {
+PROBES: Dict[str, Callable[[ProbeContext], Optional[Fact]]] = {
     "system": system.probe,
     "clock": clock.probe,
     "environment": environment.probe,
     "git": git.probe,
     "tree": tree.probe,
     "locks": locks.probe,
-    "python": python.probe,
+    "python": interpreter.probe,
     "packages": packages.probe,
     "imports": imports.probe,
-    "node": node.probe,
+    "node": node_modules.probe,
     "tools": tools.probe,
     "indexes": indexes.probe,
     "leftovers": leftovers.probe,
 }
 
 
-def require_workdir(scene: Scene) -> None:
-    if not os.path.isdir(scene.workdir):
-        problem = "is not a folder" if os.path.exists(scene.workdir) else "does not exist"
-        raise Failure("the workdir {} {}; set `workdir` to the checkout".format(scene.workdir, problem))
-    if not os.access(scene.workdir, os.R_OK | os.X_OK):
-        raise Failure("this user may not read the workdir {}".format(scene.workdir))
+def require_workdir(context: ProbeContext) -> None:
+    if not os.path.isdir(context.workdir):
+        problem = "is not a folder" if os.path.exists(context.workdir) else "does not exist"
+        raise ExpectedError(f"the workdir {context.workdir} {problem}; set `workdir` to the checkout")
+    if not os.access(context.workdir, os.R_OK | os.X_OK):
+        raise ExpectedError(f"this user may not read the workdir {context.workdir}")
 
 
-def take_snapshot(recorder: Recorder, scene: Scene, name: str) -> None:
+def take_snapshot(recorder: Recorder, context: ProbeContext, name: str) -> None:
     for topic, probe in PROBES.items():
         try:
-            recorder.record([name, topic], probe(scene))
+            recorder.record([name, topic], probe(context))
         except Exception as error:
-            recorder.record([name, "unknown", topic], scene.scrub(reason_for(error)))
-    recorder.share(scene.objects)
-    scene.objects.clear()
-
-
-def snapshot_job(recorder: Recorder, scene: Scene) -> None:
-    require_workdir(scene)
-    take_snapshot(recorder, scene, "before")
-
-
-def ping_job(wire: Wire, scene: Scene) -> None:
-    try:
-        if not scene.request["has_workdir"]:
-            raise Failure("it has no workdir; set `workdir` to the checkout there, or pass --workdir")
-        require_workdir(scene)
-    except Failure as error:
-        return wire.tell("answer", {"python": None, "workdir_problem": str(error)})
-    report = python.report_of(scene)
-    return wire.tell("answer", {"python": report["version"] if report else None, "workdir_problem": None})
+            recorder.record([name, "unknown", topic], context.scrub(reason_for(error)))
+    recorder.share(context.objects)
+    context.objects.clear()

@@ -11,21 +11,25 @@ import sys
 import tempfile
 from typing import Any, Dict, Optional, Sequence
 
-from . import hashing, kinds, portable
-from .command import exit_status
-from .login import lc_ctype_at_start, login_environment
-from .logs import CappedLog
-from .recorder import Recorder, assign, reason_for
-from .repository import find_root, workdir_around
-from .run import run_job, timestamp
-from .scene import Scene
-from .snapshot import snapshot_job
-from .stdin import has_unread_input
+from fp.collector.context import ProbeContext, Target
+from fp.collector.execution.observed_run import timestamp
+from fp.collector.jobs.run import run_job
+from fp.collector.jobs.snapshot import snapshot_job
+from fp.collector.recorder import Recorder
+from fp.shared import file_kinds, hashing, portable
+from fp.shared.capped_log import CappedLog
+from fp.shared.errors import reason_for
+from fp.shared.git.repository import find_root, workdir_around
+from fp.shared.lc_ctype import lc_ctype_at_start, login_environment
+from fp.shared.protocol.messages import Message, assign
+from fp.shared.protocol.requests import Command, RunCommand, Settings, TakeSnapshot
+from fp.shared.stdin import has_unread_input
+from fp.shared.subprocesses import exit_status
 
 
 class FileRecorder(Recorder):
-    def __init__(self, sources: Dict[str, str], folder: str, receipt: Dict[str, Any]) -> None:
-        super().__init__(sources)
+    def __init__(self, folder: str, receipt: Dict[str, Any]) -> None:
+        super().__init__()
         self.folder, self.receipt = folder, receipt
         self.objects: Dict[str, bytes] = {}
         self.log = CappedLog(io.BytesIO())
@@ -34,15 +38,16 @@ class FileRecorder(Recorder):
 
     def record(self, path: Sequence[str], value: object) -> None:
         assign(self.receipt, path, json.loads(portable.dumps(value).decode()))
-        if list(path) == ["run", "started_at"]:  # so that a kill leaves something
-            self.partial = self.save(self.name + ".partial.json")
+
+    def started(self) -> None:
+        self.partial = self.save(self.name + ".partial.json")  # so that a kill leaves something
 
     def share(self, objects: Dict[str, bytes]) -> None:
         self.objects.update(objects)
 
-    def output(self, stream: str, data: bytes) -> None:
+    def output(self, stream: Message, data: bytes) -> None:
         self.log.write(data)
-        target = sys.stdout.buffer if stream == "stdout" else sys.stderr.buffer
+        target = sys.stdout.buffer if stream is Message.STDOUT else sys.stderr.buffer
         with contextlib.suppress(BrokenPipeError):
             target.write(data)
             target.flush()
@@ -92,7 +97,8 @@ def main(sources: Dict[str, str]) -> None:
     options, cwd = _options(), os.getcwd()
     workdir = workdir_around(cwd)
     root = find_root(workdir) or workdir
-    request = dict(vars(options), cwd=cwd, own_files=[os.path.relpath(os.path.realpath(sys.argv[0]), root)])
+    settings = Settings(options.python, options.watch_env, [os.path.relpath(os.path.realpath(sys.argv[0]), root)])
+    command = Command(options.argv, cwd, options.timeout, options.junit) if options.argv else None
     receipt = {
         "schema": "fp.receipt/1",
         "kind": "run" if options.argv else "snapshot",
@@ -102,15 +108,17 @@ def main(sources: Dict[str, str]) -> None:
         "connection": {"via": "file"},
         "complete": False,
     }
-    recorder = FileRecorder(sources, os.path.join(root, kinds.STORE), receipt)
+    recorder = FileRecorder(os.path.join(root, file_kinds.STORE), receipt)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: recorder.interrupt(number))
-    scene = Scene(workdir, login_environment(lc_ctype_at_start()), request, sources)
+    context = ProbeContext(Target(workdir, login_environment(lc_ctype_at_start())), settings, sources, command)
     try:
-        (run_job if options.argv else snapshot_job)(recorder, scene)
-        if options.argv:
+        if command:
+            run_job(recorder, context, RunCommand(command))
             recorder.record(["run", "input_lost"], has_unread_input())
+        else:
+            snapshot_job(recorder, context, TakeSnapshot())
         receipt["complete"] = True
     except Exception as error:
         receipt["error"] = portable.portable(reason_for(error))
@@ -122,5 +130,7 @@ def main(sources: Dict[str, str]) -> None:
     run = recorder.receipt.get("run", {})
     for message in (receipt.get("error"), run.get("reason"), "receipt in " + path):
         if message:
-            print("fp: {}".format(message), file=sys.stderr)
-    sys.exit(125 if not receipt["complete"] else exit_status(run) if options.argv else 0)
+            print(f"fp: {message}", file=sys.stderr)
+    if not receipt["complete"]:
+        sys.exit(125)
+    sys.exit(exit_status(run.get("outcome"), run.get("exit_code"), run.get("signal")) if command else 0)

@@ -8,6 +8,7 @@ from fp.receipts.model import Outcome, describe_ending
 
 Severity = Literal["stop", "unknown", "warn", "info"]
 Verdict = Literal["match", "drift", "confirmed", "recorded", "refuted", "inconclusive", "unreachable"]
+COLUMNS = ("tree", "lock", "packages", "python", "env", "system", "run")
 
 
 class FindingPart(Struct, frozen=True, kw_only=True):
@@ -69,6 +70,12 @@ class HostReport(Struct, frozen=True, kw_only=True):
     name: str = ""  # the host's, made unique if it is in the report twice
     clean: bool | None = None
     columns: dict[str, str] = {}
+
+    @property
+    def is_bad(self) -> bool:
+        """Whether it drifted, was refuted, or soundly ran a command that did not exit with 0."""
+        has_failed = self.verdict in ("confirmed", "recorded") and not (self.run and self.run.exit_code == 0)
+        return has_failed or self.verdict in ("drift", "refuted")
 
 
 class Report(Struct, frozen=True, kw_only=True):

@@ -4,10 +4,11 @@ import re
 import string
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
 
 from fp.inventory.hosts import HOST_KEYS, MOST_HOSTS, make_host, settings_from
 from fp.inventory.model import Host
-from fp.inventory.nodes import Node
+from fp.inventory.yaml_nodes import YamlNode
 
 _GROUP_KEYS = ("hosts", "children", "vars")
 _VARIABLES = {
@@ -25,20 +26,20 @@ _RANGE = re.compile(r"\[(\d{0,9}|[a-zA-Z]):(\d{1,9}|[a-zA-Z])(?::(\d{1,9}))?\]")
 
 @dataclass
 class _Group:
-    variables: dict[str, Node] = field(default_factory=dict)
+    variables: dict[str, YamlNode] = field(default_factory=dict)
     parents: set[str] = field(default_factory=set)
 
 
-def is_ansible(top: dict[str, Node], own_keys: tuple[str, ...]) -> bool:
+def is_ansible(top: dict[str, YamlNode], own_keys: tuple[str, ...]) -> bool:
     groups = {name for name, node in top.items() if isinstance(node.value, dict) and node.value.keys() & _GROUP_KEYS}
     return bool(groups - {"hosts"}) and not (top.keys() & own_keys) - (groups & {"local"})
 
 
-def ansible_hosts(top: dict[str, Node]) -> dict[str, Host]:
+def ansible_hosts(top: dict[str, YamlNode]) -> dict[str, Host]:
     groups = {"all": _Group()}
-    members: dict[str, tuple[Node, set[str], dict[str, Node]]] = {}
+    members: dict[str, tuple[YamlNode, set[str], dict[str, YamlNode]]] = {}
 
-    def read_group(name: str, node: Node, parent: str) -> None:
+    def read_group(name: str, node: YamlNode, parent: str) -> None:
         group, parts = groups.setdefault(name, _Group()), node.mapping(f"the group `{name}`", _GROUP_KEYS)
         group.parents |= {parent} - {name}
         group.variables |= parts["vars"].mapping("`vars`") if "vars" in parts else {}
@@ -68,14 +69,14 @@ def ansible_hosts(top: dict[str, Node]) -> dict[str, Host]:
     return hosts
 
 
-def _section(parts: dict[str, Node], key: str) -> dict[str, Node]:
+def _section(parts: dict[str, YamlNode], key: str) -> dict[str, YamlNode]:
     node = parts.get(key)
     if node and isinstance(node.value, str):
         return {node.value: replace(node, value=None)}
     return node.mapping(f"`{key}`") if node else {}
 
 
-def _expand(pattern: str, node: Node) -> Iterator[str]:
+def _expand(pattern: str, node: YamlNode) -> Iterator[str]:
     match = _RANGE.search(pattern)
     if not match:
         yield pattern
@@ -100,19 +101,19 @@ def _with_ancestors(names: set[str], groups: dict[str, _Group]) -> set[str]:
     return found
 
 
-def _depths(groups: dict[str, _Group], node: Node) -> dict[str, int]:
+def _depths(groups: dict[str, _Group], node: YamlNode) -> dict[str, int]:
     """A child group's variables win over its parent's."""
     depths: dict[str, int] = {}
-    while len(depths) < len(groups):
-        ready = [name for name, group in groups.items() if name not in depths and group.parents <= depths.keys()]
-        if not ready:
-            raise node.error(f"These groups contain each other: {', '.join(sorted(groups.keys() - depths))}.")
-        depths |= {name: 1 + max((depths[p] for p in groups[name].parents), default=0) for name in ready}
+    try:
+        for name in TopologicalSorter({name: group.parents for name, group in groups.items()}).static_order():
+            depths[name] = 1 + max((depths[parent] for parent in groups[name].parents), default=0)
+    except CycleError as error:
+        raise node.error(f"These groups contain each other: {', '.join(sorted(set(error.args[1])))}.") from None
     return depths
 
 
-def _host_keys(name: str, variables: dict[str, Node]) -> dict[str, Node]:
-    def fill(node: Node) -> Node:
+def _host_keys(name: str, variables: dict[str, YamlNode]) -> dict[str, YamlNode]:
+    def fill(node: YamlNode) -> YamlNode:
         if not isinstance(node.value, str):
             return node
         plain = {key: value.value for key, value in variables.items() if isinstance(value.value, str)}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fp.inventory.model import ALL, LOCAL, MAJORITY, PREVIOUS, Host
-from fp.inventory.nodes import Node
+from fp.inventory.yaml_nodes import YamlNode
 
 MOST_HOSTS = 10_000
 LOCAL_KEYS = ("python", "init", "setup")
@@ -23,7 +23,7 @@ _DESTINATION = re.compile(
 _UNSAFE = re.compile(r"""^-|[\s\x00-\x1f'"`$\\;&<>|(){}]""")  # as OpenSSH has it
 
 
-def settings_from(node: Node, what: str, keys: tuple[str, ...] = HOST_KEYS) -> dict[str, Any]:
+def settings_from(node: YamlNode, what: str, keys: tuple[str, ...] = HOST_KEYS) -> dict[str, Any]:
     """The fields of a Host that `node` sets."""
     if isinstance(node.value, str) and "host" in keys:
         return destination(node)
@@ -35,7 +35,7 @@ def settings_from(node: Node, what: str, keys: tuple[str, ...] = HOST_KEYS) -> d
     return settings
 
 
-def destination(node: Node) -> dict[str, Any]:
+def destination(node: YamlNode) -> dict[str, Any]:
     text = node.text("`host`").strip()
     match = _DESTINATION.fullmatch(text)
     address = match and (match["bracketed"] or match["ipv6"] or match["name"])
@@ -51,10 +51,10 @@ def destination(node: Node) -> dict[str, Any]:
 
 def parse_destination(text: str) -> dict[str, Any]:
     """For one that was typed on the command line, and so has no place in a file."""
-    return destination(Node(text, Path(), 0))
+    return destination(YamlNode(text, Path(), 0))
 
 
-def _setting(key: str, node: Node) -> object:
+def _setting(key: str, node: YamlNode) -> object:
     what = f"`{key}`"
     if key == "port":
         return node.port(what)
@@ -72,7 +72,7 @@ def _setting(key: str, node: Node) -> object:
     return text
 
 
-def argv_from(node: Node, what: str) -> tuple[str, ...]:
+def argv_from(node: YamlNode, what: str) -> tuple[str, ...]:
     try:
         argv = tuple(shlex.split(node.value)) if isinstance(node.value, str) else node.texts(what)
     except ValueError as error:
@@ -82,7 +82,7 @@ def argv_from(node: Node, what: str) -> tuple[str, ...]:
     return argv
 
 
-def local_path(node: Node, text: str) -> str:
+def local_path(node: YamlNode, text: str) -> str:
     """Relative to the inventory, so that it means the same from every folder and under cron."""
     return os.path.normpath(node.path.parent / os.path.expanduser(text))
 
@@ -98,7 +98,7 @@ def objection_to(name: str) -> str | None:
     return None
 
 
-def make_host(name: str, node: Node, defaults: dict[str, Any], own: dict[str, Any]) -> Host:
+def make_host(name: str, node: YamlNode, defaults: dict[str, Any], own: dict[str, Any]) -> Host:
     if objection := objection_to(name):
         raise node.error(objection)
     settings = defaults | own

@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fp.inventory import nodes
+from fp.inventory import yaml_nodes
 from fp.inventory.ansible import ansible_hosts, is_ansible
 from fp.inventory.hosts import LOCAL_KEYS, MOST_HOSTS, argv_from, destination, local_path, make_host, settings_from
 from fp.inventory.model import LOCAL, Acceptance, Host, Inventory
-from fp.inventory.nodes import Node
+from fp.inventory.yaml_nodes import YamlNode
 
 _TOP_KEYS = ("defaults", "hosts", "local", "command", "watch_env", "audited", "accept", "store")
 _NARROWING = {"hosts": "hosts", "subject": "subjects"}
 
 
 def load_inventory(path: Path) -> Inventory:
-    root = nodes.read(path)
+    root = yaml_nodes.read(path)
     if isinstance(root.value, list):
         return Inventory(path, _hosts(root, {}))
     if isinstance(root.value, str):
@@ -41,7 +41,7 @@ def load_inventory(path: Path) -> Inventory:
     )
 
 
-def _hosts(node: Node, defaults: dict[str, Any]) -> dict[str, Host]:
+def _hosts(node: YamlNode, defaults: dict[str, Any]) -> dict[str, Host]:
     hosts: dict[str, Host] = {}
     for name, entry in _named_entries(node):
         if name in hosts:
@@ -52,7 +52,7 @@ def _hosts(node: Node, defaults: dict[str, Any]) -> dict[str, Host]:
     return hosts
 
 
-def _named_entries(node: Node) -> Iterator[tuple[str, Node]]:
+def _named_entries(node: YamlNode) -> Iterator[tuple[str, YamlNode]]:
     if isinstance(node.value, dict):
         yield from node.value.items()
         return
@@ -72,7 +72,7 @@ def _named_entries(node: Node) -> Iterator[tuple[str, Node]]:
             raise item.error("A host in a list needs a `name` or a `host`.")
 
 
-def _variable_names(node: Node) -> tuple[str, ...]:
+def _variable_names(node: YamlNode) -> tuple[str, ...]:
     names = tuple(name for text in node.texts("`watch_env`") for name in text.replace(",", " ").split())
     for name in names:
         if not re.fullmatch(r"[\w.-]+", name):
@@ -80,7 +80,7 @@ def _variable_names(node: Node) -> tuple[str, ...]:
     return names
 
 
-def _acceptance(node: Node) -> Acceptance:
+def _acceptance(node: YamlNode) -> Acceptance:
     keys = node.mapping("an `accept` entry", ("check", "hosts", "subject", "reason"))
     for required in ("check", "reason"):
         if required not in keys or not keys[required].value:
@@ -89,6 +89,6 @@ def _acceptance(node: Node) -> Acceptance:
     return Acceptance(keys["reason"].text("`reason`"), keys["check"].texts("`check`"), **narrowing)
 
 
-def _store(node: Node) -> str:
+def _store(node: YamlNode) -> str:
     text = node.text("`store`")
     return text if "://" in text else local_path(node, text)

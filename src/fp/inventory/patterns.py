@@ -4,18 +4,23 @@ import difflib
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-from fp.errors import UsageError
 from fp.inventory.model import ALL, LOCAL, Host, Inventory
+from fp.shared.errors import UsageError
 
 
 def select(inventory: Inventory, patterns: Sequence[str]) -> list[Host]:
     """With no pattern, every host is picked. `local` is among them only if it is named."""
+    patterns = as_patterns(patterns)
     if patterns and not _terms(patterns):
         raise UsageError("An empty pattern matches no host.")
     names = _combined(patterns, set(inventory.hosts), lambda term: _matching(inventory, term))
     if patterns and not names:
         raise UsageError(f"No host is left by `{' '.join(patterns)}`.")
     return [host for host in (inventory.local, *inventory.hosts.values()) if host.name in names]
+
+
+def as_patterns(patterns: Sequence[str]) -> list[str]:
+    return [patterns] if isinstance(patterns, str) else list(patterns)
 
 
 def picks(patterns: Sequence[str], name: str, tags: Sequence[str]) -> bool:

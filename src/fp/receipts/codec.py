@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from fp.errors import ReceiptError
 from fp.receipts.model import SCHEMA, Receipt
+from fp.shared.errors import ReceiptError
 
 Document = dict[str, Any]
 

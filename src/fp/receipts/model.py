@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from fp.receipts.facts import Digest, GitId, ObjectDigest, Snapshot
+from fp.receipts.facts.digests import Digest, GitId, ObjectDigest
+from fp.receipts.facts.snapshot import Snapshot
 
 SCHEMA = "fp.receipt/1"
 LOCAL = "local"  # the host name of the checkout that fp runs in
@@ -36,6 +37,7 @@ class Tests(Struct, frozen=True):
     source: str
     counts: dict[str, int]
     results: ObjectDigest
+    narrowed_by: str | None = None  # an option that chose the tests by an earlier run's results
 
 
 class Run(Struct, frozen=True):
@@ -161,7 +163,7 @@ class Receipt(Struct, frozen=True):
         return self.connection.via != "local"
 
 
-class Stored(Struct, frozen=True):
+class StoredReceipt(Struct, frozen=True):
     """A receipt with what only its place in a store can tell."""
 
     id: str

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from fp.receipts import codec
 from fp.receipts.model import Receipt
 
 
@@ -42,3 +43,9 @@ def _named(shape: inspect.Type, value: Any) -> Iterator[str]:
         case inspect.ListType(item_type=inner), list():
             for item in value:
                 yield from _named(inner, item)
+
+
+def objects_of_readable(receipt: bytes) -> set[str]:
+    """Return the possible objects, and raise unless this version can read the receipt."""
+    codec.decode(receipt)
+    return possible_objects(receipt)

@@ -1,1 +1,1 @@
-"""Results as views: blocks for people, which `terminal` and `markdown` lay out, and a JSON document."""
+"""Documents for people: a view turns one into blocks, which `terminal` and `markdown` lay out."""

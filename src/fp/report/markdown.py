@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from fp.report.blocks import Block, Entries, Headline, Paragraph, Table, printable
+from fp.report.blocks import Block, Entries, Headline, Paragraph, Table
+from fp.shared.printable import printable
 
 _SPECIAL = re.compile(
     r"[\\`*\[\]<>|&~$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)\.(?= )"
@@ -21,7 +22,7 @@ def escape(text: str) -> str:
 
 
 def render(blocks: Sequence[Block]) -> str:
-    return "\n\n".join(filter(None, ("\n".join(_lines(block)) for block in blocks))) + "\n"
+    return "\n\n".join(filter(None, ("\n".join(_lines(block)) for block in blocks))) + "\n" * bool(blocks)
 
 
 def _lines(block: Block) -> Iterator[str]:

@@ -6,13 +6,14 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from fp.report.blocks import Block, Entries, Headline, Paragraph, Table, printable
+from fp.report.blocks import Block, Entries, Headline, Paragraph, Table
+from fp.shared.printable import printable
 
 Line = list[tuple[str, str]]  # pieces of text, each with its style
 
 _STYLES = {"STOP": "bold red", "FAIL": "bold red", "unknown": "magenta", "warn": "yellow", "ok": "green"}
 _STYLES |= {"info": "dim", "note": "dim", "accepted": "dim"}
-_BY_EXIT_CODE = {0: "bold green", 1: "bold red"}
+_TONES = {"good": "bold green", "bad": "bold red", "unsure": "bold yellow"}
 _WIDEST_PLACE = 22
 
 
@@ -36,9 +37,21 @@ def write(blocks: Sequence[Block], stream: TextIO) -> None:
         console.print(text)
 
 
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # slow to import
+
+    return cell_len(text)
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
 def _hanging(lead: Line, text: str, width: int, style: str = "") -> Iterator[Line]:
     """Paths and commands are never broken, so that they can be copied."""
-    indent = sum(len(piece) for piece, _ in lead)
+    indent = sum(_width(piece) for piece, _ in lead)
     glued = re.sub(r"`[^`]{1,60}`", lambda command: command[0].replace(" ", "\0"), printable(text))
     parts = textwrap.wrap(glued, max(width - indent, 24), break_long_words=False, break_on_hyphens=False)
     for number, part in enumerate(parts or [""]):
@@ -47,7 +60,7 @@ def _hanging(lead: Line, text: str, width: int, style: str = "") -> Iterator[Lin
 
 def _lines(block: Block, width: int) -> Iterator[Line]:
     if isinstance(block, Headline):
-        style = _BY_EXIT_CODE.get(block.exit_code, "bold yellow")
+        style = _TONES[block.tone]
         yield from _hanging([(block.word.upper(), style), ("  ", "")], block.text, width)
     elif isinstance(block, Paragraph):
         yield from _hanging([], block.text, width, "dim" if block.is_quiet else "")
@@ -61,10 +74,12 @@ def _lines(block: Block, width: int) -> Iterator[Line]:
 
 def _table(table: Table, width: int) -> Iterator[Line]:
     rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(len(row[column]) for row in rows if column < len(row) - 1) for column in range(len(table.header) - 1)]
+    widths = [
+        max(_width(row[column]) for row in rows if column < len(row) - 1) for column in range(len(table.header) - 1)
+    ]
     for number, row in enumerate(rows):
         styles = ["bold" if number == 0 else _STYLES.get(cell, "") for cell in row]
-        lead = [(cell.ljust(size + 2), style) for cell, size, style in zip(row[:-1], widths, styles, strict=False)]
+        lead = [(_padded(cell, size + 2), style) for cell, size, style in zip(row[:-1], widths, styles, strict=False)]
         if any(row):
             yield from _hanging(lead, row[-1], width, styles[-1])
 
@@ -72,15 +87,15 @@ def _table(table: Table, width: int) -> Iterator[Line]:
 def _entries(block: Entries, width: int) -> Iterator[Line]:
     places = [printable(entry.where) for entry in block.entries]
     label_width = max((len(entry.label) for entry in block.entries), default=0) + 2
-    place_width = max((len(place) + 2 for place in places if 0 < len(place) <= _WIDEST_PLACE), default=0)
+    place_width = max((_width(place) + 2 for place in places if 0 < _width(place) <= _WIDEST_PLACE), default=0)
     indent: Line = [(" " * (label_width + place_width), "")]
     for entry, place in zip(block.entries, places, strict=True):
         lead = [(entry.label.ljust(label_width), _STYLES.get(entry.label, "bold"))]
-        if len(place) > _WIDEST_PLACE:
+        if _width(place) > _WIDEST_PLACE:
             yield from _hanging(lead, place, width, "bold")
             yield from _hanging(indent, entry.summary, width)
         else:
-            yield from _hanging([*lead, (place.ljust(place_width), "bold")], entry.summary, width)
+            yield from _hanging([*lead, (_padded(place, place_width), "bold")], entry.summary, width)
         for detail in entry.details:
             yield from _hanging([*indent, ("- ", "")], detail, width)
         if entry.advice:

@@ -1,6 +1,7 @@
-"""Opens conversations with hosts, runs work on many at once, and passes on an interrupt."""
+"""Opens sessions with hosts, runs work on many at once, and passes on an interrupt."""
 
 import contextlib
+import logging
 import os
 import queue
 import shlex
@@ -11,14 +12,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fp.inventory.model import Host
-from fp.transport import ssh_config
-from fp.transport.bootstrap import COMMAND
-from fp.transport.conversation import Conversation
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.requests import Request, Settings, command_of
 from fp.transport.link import Deadline, Link
+from fp.transport.payload import COMMAND
 from fp.transport.process import ProcessLink
+from fp.transport.session import Session
+from fp.transport.ssh import config
 
 if TYPE_CHECKING:
-    from fp.transport.ssh import SshClient
+    from fp.transport.ssh.client import SshClient
 
 T = TypeVar("T")
 
@@ -26,18 +29,25 @@ AT_ONCE = 48
 INTERRUPTED = "before fp was interrupted"
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WIND_DOWN_SECONDS = 0.6
+_log = logging.getLogger(__name__)
 
 
 class Connector:
-    def __init__(self, ask_passphrase: Callable[[str], str | None] | None = None) -> None:
+    def __init__(
+        self, ask_passphrase: Callable[[str], str | None] | None = None, *, keeps_signals: bool = False
+    ) -> None:
+        """An interrupt is raised again once the work has wound down, unless the caller `keeps_signals`."""
+        self._keeps_signals = keeps_signals
         self.interrupted: int | None = None  # by which signal
         self._ask_passphrase = ask_passphrase
         self._ssh: SshClient | None = None
         self._lock = threading.Lock()
-        self._live: dict[Deadline, Conversation | None] = {}  # None, unless it runs a command
+        self._live: dict[Deadline, Session | None] = {}  # None, unless it runs a command
 
     @contextlib.contextmanager
-    def talk(self, host: Host, request: dict[str, Any], seconds: float | None) -> Iterator[Conversation]:
+    def open_session(
+        self, host: Host, request: Request, settings: Settings, seconds: float | None
+    ) -> Iterator[Session]:
         deadline = Deadline(seconds)
         self._live[deadline] = None
         try:
@@ -45,9 +55,10 @@ class Connector:
                 deadline.expire(INTERRUPTED)
             deadline.check("not reached", "reached")
             link = self._open(host, deadline)
-            with contextlib.closing(Conversation(link, host, request, deadline)) as conversation:
-                self._live[deadline] = conversation if "argv" in request else None
-                yield conversation
+            _log.debug("%s: sending %s over %s", host.name, type(request).__name__, link.via)
+            with contextlib.closing(Session(link, host, request, settings, deadline)) as session:
+                self._live[deadline] = session if command_of(request) else None
+                yield session
         finally:
             deadline.cancel()
             del self._live[deadline]
@@ -63,7 +74,7 @@ class Connector:
             return ProcessLink([*host.via, *([shlex.join(COMMAND)] if is_ssh else COMMAND)], "command")
         with self._lock:
             if self._ssh is None:
-                from fp.transport.ssh import SshClient  # a quarter of a second, so only when needed
+                from fp.transport.ssh.client import SshClient  # a quarter of a second, so only when needed
 
                 self._ssh = SshClient(self._ask_passphrase)
         return self._ssh.open(host, COMMAND, deadline)
@@ -91,6 +102,12 @@ class Connector:
             for thread in threads:
                 thread.start()
             self._wait(events, len(threads))
+        if self.interrupted and not self._keeps_signals:
+            with contextlib.suppress(queue.Empty):
+                while True:  # so that no thread goes on to another host
+                    waiting.get_nowait()
+            number, self.interrupted = self.interrupted, None
+            signal.raise_signal(number)
         return list(results)
 
     def _wait(self, events: "queue.SimpleQueue[BaseException | signal.Signals | None]", running: int) -> None:
@@ -113,9 +130,9 @@ class Connector:
         """The first interrupt goes to running commands, whose outcome is worth waiting for. The second cuts."""
         is_first, self.interrupted = not self.interrupted, number
         is_waiting = False
-        for deadline, conversation in list(self._live.items()):
-            if is_first and conversation and conversation.has_started:
-                conversation.tell("stop", int(number))
+        for deadline, session in list(self._live.items()):
+            if is_first and session and session.has_started:
+                session.tell(Message.STOP, int(number))
                 is_waiting = True
             else:
                 deadline.expire(INTERRUPTED)
@@ -135,7 +152,7 @@ def _signals_to(events: "queue.SimpleQueue[Any]") -> Iterator[None]:
 
 
 def _openssh_argv(host: Host) -> list[str]:
-    flags = {"-F": ssh_config.config_file(host), "-l": host.user, "-p": host.port, "-i": host.identity_file}
+    flags = {"-F": config.config_file(host), "-l": host.user, "-p": host.port, "-i": host.identity_file}
     options = {
         "BatchMode": "yes",
         "ClearAllForwardings": "yes",

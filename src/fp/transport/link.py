@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
-from fp.errors import HostError
+from fp.shared.errors import HostError
 
 # How far a connection got, in order.
 STEPS = ("reached", "key", "login", "python", "collector")
@@ -41,6 +41,7 @@ class Deadline:
     def __init__(self, seconds: float | None) -> None:
         self.seconds = seconds
         self.reason: str | None = None
+        self.has_run_out = False  # as against being cut short
         self._expired = threading.Event()
         self._lock = threading.Lock()
         self._cutters: list[Callable[[], None]] = []
@@ -49,9 +50,13 @@ class Deadline:
 
     def _start(self) -> None:
         if self.seconds is not None:
-            self._timer = threading.Timer(self.seconds, self.expire, [f"in {self.seconds:g} s"])
+            self._timer = threading.Timer(self.seconds, self._run_out)
             self._timer.daemon = True
             self._timer.start()
+
+    def _run_out(self) -> None:
+        self.has_run_out = True
+        self.expire(f"in {self.seconds:g} s")
 
     def cancel(self) -> None:
         if self._timer:

@@ -17,5 +17,5 @@ if __name__ == "__main__":
     stdlib = str(__import__("os").__file__).rpartition("/")[0]
     sys.path[:] = [stdlib] + [entry for entry in sys.path if entry.endswith("/lib-dynload")]
     loader = {"__name__": "loader"}
-    exec(SOURCES["loader.py"], loader)
-    loader["start"]("standalone", SOURCES, {})  # type: ignore[operator]
+    exec(SOURCES["fp/collector/loader.py"], loader)
+    loader["start"]("fp.collector.standalone", SOURCES, {})  # type: ignore[operator]

@@ -1,6 +1,7 @@
 """A link through a local process: `sh` itself, the system's `ssh`, `docker exec` and the like."""
 
 import contextlib
+import logging
 import os
 import selectors
 import signal
@@ -8,11 +9,12 @@ import subprocess
 import time
 from collections.abc import Sequence
 
-from fp.collector.frames import CHUNK
-from fp.errors import HostError
+from fp.shared.errors import HostError
+from fp.shared.protocol.frames import CHUNK
 from fp.transport.link import KEPT_ERROR_BYTES
 
 _GRACE_SECONDS = 0.3
+_log = logging.getLogger(__name__)
 
 
 class ProcessLink:
@@ -20,6 +22,7 @@ class ProcessLink:
 
     def __init__(self, argv: Sequence[str], via: str, address: str | None = None) -> None:
         self.via, self.address = via, address
+        _log.debug("starting %s", argv[0])  # its arguments may hold secrets
         pipe = subprocess.PIPE
         try:
             # Its own session: Ctrl-C is for fp to pass on, and nothing here may prompt.

@@ -1,1 +1,6 @@
-"""What the commands do, as plain functions that return values. Nothing here prints."""
+"""What each command does, as a function that returns its document. These functions are the Python API.
+
+Nothing here prints, prompts or exits.
+"""
+
+HOST_SECONDS = 120.0  # the default limit for one host's snapshot

@@ -1,50 +1,60 @@
 """`fp log --changes`: when each difference first appeared on a host."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 
-from fp.checks import judge
-from fp.checks.findings import Finding, Side
-from fp.receipts.model import Receipt, Stored
-from fp.workflows.workspace import Workspace
-
-_BEFORE = "the receipt before"
-_WORDING = {
-    f"differs from {_BEFORE}'s": "changed",
-    f"is set here, but not on {_BEFORE}": "was set",
-    f"is set on {_BEFORE}, but not here": "was unset",
-    f"is here, but not on {_BEFORE}": "appeared",
-    f"is on {_BEFORE}, but not here": "went",
-}
+from fp.checks.model import Finding, Side
+from fp.documents.receipts import ChangeLog, HostChange
+from fp.judge import engine
+from fp.judge.verdicts import Policy
+from fp.receipts.model import Receipt, StoredReceipt
+from fp.workflows import describe
+from fp.workflows.log import first_few, search
+from fp.workspace.model import Workspace
 
 
-@dataclass(frozen=True)
-class Change:
-    before: Stored
-    after: Stored
-    what: str
-    finding: Finding | None = None  # None for a reboot or a rebuild
+def changes(
+    workspace: Workspace,
+    *,
+    hosts: Sequence[str] = (),
+    commit: str | None = None,
+    since: str | datetime | None = None,
+    limit: int = 500,
+    everything: bool = False,
+) -> ChangeLog:
+    """List what changed between each host's receipts, newest first. `everything` includes `info` findings."""
+    found = _changes(workspace, search(workspace, hosts, commit, since), everything)
+    listed, has_more = first_few(found, limit)
+    return ChangeLog(changes=listed, more=has_more)
 
 
-def changes(space: Workspace, receipts: Iterable[Stored], *, everything: bool) -> Iterator[Change]:
-    """Newest first, from receipts that come newest first."""
-    later: dict[str, Stored] = {}
+def _changes(workspace: Workspace, receipts: Iterable[StoredReceipt], everything: bool) -> Iterator[HostChange]:
+    objects = workspace.objects()
+    later: dict[str, StoredReceipt] = {}
     for stored in receipts:
         receipt = stored.receipt
         if receipt.complete and not receipt.replay and not receipt.converted_from:
             if newer := later.get(receipt.host):
-                yield from _between(space, stored, newer, everything)
+                before = Side("the receipt before", stored, objects, is_earlier=True)
+                yield from _between(before, Side(receipt.host, newer, objects), Policy(workspace.inventory), everything)
             later[receipt.host] = stored
 
 
-def _between(space: Workspace, before: Stored, after: Stored, everything: bool) -> Iterator[Change]:
+def _between(before: Side, after: Side, policy: Policy, everything: bool) -> Iterator[HostChange]:
+    def change(what: str, finding: Finding | None = None) -> HostChange:
+        return HostChange(
+            host=after.receipt.host,
+            what=what,
+            between=[describe.iso_time(side.receipt.recorded_at) for side in (before, after)],
+            receipt_ids=[before.stored.id, after.stored.id],
+            finding=describe.reported(finding) if finding else None,
+        )
+
     if event := _event(before.receipt, after.receipt):
-        yield Change(before, after, event)
-    base, side = Side(_BEFORE, before, space.objects), Side(after.receipt.host, after, space.objects)
-    found = judge.differences(side, base, judge.Policy(space.inventory))
-    found = [f for f in found if not f.check.name.startswith("run.") and (everything or f.severity != "info")]
-    for finding in judge.folded(found):
-        yield Change(before, after, _what(finding), finding)
+        yield change(event)
+    found = engine.differences(after, before, policy)
+    for finding in engine.folded([f for f in found if f.check.area != "run" and (everything or f.severity != "info")]):
+        yield change(_what(finding), finding)
 
 
 def _event(old: Receipt, new: Receipt) -> str | None:
@@ -63,9 +73,8 @@ def _what(finding: Finding) -> str:
     old, new = finding.baseline, finding.observed
     if old and new and not old.startswith("sha256:"):
         return f"{finding.subject} {old} to {new}"
-    if finding.check.name in ("packages.one_sided", "lock.outside") and not finding.parts:
-        return f"{finding.subject} {new} installed" if new else f"{finding.subject} {old} removed"
-    summary = finding.summary
-    for comparing, changing in _WORDING.items():
-        summary = summary.replace(comparing, changing)
-    return summary
+    if finding.change and finding.is_about("package", "node package"):
+        return f"{finding.subject} {new} installed" if finding.change == "added" else f"{finding.subject} {old} removed"
+    if finding.change and finding.is_about("variable"):
+        return f"{finding.subject} was {'set' if finding.change == 'added' else 'unset'}"
+    return finding.summary

@@ -1,31 +1,47 @@
 """`fp diff`."""
 
+import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from fp.errors import UsageError
-from fp.receipts import exchange
+from fp.documents.report import Report
+from fp.receipts.model import StoredReceipt
 from fp.receipts.objects import Objects
-from fp.workflows.assess import Assessor, Options, Report, unique_names
-from fp.workflows.references import Meaning, find, meaning_of
-from fp.workflows.workspace import Workspace
+from fp.shared.errors import UsageError
+from fp.store.exchange import read_path
+from fp.workflows import describe
+from fp.workflows.assessing import assessor_for
+from fp.workspace.model import Workspace
+from fp.workspace.references import Meaning, find, meaning_of
 
 
-def diff(space: Workspace, references: Sequence[str], options: Options) -> Report:
-    if len(references) < 2:
+def diff(
+    workspace: Workspace, references: Sequence[str], *, strict: bool = False, verify_wheels: bool = False
+) -> Report:
+    """Compare receipts with the first. Each is an id, a host, a file or a git revision."""
+    if len(references) < 2 or isinstance(references, str):
         raise UsageError("`fp diff` needs two or more receipts: ids, host names or files.")
     receipts = []
     carried: dict[str, bytes] = {}
-    for reference in references:
-        if meaning_of(space, reference, tuple(Meaning)) is Meaning.FILE:
-            loose = exchange.read_path(Path(reference))
-            receipts.append(loose.stored())
-            carried |= loose.objects
+    for reference in map(os.fspath, references):
+        if meaning_of(workspace, reference, tuple(Meaning)) is Meaning.FILE:
+            portable = read_path(Path(reference))
+            receipts.append(portable.stored())
+            carried |= portable.objects
         else:
-            receipts.append(find(space, reference, tuple(Meaning)))
-    assessor = Assessor(space, options, Objects(carried.get, space.store.object))
-    base, *others = (assessor.side(*pair) for pair in zip(receipts, unique_names(receipts), strict=True))
+            receipts.append(find(workspace, reference, tuple(Meaning)))
+
+    objects = Objects(carried.get, workspace.store.object)
+    assessor = assessor_for(workspace, strict=strict, verify_wheels=verify_wheels, objects=objects)
+    base, *others = map(assessor.side, receipts, _unique_names(receipts))
     first = assessor.baseline(base)
+    assessments = [first, *(assessor.against(side, first) for side in others)]
     same = (name for name, side in zip(references[1:], others, strict=True) if side.stored.id == base.stored.id)
-    hints = tuple(f"`{references[0]}` and `{name}` are the same receipt, {base.stored.id}." for name in same)
-    return Report("diff", (first, *(assessor.against(side, base, first) for side in others)), hints)
+    hints = [f"`{references[0]}` and `{name}` are the same receipt, {base.stored.id}." for name in same]
+    return describe.report("diff", [describe.host_report(one) for one in assessments], hints)
+
+
+def _unique_names(receipts: Sequence[StoredReceipt]) -> list[str]:
+    counts = Counter(stored.receipt.host for stored in receipts)
+    return [s.receipt.host if counts[s.receipt.host] == 1 else f"{s.receipt.host}@{s.id[2:8]}" for s in receipts]

@@ -1,55 +1,54 @@
 """`fp hosts`."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 
 from msgspec import Struct
 
-from fp.errors import HostError
+from fp.documents.lookups import HostsResult, HostStatus
 from fp.inventory.model import Host
-from fp.transport import ssh_config
+from fp.remote.client import query
+from fp.shared.errors import HostError
+from fp.shared.protocol.requests import Ping
 from fp.transport.connector import INTERRUPTED
 from fp.transport.link import STEPS as LINK_STEPS
-from fp.workflows.visit import ask
-from fp.workflows.workspace import Workspace
+from fp.transport.ssh import config
+from fp.workspace.model import Workspace
 
 STEPS = (*LINK_STEPS[:-1], "workdir")
 
 
-class _Ping(Struct, frozen=True):
+class _Pong(Struct, frozen=True):
     python: str | None
     workdir_problem: str | None
 
 
-@dataclass(frozen=True)
-class Tested:
-    host: Host
-    route: str
-    failed: str | None = None  # one of STEPS
-    error: str | None = None
-    python: str | None = None
+def hosts(workspace: Workspace, patterns: Sequence[str] = (), *, timeout: float = 30.0) -> HostsResult:
+    """Resolve the matching hosts, and test step by step that each can be used."""
+    targets = workspace.hosts(patterns, need_workdir=False)
+    results = workspace.connector.each(targets, lambda host: _test(workspace, host, timeout))
+    pairs = zip(targets, results, strict=True)
+    return HostsResult(hosts=[done or _status(host, "", "reached", f"no answer {INTERRUPTED}") for host, done in pairs])
 
 
-def try_hosts(space: Workspace, hosts: list[Host], seconds: float) -> list[Tested]:
-    def work(host: Host) -> Tested:
-        tested = Tested(host, "")
-        space.observer.progress(host.name, "connecting")
-        try:
-            tested = Tested(host, _route(host))
-            request = space.request(host, "ping", has_workdir=bool(host.workdir))
-            ping: _Ping = ask(space, host, request, _Ping, seconds)
-            if ping.workdir_problem:
-                return replace(tested, failed="workdir", error=ping.workdir_problem)
-            return replace(tested, python=ping.python)
-        except HostError as error:
-            return replace(tested, failed=error.step if error.step in STEPS else "python", error=str(error))
-        finally:
-            space.observer.progress(host.name, None)
+def _test(workspace: Workspace, host: Host, seconds: float) -> HostStatus:
+    route = ""
+    workspace.observer.progress(host.name, "connecting")
+    try:
+        route = _route(host)
+        answer: _Pong = query(workspace, host, Ping(has_workdir=bool(host.workdir)), _Pong, seconds)
+    except HostError as error:
+        return _status(host, route, error.step if error.step in STEPS else "python", str(error))
+    finally:
+        workspace.observer.progress(host.name, None)
+    return _status(host, route, "workdir" if answer.workdir_problem else None, answer.workdir_problem, answer.python)
 
-    results = space.connector.each(hosts, work)
-    return [
-        done or Tested(host, "", "reached", f"no answer {INTERRUPTED}")
-        for host, done in zip(hosts, results, strict=True)
-    ]
+
+def _status(host: Host, route: str, failed: str | None, error: str | None, python: str | None = None) -> HostStatus:
+    reached = STEPS.index(failed) if failed else len(STEPS)
+    steps = {step: None if place > reached else place < reached for place, step in enumerate(STEPS)}
+    return HostStatus(
+        host=host.name, route=route, workdir=host.workdir, tags=list(host.tags), steps=steps, python=python, error=error
+    )
 
 
 def _route(host: Host) -> str:
@@ -57,7 +56,7 @@ def _route(host: Host) -> str:
         return "this machine"
     if isinstance(host.via, tuple):
         return " ".join(host.via)
-    route = ssh_config.route_to(host)
+    route = config.route_to(host)
     through = ["a ProxyCommand"] if route[0].proxy_command else []
     through += [hop.alias for hop in route[:-1]]
     text = f"{route[-1].user}@{route[-1].place}" + (f" through {', '.join(through)}" if through else "")

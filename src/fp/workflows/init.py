@@ -7,18 +7,29 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from fp.collector.kinds import INVENTORIES
-from fp.errors import FpError, UsageError
 from fp.inventory.hosts import objection_to, parse_destination
+from fp.inventory.patterns import as_patterns
+from fp.shared.errors import FpError, UsageError
+from fp.shared.file_kinds import INVENTORIES
+from fp.shared.git.repository import find_root
 
 
-def write_inventory(root: str, path: Path | None, destinations: Sequence[str], workdir: str | None) -> Path:
+def init(
+    destinations: Sequence[str] = (),
+    *,
+    path: str | Path = ".",
+    inventory: str | Path | None = None,
+    workdir: str | None = None,
+) -> Path:
+    """Write a first inventory for the checkout around `path`, and return where. None is ever overwritten."""
+    root = find_root(os.path.realpath(path)) or os.path.realpath(path)
     folder = Path(root)
-    for existing in [path] if path else [folder / name for name in INVENTORIES]:
+    file = Path(inventory) if inventory else None
+    for existing in [file] if file else [folder / name for name in INVENTORIES]:
         if os.path.lexists(existing):
             raise UsageError(f"{existing} exists already, and was left as it is. Add hosts to it under `hosts:`.")
-    path = path or folder / INVENTORIES[0]
-    hosts = _named(destinations)
+    file = file or folder / INVENTORIES[0]
+    hosts = _named(as_patterns(destinations))
     home = os.path.expanduser("~")
     guess = "~" + root[len(home) :] if root.startswith(home + "/") else f"~/{folder.name}"
     entries = "".join(f"  {_scalar(name)}: {_scalar(text)}\n" for name, text in hosts.items())
@@ -26,11 +37,11 @@ def write_inventory(root: str, path: Path | None, destinations: Sequence[str], w
     if (folder / "package.json").exists() and not (folder / "pyproject.toml").exists():
         text = text.replace("uv sync --frozen", "npm ci").replace("[pytest, -q]", "[npm, test]")
     try:
-        with path.open("x", encoding="utf-8", errors="replace") as file:
-            file.write(text)
+        with file.open("x", encoding="utf-8", errors="replace") as stream:
+            stream.write(text)
     except OSError as error:
-        raise FpError(f"Cannot write {path}: {error.strerror}.") from None
-    return path
+        raise FpError(f"Cannot write {file}: {error.strerror}.") from None
+    return file
 
 
 def _named(destinations: Sequence[str]) -> dict[str, str]:

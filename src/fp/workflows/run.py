@@ -1,43 +1,37 @@
 """`fp run`."""
 
+import os
 from collections.abc import Sequence
 
-import msgspec
-
-from fp.collector.command import exit_status
-from fp.errors import UsageError
+from fp.documents.report import Report
 from fp.inventory.model import LOCAL
-from fp.workflows.assess import Assessor, Options, Report, unreachable
-from fp.workflows.visit import visit, visit_all
-from fp.workflows.workspace import Workspace
+from fp.remote.recording import record, record_all
+from fp.shared.errors import UsageError
+from fp.shared.protocol.requests import Command, RunCommand
+from fp.workflows import describe
+from fp.workflows.assessing import assessor_for
+from fp.workspace.model import Workspace, as_argv
 
 
 def run(
-    space: Workspace,
-    host_name: str | None,
-    given: Sequence[str],
-    timeout: float | None,
-    junit: str | None,
-    options: Options,
+    workspace: Workspace,
+    argv: Sequence[str] = (),
+    *,
+    host: str | None = None,
+    timeout: float | None = None,
+    junit: str | None = None,
+    verify_wheels: bool = False,
 ) -> Report:
-    argv = given or space.inventory.command
-    if not argv:
+    """Run a command between two snapshots, and keep the receipt. `argv` defaults to the inventory's `command`."""
+    if not argv and not workspace.inventory.command:
         raise UsageError("Give the command after `--`, as in `fp run -- pytest -q`.")
-    host = space.host(host_name)
-    cwd = space.folder_for(given) if host.name == LOCAL else None
-    request = space.request(host, "run", argv=list(argv), cwd=cwd, timeout=timeout, junit=junit)
-    (done,) = visit_all(space, [host], lambda host: visit(space, host, "run", request))
+    target = workspace.host(host)
+    cwd = workspace.folder_for(argv) if target.name == LOCAL else None
+    request = RunCommand(
+        Command(as_argv(argv) or workspace.inventory.command, cwd, timeout, junit and os.fspath(junit))
+    )
+    (done,) = record_all(workspace, [target], lambda target: record(workspace, target, request))
     if not done.stored:
-        return Report("run", (unreachable(host.name, done.error),))
-    assessor = Assessor(space, options)
-    return Report("run", tuple(assessor.of_run(assessor.side(done.stored))))
-
-
-def exit_code_of(report: Report, interrupted: int | None) -> int:
-    """As the command exited, so that `fp run` can stand in for it. 125 says that fp itself failed."""
-    stored = report.hosts[0].stored
-    if interrupted:
-        return 128 + interrupted
-    if not stored or not stored.receipt.run or not stored.receipt.complete:
-        return 125
-    return exit_status(msgspec.structs.asdict(stored.receipt.run))
+        return describe.report("run", [describe.unreachable(target.name, done.error)])
+    assessor = assessor_for(workspace, verify_wheels=verify_wheels)
+    return describe.report("run", [describe.host_report(assessor.of_run(assessor.side(done.stored)))])

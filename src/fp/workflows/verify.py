@@ -1,45 +1,49 @@
 """`fp verify`: finds edited, truncated, deleted and planted files in a store or an archive."""
 
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from fp.collector.hashing import digest_of
-from fp.errors import ReceiptError, StoreError, UsageError
-from fp.receipts import codec, manifests, signing
-from fp.receipts.entries import entry_for, entry_named
-from fp.receipts.manifests import FINISHED, PENDING, Filed
+from fp.documents.storage import VerifyResult
+from fp.receipts import codec
 from fp.receipts.references import required_objects
-from fp.receipts.store import ARCHIVE_MARKER, ARCHIVE_SCHEMA, Store, object_path
+from fp.shared.errors import ReceiptError, StoreError, UsageError
+from fp.shared.hashing import digest_of
+from fp.store import archive_manifests, signing
+from fp.store.archive_manifests import FINISHED, PENDING, ManifestFile
+from fp.store.index import entry_for, entry_named
+from fp.store.store import ARCHIVE_MARKER, ARCHIVE_SCHEMA, Store, object_path
+from fp.workspace.discovery import open_store
+from fp.workspace.model import Workspace
 
 
-@dataclass
-class Verified:
-    location: str
-    receipt_count: int = 0
-    object_count: int = 0
-    manifest_count: int = 0
-    heads: list[str] = field(default_factory=list)
-    signers: list[str] = field(default_factory=list)
-    damaged: dict[str, str] = field(default_factory=dict)  # each file, with its problem
-    notes: list[str] = field(default_factory=list)
+def verify(
+    workspace: Workspace, place: str | Path | None = None, *, allowed_signers: str | Path | None = None
+) -> VerifyResult:
+    """Check an archive, or the store, for damage. With `allowed_signers`, each receipt needs a good signature."""
+    store = open_store(str(place)) if place else workspace.store
+    result = _check(store, Path(allowed_signers) if allowed_signers else None)
+    result.verdict = "damaged" if result.damaged else "intact"
+    return result
 
 
-def verify(store: Store, allowed_signers: Path | None = None) -> Verified:
-    shelf, result = store.shelf, Verified(store.shelf.location)
+def _check(store: Store, allowed_signers: Path | None) -> VerifyResult:
+    backend = store.backend
+    result = VerifyResult(location=backend.location)
     if allowed_signers and not allowed_signers.is_file():
         raise UsageError(f"The allowed signers file {allowed_signers} does not exist.")
     # Read in the reverse order of writing, so that an archiver at work does not look like damage.
-    first = manifests.read_all(shelf)
-    names = shelf.names("receipts")
-    pending = {name for one in manifests.read_all(shelf, PENDING) if one.manifest for name in one.manifest.receipts}
-    filed = manifests.read_all(shelf) if len(first) != len(_manifest_names(store)) else first
-    is_archive = bool(filed) or shelf.exists(ARCHIVE_MARKER)
-    if not (names or is_archive or shelf.exists(".gitignore")):
-        raise StoreError(f"There is no store or archive at {shelf.location}.")
+    first = archive_manifests.read_all(backend)
+    names = backend.names("receipts")
+    pending = {
+        name for one in archive_manifests.read_all(backend, PENDING) if one.manifest for name in one.manifest.receipts
+    }
+    filed = archive_manifests.read_all(backend) if len(first) != len(_manifest_names(store)) else first
+    is_archive = bool(filed) or backend.exists(ARCHIVE_MARKER)
+    if not (names or is_archive or backend.exists(".gitignore")):
+        raise StoreError(f"There is no store or archive at {backend.location}.")
     if not is_archive:
         result.notes.append("This is a store. It has no manifests, so a deleted receipt would not show.")
-    elif shelf.read(ARCHIVE_MARKER) != codec.encode({"schema": ARCHIVE_SCHEMA}):
+    elif backend.read(ARCHIVE_MARKER) != codec.encode({"schema": ARCHIVE_SCHEMA}):
         result.damaged[ARCHIVE_MARKER] = "it is missing, or was edited"
     listed, signed = _check_manifests(store, filed, allowed_signers, result)
     needed = {digest: "a manifest" for one in filed if one.manifest for digest in one.manifest.objects}
@@ -69,7 +73,7 @@ def verify(store: Store, allowed_signers: Path | None = None) -> Verified:
         elif is_archive and name not in listed and name not in pending:
             result.damaged[path] = "no manifest names it: it was put there, or its manifest was deleted"
     for name in listed.keys() - names:
-        if not (entry_named(name) and shelf.exists(f"receipts/{name}")):
+        if not (entry_named(name) and backend.exists(f"receipts/{name}")):
             result.damaged[f"receipts/{name}"] = "it was deleted; a manifest names it"
     if unfinished := pending - listed.keys():
         result.notes.append(f"A batch of {len(unfinished)} receipts is not finished. `fp archive` will finish it.")
@@ -80,13 +84,13 @@ def verify(store: Store, allowed_signers: Path | None = None) -> Verified:
 
 
 def _manifest_names(store: Store) -> list[str]:
-    return [name for name in store.shelf.names(FINISHED) if name.endswith(".json")]
+    return [name for name in store.backend.names(FINISHED) if name.endswith(".json")]
 
 
 def _check_manifests(
-    store: Store, filed: list[Filed], allowed: Path | None, result: Verified
+    store: Store, filed: list[ManifestFile], allowed: Path | None, result: VerifyResult
 ) -> tuple[dict[str, str], set[str]]:
-    """The digest of each receipt that they name, and which of those a good signature covers."""
+    """Return the digest of each receipt that they name, and which of those a good signature covers."""
     digests = {one.name: digest_of(one.data) for one in filed}
     listed: dict[str, str] = {}
     signed: set[str] = set()
@@ -102,21 +106,21 @@ def _check_manifests(
                 )
         for name, digest in one.manifest.receipts.items():
             listed[name] = digest if listed.get(name, digest) == digest else "disputed"
-        if allowed and (signature := store.shelf.read(path + ".sig")) is not None:
+        if allowed and (signature := store.backend.read(path + ".sig")) is not None:
             if who := signing.signer(allowed, one.data, signature, re.sub(r"\D", "", one.manifest.created_at)[:14]):
                 signed |= one.manifest.receipts.keys()
                 result.signers += [who] if who not in result.signers else []
             else:
                 result.damaged[path] = f"its signature is not good, or is by a key that {allowed} does not allow"
-    result.manifest_count, result.heads = len(filed), [head.name for head in manifests.heads(filed)]
+    result.manifest_count, result.heads = len(filed), [head.name for head in archive_manifests.heads(filed)]
     return listed, signed
 
 
-def _check_objects(store: Store, needed: dict[str, str], result: Verified) -> None:
+def _check_objects(store: Store, needed: dict[str, str], result: VerifyResult) -> None:
     present = store.object_digests()
     for digest in sorted(present):
         try:
-            codec.unpack(store.shelf.read(object_path(digest)) or b"", digest)
+            codec.unpack(store.backend.read(object_path(digest)) or b"", digest)
             result.object_count += 1
         except (ReceiptError, StoreError) as error:
             result.damaged[object_path(digest)] = str(error)

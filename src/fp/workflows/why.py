@@ -1,23 +1,20 @@
 """`fp why`: one import, from the file that it loads up to the line that asked for it."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
-from fp.checks import lockfiles
-from fp.collector.project import normalise
-from fp.errors import HostError, UsageError
-from fp.inventory.model import Host
-from fp.locks import reading
-from fp.locks.model import MAIN, LockError
-from fp.receipts import codec
-from fp.receipts.facts import Locks
-from fp.transport.conversation import read_json
-from fp.workflows.visit import with_data
-from fp.workflows.workspace import Workspace
+from fp.documents.lookups import Mention, WhyResult
+from fp.ecosystems import lockfiles, parsers
+from fp.ecosystems.locks import MAIN, LockError
+from fp.receipts.facts.common import Locks
+from fp.remote.client import gathering, query
+from fp.shared.ecosystems import normalise
+from fp.shared.errors import UsageError
+from fp.shared.protocol.requests import LocateImport
+from fp.workflows import HOST_SECONDS
+from fp.workspace.model import Workspace
 
 
-class Located(Struct, frozen=True):
+class ImportLocation(Struct, frozen=True):
     module: str | None
     origin: str | None
     place: str | None
@@ -29,38 +26,28 @@ class Located(Struct, frozen=True):
     locks: Locks
 
 
-@dataclass(frozen=True)
-class Mention:
-    file: str
-    detail: str  # a version, or a range
-    group: str | None = None
-
-
-@dataclass(frozen=True)
-class Why:
-    name: str
-    host: str
-    located: Located
-    declared: list[Mention]
-    locked: list[Mention]
-    unreadable: dict[str, str]
-
-
-def why(space: Workspace, host: Host, name: str, seconds: float) -> Why:
+def why(workspace: Workspace, name: str, *, host: str | None = None, timeout: float = HOST_SECONDS) -> WhyResult:
+    """Say where a module or a distribution would be imported from on a host, and who asked for it."""
+    target = workspace.host(host)
     if not name or not all(part.replace("-", "_").isidentifier() for part in name.split(".")):
         raise UsageError(f"`{name}` is not the name of a module or a distribution.")
-    located, texts = None, {}
-    with space.connector.talk(host, space.request(host, "why", name=name), seconds) as talk:
-        for frame, data in with_data(talk):
-            if frame.kind == "offer":
-                talk.tell("want", read_json(frame, list[str]))
-            elif frame.kind == "object":
-                texts[read_json(frame, str)] = codec.unpack(data, read_json(frame, str))
-            elif frame.kind == "answer":
-                located = read_json(frame, Located)
-    if not located:
-        raise HostError("the collector gave no answer")
-    result, wanted = Why(name, host.name, located, [], [], {}), located.distribution or normalise(name)
+    texts: dict[str, bytes] = {}
+    located: ImportLocation = query(workspace, target, LocateImport(name), ImportLocation, timeout, gathering(texts))
+    result = WhyResult(
+        name=name,
+        host=target.name,
+        module=located.module,
+        origin=located.origin,
+        place=located.place,
+        distribution=located.distribution,
+        version=located.version,
+        is_project=located.is_project,
+        required_by=located.required_by,
+        declared=[],
+        locked=[],
+        unreadable={},
+    )
+    wanted = located.distribution or normalise(name)
     folders = set(lockfiles.folders_upward("" if located.folder == "." else located.folder + "/"))
     for path, digest in located.locks.files.items():
         if lockfiles.folder_of(path).removesuffix("requirements/") in folders and digest in texts:
@@ -71,19 +58,19 @@ def why(space: Workspace, host: Host, name: str, seconds: float) -> Why:
     return result
 
 
-def _look_in(path: str, data: bytes, wanted: str, result: Why) -> None:
+def _look_in(path: str, data: bytes, wanted: str, result: WhyResult) -> None:
     name = lockfiles.name_of(path)
     if name in ("pyproject.toml", "Pipfile"):
-        for declared in reading.read_manifest(name, data).dependencies:
+        for declared in parsers.read_manifest(name, data).dependencies:
             if declared.name == wanted:
                 result.declared.append(
                     Mention(path, declared.specifier, None if declared.group == MAIN else declared.group)
                 )
     elif name != "package.json":
-        lock = reading.read_lock(name, data)
+        lock = parsers.read_lock(name, data)
         for package in (p for p in lock.packages if p.name == wanted and lock.ecosystem == "python"):
             # A compiled requirements file lists everything; a written one lists what was asked for.
-            if reading.is_requirements(name) and not lock.is_complete and b"# via" not in data:
+            if parsers.is_requirements(name) and not lock.is_complete and b"# via" not in data:
                 result.declared.append(Mention(path, package.specifier))
             if package.version and not name.endswith(".in"):
                 result.locked.append(Mention(path, package.version))

@@ -5,7 +5,7 @@ import os
 import time
 from typing import Tuple
 
-from ..scene import Fact, Scene
+from fp.collector.context import Fact, ProbeContext
 
 _CATEGORIES = {
     "ctype": locale.LC_CTYPE,
@@ -17,7 +17,7 @@ _CATEGORIES = {
 _WINTER, _SUMMER = 1736942400, 1752580800
 
 
-def probe(scene: Scene) -> Fact:
+def probe(context: ProbeContext) -> Fact:
     time.tzset()
     now = time.time()
     effective = {name: _effective(category) for name, category in _CATEGORIES.items()}

@@ -2,23 +2,23 @@
 
 from typing import Optional
 
-from .. import redact
-from ..checkout import checkout_of
-from ..contents import contents_of
-from ..recorder import Failure
-from ..scene import Fact, Scene
+from fp.collector.context import Fact, ProbeContext
+from fp.collector.worktree.hashes import hashes_of
+from fp.collector.worktree.walk import worktree_of
+from fp.shared.errors import ExpectedError
+from fp.shared.redaction import redact
 
 MOST_DIRTY_PATHS = 200
 
 
-def probe(scene: Scene) -> Optional[Fact]:
-    checkout = checkout_of(scene)
-    if checkout.git_failure:
-        raise Failure(checkout.git_failure)
-    if not checkout.repository:
+def probe(context: ProbeContext) -> Optional[Fact]:
+    worktree = worktree_of(context)
+    if worktree.git_failure:
+        raise ExpectedError(worktree.git_failure)
+    if not worktree.repository:
         return None
-    commit, tree, branch, shallow = checkout.head
-    dirty = contents_of(scene).dirty
+    commit, tree, branch, shallow = worktree.head
+    dirty = hashes_of(context).dirty
     tracked_first = sorted(dirty, key=lambda path: (dirty[path] == "untracked", path))
     return {
         "commit": commit,
@@ -27,10 +27,10 @@ def probe(scene: Scene) -> Optional[Fact]:
         "shallow": shallow,
         "remotes": {
             key[len("remote.") : -len(".url")]: redact.scrub(url)
-            for key, url in checkout.repository.settings().items()
+            for key, url in worktree.repository.settings().items()
             if key.startswith("remote.")
         },
-        "submodules": checkout.submodules,
+        "submodules": worktree.submodules,
         "dirty": {path: dirty[path] for path in tracked_first[:MOST_DIRTY_PATHS]},
         "dirty_count": len(dirty),
     }

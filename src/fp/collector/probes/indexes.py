@@ -1,16 +1,18 @@
 """Where pip, uv, poetry and npm would get packages. Tokens sit in the same files, so only known keys are read."""
 
+import contextlib
 import os
 import re
 import sys
 from typing import Dict, Iterator, List, Optional, Tuple
 
-from ..checkout import checkout_of
-from ..npm_config import npm_settings
-from ..project import is_another_language
-from ..scene import Fact, Scene
-from .locks import decode, dependency_texts, text_of
-from .python import interpreter_of
+from fp.collector.context import Fact, ProbeContext
+from fp.collector.probes.locks import dependency_texts
+from fp.collector.probes.node.npm_config import npm_settings
+from fp.collector.probes.python.interpreter import interpreter_of
+from fp.collector.probes.python.project import is_another_language
+from fp.collector.worktree.walk import worktree_of
+from fp.shared.text import decode, text_of
 
 # Tool and setting, to its values, each with where it was set. A later source replaces an earlier one.
 Settings = Dict[Tuple[str, str], List[Tuple[str, str]]]
@@ -28,58 +30,68 @@ _UV_VARIABLES = {
 _STRING = re.compile(r"""["']([^"'\n]*)["']""")
 
 
-def probe(scene: Scene) -> Fact:
+def probe(context: ProbeContext) -> Fact:
     settings: Settings = {}
-    for read in (_npm,) if is_another_language(scene) else (_pip, _uv, _poetry, _npm):
-        read(scene, settings)
+    for read in (_npm,) if is_another_language(context) else (_pip, _uv, _poetry, _npm):
+        read(context, settings)
     indexes, hashes = [], {}
     for (tool, key), values in sorted(settings.items()):
         for value, source in values:
             if key != "require-hashes":
-                indexes.append({"tool": tool, "setting": key, "url": scene.scrub(value), "source": source})
+                indexes.append({"tool": tool, "setting": key, "url": context.scrub(value), "source": source})
             elif value.lower() in ("1", "true", "yes", "on"):
                 hashes[tool] = source
     return {"configured": indexes, "require_hashes": hashes}
 
 
-def _config_folders(scene: Scene) -> Tuple[List[str], str]:
-    system = (scene.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
-    return system, scene.environ.get("XDG_CONFIG_HOME") or scene.home + "/.config"
+def _config_folders(context: ProbeContext) -> Tuple[List[str], str]:
+    system = (context.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
+    return system, context.environ.get("XDG_CONFIG_HOME") or context.home + "/.config"
 
 
-def _pip_files(scene: Scene) -> List[str]:
-    chosen = scene.environ.get("PIP_CONFIG_FILE")
+def _pip_files(context: ProbeContext) -> List[str]:
+    chosen = context.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
         return []
-    system, user = _config_folders(scene)
+    system, user = _config_folders(context)
     files = [*(folder + "/pip/pip.conf" for folder in system), "/etc/pip.conf"]
-    user_files = [scene.home + "/.pip/pip.conf", user + "/pip/pip.conf"]
+    user_files = [context.home + "/.pip/pip.conf", user + "/pip/pip.conf"]
     if sys.platform == "darwin":
         files.append("/Library/Application Support/pip/pip.conf")
-        user_files.append(scene.home + "/Library/Application Support/pip/pip.conf")
+        user_files.append(context.home + "/Library/Application Support/pip/pip.conf")
     if not (chosen and os.path.exists(chosen)):
         files += user_files
-    interpreter = interpreter_of(scene)
+    interpreter = interpreter_of(context)
     if interpreter:
-        files.append(os.path.dirname(os.path.dirname(interpreter[0])) + "/pip.conf")
+        files.append(os.path.dirname(os.path.dirname(interpreter.path)) + "/pip.conf")
     return [*files, chosen] if chosen else files
 
 
-def _pip(scene: Scene, settings: Settings) -> None:
-    texts = [(path, text_of(path)) for path in _pip_files(scene)]
+def _pip_conf(path: str) -> Dict[str, Dict[str, str]]:
+    text = text_of(path)
+    if not text:
+        return {}
+    import configparser  # which most hosts never need
+
+    parser = configparser.RawConfigParser(strict=False)
+    with contextlib.suppress(configparser.Error):  # pip would refuse the file; what could be read is kept
+        parser.read_string(text)
+    return {section: dict(parser[section]) for section in parser.sections()}
+
+
+def _pip(context: ProbeContext, settings: Settings) -> None:
+    files = [(path, _pip_conf(path)) for path in _pip_files(context)]
     for section in ("global", "install"):  # a command's section wins, whichever file it is in
-        for path, text in texts:
-            for body in re.findall(r"(?ms)^\[{}\][ \t]*$(.*?)(?=^\[|\Z)".format(section), text):
-                for name, value in re.findall(r"(?m)^(?:--)?([\w-]+)[ \t]*[=:](.*(?:\n[ \t]+.*)*)", body):
-                    key = name.lower().replace("_", "-")
-                    if key in _PIP_KEYS:
-                        words = re.sub(r"(?m)^\s*[#;].*", "", value).split()
-                        settings["pip", key] = [(word, checkout_of(scene).shown(path)) for word in words]
+        for path, sections in files:
+            for name, value in sections.get(section, {}).items():
+                key = name.lstrip("-").replace("_", "-")
+                if key in _PIP_KEYS:
+                    settings["pip", key] = [(word, worktree_of(context).shown(path)) for word in value.split()]
     for key in _PIP_KEYS:
         variable = "PIP_" + key.upper().replace("-", "_")
-        if scene.environ.get(variable):
-            settings["pip", key] = [(word, variable) for word in scene.environ[variable].split()]
-    for path, requirements in sorted(dependency_texts(scene).items()):
+        if context.environ.get(variable):
+            settings["pip", key] = [(word, variable) for word in context.environ[variable].split()]
+    for path, requirements in sorted(dependency_texts(context).items()):
         if path.endswith((".txt", ".in")) and path.count("/") <= 1:
             option = r"(?m)^\s*(-i|-f|--(?:{}))(?:[= \t]+([^\s#]+))?".format("|".join(_PIP_KEYS))
             for flag, value in re.findall(option, decode(requirements.data)):
@@ -95,23 +107,23 @@ def _tables(text: str) -> Iterator[Tuple[str, str]]:
 
 
 def _value(body: str, key: str) -> Optional[str]:
-    match = re.search(r"(?m)^\s*{}\s*=\s*(\[[^\]]*\]|.*)".format(key), body)
+    match = re.search(rf"(?m)^\s*{key}\s*=\s*(\[[^\]]*\]|.*)", body)
     return match.group(1) if match else None
 
 
-def _uv(scene: Scene, settings: Settings) -> None:
-    system, user = _config_folders(scene)
+def _uv(context: ProbeContext, settings: Settings) -> None:
+    system, user = _config_folders(context)
     files = ["/etc/uv/uv.toml", *(folder + "/uv/uv.toml" for folder in system), user + "/uv/uv.toml"]
-    for folder in dict.fromkeys([checkout_of(scene).root, scene.workdir]):
+    for folder in dict.fromkeys([worktree_of(context).root, context.workdir]):
         files.append(folder + ("/uv.toml" if os.path.exists(folder + "/uv.toml") else "/pyproject.toml"))
-    if scene.environ.get("UV_CONFIG_FILE"):
-        files = [scene.environ["UV_CONFIG_FILE"]]
-    elif scene.environ.get("UV_NO_CONFIG", "0") not in ("0", "false"):
+    if context.environ.get("UV_CONFIG_FILE"):
+        files = [context.environ["UV_CONFIG_FILE"]]
+    elif context.environ.get("UV_NO_CONFIG", "0") not in ("0", "false"):
         files = []
 
-    found = [(key, values, checkout_of(scene).shown(path)) for path in files for key, values in _uv_file(path)]
+    found = [(key, values, worktree_of(context).shown(path)) for path in files for key, values in _uv_file(path)]
     for variable, key in _UV_VARIABLES.items():
-        words = re.split(r"[\s,]+", scene.environ.get(variable, "").strip())
+        words = re.split(r"[\s,]+", context.environ.get(variable, "").strip())
         found.append((key, [re.sub(r"^[\w-]+=", "", word) for word in words if word], variable))
     for key, values, source in found:
         if values:  # uv joins lists from all its sources
@@ -131,15 +143,15 @@ def _uv_file(path: str) -> Iterator[Tuple[str, List[str]]]:
             yield key, re.findall(r"""\burl\s*=\s*["']([^"']+)""", index)
 
 
-def _poetry(scene: Scene, settings: Settings) -> None:
-    path = scene.workdir + "/pyproject.toml"
+def _poetry(context: ProbeContext, settings: Settings) -> None:
+    path = context.workdir + "/pyproject.toml"
     sources = [_value(body, "url") for table, body in _tables(text_of(path)) if table == "tool.poetry.source"]
     settings["poetry", "source"] = [
-        (url, checkout_of(scene).shown(path)) for v in sources for url in _STRING.findall(v or "")
+        (url, worktree_of(context).shown(path)) for v in sources for url in _STRING.findall(v or "")
     ]
 
 
-def _npm(scene: Scene, settings: Settings) -> None:
-    for key, (url, source) in npm_settings(scene).items():
+def _npm(context: ProbeContext, settings: Settings) -> None:
+    for key, (url, source) in npm_settings(context).items():
         if key.endswith("registry") and url:
             settings["npm", key] = [(url, source)]

@@ -6,20 +6,14 @@ import re
 import resource
 from typing import Dict, Optional
 
-from .. import hashing, programs
-from ..recorder import Failure
-from ..scene import Fact, Scene
-
-LIMITS = {
-    "open_files": resource.RLIMIT_NOFILE,
-    "stack": resource.RLIMIT_STACK,
-    "address_space": resource.RLIMIT_AS,
-    "file_size": resource.RLIMIT_FSIZE,
-    "cpu_seconds": resource.RLIMIT_CPU,
-}
+from fp.collector.context import Fact, ProbeContext
+from fp.shared import subprocesses
+from fp.shared.errors import ExpectedError
+from fp.shared.files import read_text
+from fp.shared.machine import LIMITS, machine_digest
 
 
-def probe(scene: Scene) -> Fact:
+def probe(context: ProbeContext) -> Fact:
     uname = os.uname()
     umask = os.umask(0o022)
     os.umask(umask)
@@ -32,21 +26,15 @@ def probe(scene: Scene) -> Fact:
         "kernel": uname.release,
         "architecture": uname.machine,
         "libc": _libc(),
-        "shell": scene.environ.get("SHELL"),
-        "workdir": scene.workdir,
-        "home": scene.home,
-        "umask": "{:03o}".format(umask),
+        "shell": context.environ.get("SHELL"),
+        "workdir": context.workdir,
+        "home": context.home,
+        "umask": f"{umask:03o}",
         "limits": _limits(),
-        "boot_id": _boot_id(scene),
+        "boot_id": _boot_id(context),
         "machine": machine_digest(),
-        "folds_case": _folds_case(scene.workdir),
+        "folds_case": _folds_case(context.workdir),
     }
-
-
-def machine_digest() -> Optional[str]:
-    """The machine id itself is meant to stay private."""
-    machine_id = hashing.read_text("/etc/machine-id").strip()
-    return hashing.digest_of(b"fp " + os.fsencode(machine_id)) if machine_id else None
 
 
 def _user() -> Optional[str]:
@@ -57,11 +45,11 @@ def _user() -> Optional[str]:
 
 
 def _distribution() -> Optional[str]:
-    release = hashing.read_text("/etc/os-release") or hashing.read_text("/usr/lib/os-release")
+    release = read_text("/etc/os-release") or read_text("/usr/lib/os-release")
     fields = dict(re.findall(r"""(?m)^(ID|VERSION_ID)=["']?([^"'\n]*)""", release))
     if fields:
         return "{} {}".format(fields.get("ID", "linux"), fields.get("VERSION_ID", "")).strip()
-    plist = hashing.read_text("/System/Library/CoreServices/SystemVersion.plist")
+    plist = read_text("/System/Library/CoreServices/SystemVersion.plist")
     version = re.search(r"<key>ProductVersion</key>\s*<string>([^<]+)", plist)
     return "macOS " + version.group(1) if version else None
 
@@ -70,7 +58,7 @@ def _libc() -> Optional[str]:
     try:
         return os.confstr("CS_GNU_LIBC_VERSION")
     except (ValueError, OSError):
-        return "musl" if os.path.exists("/lib/ld-musl-{}.so.1".format(os.uname().machine)) else None
+        return "musl" if os.path.exists(f"/lib/ld-musl-{os.uname().machine}.so.1") else None
 
 
 def _limits() -> Dict[str, Optional[int]]:
@@ -78,13 +66,13 @@ def _limits() -> Dict[str, Optional[int]]:
     return {name: None if value == resource.RLIM_INFINITY else value for name, value in soft.items()}
 
 
-def _boot_id(scene: Scene) -> Optional[str]:
-    found = hashing.read_text("/proc/sys/kernel/random/boot_id")
+def _boot_id(context: ProbeContext) -> Optional[str]:
+    found = read_text("/proc/sys/kernel/random/boot_id")
     if not found:
         try:
             argv = ["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"]
-            found = os.fsdecode(programs.call(argv, "/", scene.environ, seconds=5).out)
-        except Failure:
+            found = os.fsdecode(subprocesses.call(argv, "/", context.environ, seconds=5).out)
+        except ExpectedError:
             return None
     return found.strip() or None
 

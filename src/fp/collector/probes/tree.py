@@ -1,55 +1,66 @@
 """The files of the checkout, the ignored ones, and test configuration that is in neither list."""
 
 import os
-import re
-from typing import List, Optional, Tuple
+from typing import Dict, Iterator, Optional
 
-from .. import hashing, kinds, programs
-from ..checkout import Checkout, checkout_of
-from ..contents import contents_of
-from ..probes.locks import dependency_texts
-from ..scene import Fact, Scene
-
-# In the order that pytest tries them, each with what makes it count.
-_PYTEST_FILES = {
-    "pytest.toml": "",
-    ".pytest.toml": "",
-    "pytest.ini": "",
-    ".pytest.ini": "",
-    "pyproject.toml": r"(?m)^\s*\[tool\.pytest",
-    "tox.ini": r"(?m)^\[pytest\]",
-    "setup.cfg": r"(?m)^\[tool:pytest\]",
-}
+from fp.collector.context import Fact, ProbeContext
+from fp.collector.probes.locks import dependency_texts
+from fp.collector.worktree.hashes import hashes_of
+from fp.collector.worktree.walk import worktree_of
+from fp.runners import RUNNERS, is_test_config
+from fp.runners.outer_config import OTHER_TOOLS, upward
+from fp.runners.pytest.settings import find_settings, is_collected, searched_folders
+from fp.shared import file_kinds, hashing
+from fp.shared.files import read_text
+from fp.shared.paths import is_within
 
 
-def probe(scene: Scene) -> Fact:
-    checkout, contents = checkout_of(scene), contents_of(scene)
-    settings, conftests = pytest_settings(scene.workdir)
-    outer = [path for path in (settings, *conftests) if path and not programs.is_within(path, checkout.root)]
-    test_config = {os.path.relpath(path, checkout.root): _digest(path) for path in outer}
-    searched = _test_paths(checkout, settings)
-    folders, texts = tuple(folder + "/" for folder in checkout.ignored_folders), dependency_texts(scene)
+def probe(context: ProbeContext) -> Fact:
+    worktree, hashes = worktree_of(context), hashes_of(context)
+    settings, conftests = find_settings(context.workdir)
+    in_effect = (settings, *conftests, *_node_runner_settings(context))
+    outer = [path for path in in_effect if path and not is_within(path, worktree.root)]
+    test_config = {os.path.relpath(path, worktree.root): _digest(path) for path in outer}
+    searched = searched_folders(worktree.root, settings)
+    folders, texts = tuple(folder + "/" for folder in worktree.ignored_folders), dependency_texts(context)
     ignored = {}
-    for path, how in checkout.ignored.items():
+    for path, how in worktree.ignored.items():
         folder, _, name = path.rpartition("/")
         is_searched = any(f.startswith(folder + "/") or path.startswith(f) for f in searched) or not folder
-        is_config = name == "conftest.py" or (kinds.is_test_config(name) and not path.startswith(folders))
-        if is_config and is_searched and kinds.is_collected(path):
+        is_config = name == "conftest.py" or (is_test_config(name) and not path.startswith(folders))
+        if is_config and is_searched and is_collected(path):
             is_masked = path in texts and texts[path].masked
-            test_config[path] = hashing.digest_of(texts[path].data) if is_masked else _digest(checkout.absolute(path))
-        elif name.endswith(kinds.IMPORTABLE_SUFFIXES) and not kinds.may_hold_secrets(path):
-            ignored[path] = how + " " + _digest(checkout.absolute(path))
+            test_config[path] = hashing.digest_of(texts[path].data) if is_masked else _digest(worktree.absolute(path))
+        elif name.endswith(file_kinds.IMPORTABLE_SUFFIXES) and not file_kinds.may_hold_secrets(path):
+            ignored[path] = how + " " + _digest(worktree.absolute(path))
         else:
             ignored[path] = how
     return {
-        "root": checkout.root,
-        "files": scene.keep_listing(contents.listing),
-        "file_count": len(contents.listing),
-        "ignored": scene.keep_listing(ignored),
+        "root": worktree.root,
+        "files": context.keep_listing(hashes.listing),
+        "file_count": len(hashes.listing),
+        "ignored": context.keep_listing(ignored),
         "test_config": test_config,
-        "withheld": contents.withheld,
-        "lfs_pointers": sorted(contents.lfs_pointers)[:50],
-        "unreadable": dict(sorted(contents.unreadable.items())[:50]),
+        "tool_config": _tool_config(context, worktree.root),
+        "withheld": hashes.withheld,
+        "lfs_pointers": sorted(hashes.lfs_pointers)[:50],
+        "unreadable": dict(sorted(hashes.unreadable.items())[:50]),
+    }
+
+
+def _node_runner_settings(context: ProbeContext) -> Iterator[Optional[str]]:
+    for runner in RUNNERS:
+        programs = (f"{folder}/node_modules/.bin/{runner.name}" for folder in upward(context.workdir))
+        if runner.node_config and any(map(os.path.exists, programs)):
+            yield runner.node_config.find(context.workdir, context.home)
+
+
+def _tool_config(context: ProbeContext, root: str) -> Dict[str, Dict[str, str]]:
+    found = {tool: search.find(context.workdir, context.home) for tool, search in OTHER_TOOLS.items()}
+    return {
+        tool: {"path": path, "digest": hashing.digest_of(context.scrub(read_text(path)).encode("utf-8", "replace"))}
+        for tool, path in found.items()
+        if path and not is_within(path, root)
     }
 
 
@@ -58,27 +69,3 @@ def _digest(path: str) -> str:
         return hashing.file_digest(path)
     except OSError:
         return "unreadable"
-
-
-def pytest_settings(folder: str) -> Tuple[Optional[str], List[str]]:
-    """pytest looks upward for its settings, and loads each conftest.py on the way down from there."""
-    conftests = []
-    while True:
-        if os.path.isfile(os.path.join(folder, "conftest.py")):
-            conftests.append(os.path.join(folder, "conftest.py"))
-        for name, section in _PYTEST_FILES.items():
-            path = os.path.join(folder, name)
-            if os.path.isfile(path) and re.search(section, hashing.read_text(path)):
-                return path, conftests
-        if folder == os.path.dirname(folder):
-            return None, []
-        folder = os.path.dirname(folder)
-
-
-def _test_paths(checkout: Checkout, settings: Optional[str]) -> List[str]:
-    """The folders that pytest searches by default, each with a final slash; [""] for all."""
-    found = re.search(r"(?m)^testpaths *= *(\[[^\]]*|.*(?:\n[ \t]+.*)*)", hashing.read_text(settings or os.devnull))
-    names = re.findall(r"""[^\s,"'\[]+""", found.group(1)) if found and settings else []
-    paths = [os.path.relpath(os.path.join(os.path.dirname(settings or ""), name), checkout.root) for name in names]
-    is_plain = paths and all(os.path.isdir(checkout.absolute(p)) and not p.startswith(".") for p in paths)
-    return [path + "/" for path in paths] if is_plain else [""]

@@ -1,0 +1,152 @@
+"""A check, a finding, and the side that they are about."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, NamedTuple
+
+from fp.documents.report import Severity as Severity
+from fp.receipts.facts.python import Packages
+from fp.receipts.facts.snapshot import Snapshot
+from fp.receipts.model import Receipt, StoredReceipt
+from fp.receipts.objects import Listing, Objects
+from fp.shared.paths import mover
+
+SEVERITIES: tuple[Severity, ...] = ("stop", "unknown", "warn", "info")  # worst first
+Change = Literal["added", "removed", "changed"]  # from the baseline to the side that is judged
+
+
+class Cause(NamedTuple):
+    """The one thing that a finding is about. Of the findings with one cause, only the worst is kept."""
+
+    kind: Literal[
+        "path",
+        "written",
+        "package",
+        "package bytes",
+        "node package",
+        "node bytes",
+        "module",
+        "hook",
+        "variable",
+        "environment",
+    ]
+    name: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: "Check"
+    severity: Severity
+    subject: str
+    summary: str
+    advice: str
+    baseline: str | None = None
+    observed: str | None = None
+    cause: Cause | None = None
+    change: Change | None = None
+    accepted: str | None = None  # the inventory's reason
+    parts: tuple["Finding", ...] = ()  # the first of the findings that were folded into this one
+    count: int = 1
+
+    def is_about(self, *kinds: str) -> bool:
+        return self.cause is not None and self.cause.kind in kinds
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether a report shows it without --all."""
+        return self.severity != "info" or self.check.is_note
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    severity: Severity
+    meaning: str
+    advice: str
+    many: str = ""  # how to say that there are many, as in "{} files differ"; else they are not folded
+    fold_over: int = 3
+    stops_if_audited: bool = False
+    is_note: bool = False  # an `info` that is shown without --all, since it says what was not looked at
+
+    declared: ClassVar[list["Check"]] = []
+
+    def __post_init__(self) -> None:
+        self.declared.append(self)
+
+    @property
+    def area(self) -> str:
+        """The first part of its name, which is also its column in a report."""
+        return self.name.partition(".")[0]
+
+    def __call__(
+        self,
+        subject: str,
+        summary: str,
+        baseline: object = None,
+        observed: object = None,
+        *,
+        cause: Cause | None = None,
+        change: Change | None = None,
+        advice: str | None = None,
+    ) -> Finding:
+        old, new = (None if value is None else str(value) for value in (baseline, observed))
+        return Finding(self, self.severity, subject, summary, advice or self.advice, old, new, cause, change)
+
+
+class ArtifactFiles(NamedTuple):
+    """The files of the artifact that a lock names for one package. With neither field, the lock names none."""
+
+    files: Listing | None = None
+    problem: str | None = None  # why it could not be had
+
+
+@dataclass(frozen=True)
+class Side:
+    """One receipt, ready to be judged."""
+
+    name: str  # what summaries call it
+    stored: StoredReceipt
+    objects: Objects
+    artifacts: Mapping[str, ArtifactFiles] = field(default_factory=dict)  # by package, with --verify-wheels
+    place: str = "here"  # how summaries point to it, when it is the side that is judged
+    is_earlier: bool = False  # as a baseline, it is the same host at an earlier time
+
+    @property
+    def receipt(self) -> Receipt:
+        return self.stored.receipt
+
+    @functools.cached_property
+    def facts(self) -> Snapshot:
+        return self.receipt.subject
+
+    @property
+    def platform(self) -> tuple[str | None, ...]:
+        system = self.facts.system
+        return (system.os, system.architecture, (system.libc or "").partition(" ")[0]) if system else ()
+
+    @property
+    def folder(self) -> str:
+        """The workdir, relative to the checkout: "" or a path that ends in a slash."""
+        system, tree = self.facts.system, self.facts.tree
+        if system and tree and system.workdir and system.workdir.startswith(tree.root + "/"):
+            return system.workdir[len(tree.root) + 1 :] + "/"
+        return ""
+
+    def neutral(self, text: str) -> str:
+        """Without the paths in which two honest machines differ."""
+        system, tree = self.facts.system, self.facts.tree
+        places = [(system.home, "<home>")] if system and system.home else []
+        return mover(places + ([(tree.root, "<checkout>")] if tree else []))(text)
+
+
+def change_of(in_base: object, in_side: object) -> Change:
+    return "changed" if in_base and in_side else "added" if in_side else "removed"
+
+
+def differing(base: Mapping[str, object], other: Mapping[str, object]) -> list[str]:
+    return sorted(key for key in base.keys() | other.keys() if base.get(key) != other.get(key))
+
+
+def all_unowned(side: Side, packages: Packages) -> Listing:
+    return side.objects.listing(packages.unowned_files or None) or packages.unowned

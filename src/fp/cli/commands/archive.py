@@ -1,0 +1,49 @@
+"""`fp archive`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import fp
+from fp.cli import exit_codes
+from fp.cli import options as o
+from fp.cli.console import Console
+from fp.cli.invocation import finish, opened
+from fp.cli.options import Format
+from fp.report.views.archive import view
+from fp.workflows import HOST_SECONDS
+
+
+def command(
+    ctx: typer.Context,
+    to: Annotated[str, typer.Option("--to", metavar="DEST", help="A folder, or an s3:// URL.")],
+    patterns: o.Patterns = None,
+    hosts: o.Hosts = None,
+    pull: Annotated[bool, typer.Option("--pull", help="First fetch the receipts that were left on hosts.")] = False,
+    sweep: Annotated[bool, typer.Option("--sweep", help="First snapshot every host.")] = False,
+    sign: Annotated[Path | None, typer.Option(metavar="KEY", help="Sign the manifest with this SSH key.")] = None,
+    prune_older_than: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Then remove older local receipts, such as 30d, once verified.")
+    ] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing on success.")] = False,
+    timeout: o.HostTimeout = HOST_SECONDS,
+    workdir: o.Workdir = None,
+    style: o.FormatChoice = Format.TEXT,
+) -> None:
+    """Copy the store to a durable place. Made for cron."""
+    console = Console(style, shows_progress=not quiet, may_prompt=False)
+    with opened(ctx, console, workdir) as workspace:
+        result = fp.archive(
+            workspace,
+            to,
+            patterns=[*(patterns or []), *(hosts or [])],
+            pull=pull,
+            sweep=sweep,
+            sign=sign,
+            prune_older_than=prune_older_than,
+            timeout=timeout,
+        )
+        console.show(result, () if quiet else view(result))
+        console.complain(result.problems, result.unreachable)
+        finish(workspace, exit_codes.of_transfer(result.problems, result.unreachable))

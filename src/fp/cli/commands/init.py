@@ -1,0 +1,24 @@
+"""`fp init`."""
+
+from typing import Annotated
+
+import typer
+
+import fp
+from fp.shared.printable import printable
+
+
+def command(
+    ctx: typer.Context,
+    destinations: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="HOST", help="As you would give them to ssh: dev@box.example.com, or an alias."),
+    ] = None,
+    workdir: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The checkout on the hosts. Default: where it is here.")
+    ] = None,
+) -> None:
+    """Write a first inventory."""
+    path = fp.init(destinations or [], inventory=ctx.meta.get("inventory"), workdir=workdir)
+    more = "" if destinations else " and add a host"
+    print(printable(f"Wrote {path}. Check its `workdir`{more}, then run `fp hosts`."))

@@ -1,0 +1,29 @@
+"""`fp pull`."""
+
+import typer
+
+import fp
+from fp.cli import exit_codes
+from fp.cli import options as o
+from fp.cli.console import Console
+from fp.cli.invocation import finish, opened
+from fp.cli.options import Format
+from fp.report.views.intake import view
+from fp.workflows import HOST_SECONDS
+
+
+def command(
+    ctx: typer.Context,
+    patterns: o.Patterns = None,
+    hosts: o.Hosts = None,
+    timeout: o.HostTimeout = HOST_SECONDS,
+    workdir: o.Workdir = None,
+    style: o.FormatChoice = Format.TEXT,
+) -> None:
+    """Fetch the receipts that the one-file collector left on hosts."""
+    console = Console(style)
+    with opened(ctx, console, workdir) as workspace:
+        result = fp.pull(workspace, [*(patterns or []), *(hosts or [])], timeout=timeout)
+        console.show(result, view(result))
+        console.complain(result.refused, result.unreachable)
+        finish(workspace, exit_codes.of_transfer(result.refused, result.unreachable))

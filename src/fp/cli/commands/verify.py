@@ -1,0 +1,30 @@
+"""`fp verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import fp
+from fp.cli import exit_codes
+from fp.cli import options as o
+from fp.cli.console import Console
+from fp.cli.invocation import finish, opened
+from fp.cli.options import Format
+from fp.report.views.verify import view
+
+
+def command(
+    ctx: typer.Context,
+    place: Annotated[str | None, typer.Argument(metavar="DEST", help="An archive. Default: the store.")] = None,
+    allowed_signers: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Require signatures by these keys; see ssh-keygen(1).")
+    ] = None,
+    style: o.FormatChoice = Format.TEXT,
+) -> None:
+    """Check a store or an archive for damage."""
+    console = Console(style)
+    with opened(ctx, console, store=place) as workspace:
+        result = fp.verify(workspace, allowed_signers=allowed_signers)
+        console.show(result, view(result))
+        finish(workspace, exit_codes.BAD if result.damaged or workspace.store.problems else exit_codes.OK)

@@ -1,0 +1,121 @@
+"""The host's end of a session. Standard input is also the lifeline: when it ends, so does the job."""
+
+import os
+import queue
+import select
+import signal
+import threading
+import time
+import zlib
+from typing import IO, Any, Dict, Iterator, List, Optional, Sequence
+
+from fp.collector.recorder import Recorder
+from fp.shared import portable
+from fp.shared.errors import ExpectedError
+from fp.shared.protocol import frames
+from fp.shared.protocol.messages import Message
+
+CLEAN_UP_SECONDS = 60
+
+
+class ControllerLost(BaseException):
+    """Raised in the main thread when the controller is gone, so that `finally` blocks clean up."""
+
+
+class ControllerChannel(Recorder):
+    def __init__(self, nonce: str, patience: Optional[float]) -> None:
+        super().__init__()
+        self._nonce = nonce
+        self._patience = patience
+        self._lost = False
+        self._writing = threading.Lock()
+        self._inbox: "queue.Queue[frames.Frame]" = queue.Queue(16)
+        self._main_thread = threading.get_ident()
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, self._give_up)
+        for loop in (self._listen, self._beat):
+            threading.Thread(target=loop, daemon=True).start()
+
+    def record(self, path: Sequence[str], value: object) -> None:
+        self.tell(Message.RECORD, [path, value])
+
+    def share(self, objects: Dict[str, bytes]) -> None:
+        for digest in self.offer(Message.OFFER_OBJECTS, list(objects)) if objects else []:
+            packer = zlib.compressobj(1, zlib.DEFLATED, 31)
+            packed = packer.compress(objects[digest]) + packer.flush()
+            for start in range(0, len(packed), frames.CHUNK):
+                self.send(Message.DATA, packed[start : start + frames.CHUNK])
+            self.tell(Message.OBJECT, digest)
+
+    def output(self, stream: Message, data: bytes) -> None:
+        self.send(stream, data)
+
+    def started(self) -> None:
+        self.tell(Message.STARTED, None)
+        self.receive(Message.PROCEED)
+
+    def send_file(self, file: IO[bytes], about: object) -> None:
+        for block in iter(lambda: file.read(frames.CHUNK), b""):
+            self.send(Message.DATA, block)
+        self.tell(Message.FILE, about)
+
+    def tell(self, kind: Message, value: object) -> None:
+        self.send(kind, portable.dumps(value))
+
+    def offer(self, kind: Message, names: List[str]) -> List[str]:
+        """Return those that the controller wants."""
+        self.tell(kind, names)
+        return list(self.receive(Message.WANT))
+
+    def fetch(self, kind: Message, value: object) -> Iterator[bytes]:
+        """Ask the controller for a pack or a file, and yield its pieces."""
+        self.tell(kind, value)
+        return iter(lambda: self._next_payload(Message.DATA), b"")
+
+    def receive(self, kind: Message) -> Any:
+        return portable.loads(self._next_payload(kind))
+
+    def _next_payload(self, kind: Message) -> bytes:
+        frame = self._inbox.get()
+        if frame.kind != kind.value:
+            raise ExpectedError(f"the controller sent `{frame.kind}` in place of `{kind.value}`")
+        return frame.payload
+
+    def send(self, kind: Message, payload: bytes = b"") -> None:
+        if self._lost:
+            return
+        rest = memoryview(frames.encode(self._nonce, kind.value, payload))
+        with self._writing:
+            try:
+                while rest:
+                    rest = rest[os.write(1, rest) :]
+            except OSError:
+                signal.pthread_kill(self._main_thread, signal.SIGTERM)
+
+    def _give_up(self, *_: object) -> None:
+        if not self._lost:
+            self._lost = True
+            signal.alarm(CLEAN_UP_SECONDS)  # its default action ends a clean-up that hangs
+            raise ControllerLost
+
+    def _listen(self) -> None:
+        reader = frames.FrameReader(self._nonce)
+        try:
+            while select.select([0], [], [], self._patience)[0]:
+                data = os.read(0, frames.CHUNK)
+                if not data:
+                    break
+                reader.feed(data)
+                for frame in reader.take():
+                    if frame.kind == Message.STOP.value:
+                        self.interrupt(int(frame.payload))
+                    elif frame.kind != Message.BEAT.value:
+                        self._inbox.put(frame)
+        except (OSError, frames.FrameError):
+            pass
+        signal.pthread_kill(self._main_thread, signal.SIGTERM)
+
+    def _beat(self) -> None:
+        while True:
+            time.sleep(frames.HEARTBEAT_SECONDS)
+            self.send(Message.BEAT)

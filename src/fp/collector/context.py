@@ -1,0 +1,108 @@
+"""Where the probes of one snapshot look, and what they share."""
+
+import functools
+import json
+import os
+from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, TypeVar, cast
+
+from fp.shared import hashing, portable
+from fp.shared.protocol.requests import Command, Settings
+from fp.shared.redaction import redact
+
+T = TypeVar("T")
+Fact = Dict[str, Any]
+
+
+class Interpreter(NamedTuple):
+    path: str  # with links unresolved, because a venv depends on that
+    rule: str  # how it was chosen
+
+
+class Target(NamedTuple):
+    workdir: str
+    environ: Mapping[str, str]  # as the host set it; this is what gets recorded
+    added: Mapping[str, str] = {}  # the variables that fp sets on top
+    interpreter: Optional[Interpreter] = None  # if that is settled already
+
+
+class ProbeContext:
+    """Holds what has been found out about one target. Another target gets another context, and starts afresh."""
+
+    def __init__(
+        self,
+        target: Target,
+        settings: Settings,
+        assets: Mapping[str, str],
+        command: Optional[Command] = None,
+        keeps_stamps: bool = False,
+    ) -> None:
+        self.target = target._replace(workdir=os.path.realpath(target.workdir))
+        self.settings = settings
+        self.assets = assets  # the text of each file that was sent, by path
+        self.command = command
+        self.keeps_stamps = keeps_stamps  # before a run, to see which files it writes and puts back
+        self.objects: Dict[str, bytes] = {}
+        self.memo: Dict[object, Any] = {}
+
+    def at(self, target: Target, keeps_stamps: bool = False) -> "ProbeContext":
+        return ProbeContext(target, self.settings, self.assets, self.command, keeps_stamps)
+
+    @property
+    def workdir(self) -> str:
+        return self.target.workdir
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        return self.target.environ
+
+    @property
+    def full_environ(self) -> Dict[str, str]:
+        return {**self.target.environ, **self.target.added}
+
+    @property
+    def home(self) -> str:
+        return self.environ.get("HOME") or os.path.expanduser("~")
+
+    def keep(self, data: bytes) -> str:
+        """Make an object of `data`, and return its digest."""
+        digest = hashing.digest_of(data)
+        self.objects[digest] = data
+        return digest
+
+    def keep_listing(self, listing: Dict[str, Any]) -> str:
+        """Make an object of a listing, with its names in byte order whatever the host's locale."""
+        text = json.dumps(listing, separators=(",", ":"), sort_keys=True)
+        if "\\u" not in text:  # all is ASCII, which is quicker to sort and to write
+            return self.keep(text.encode())
+        return self.keep(portable.dumps({name: listing[name] for name in sorted(listing, key=_byte_order)}))
+
+    def scrub(self, text: str) -> str:
+        return redact.scrub(text, redact.distinctive(known_secrets(self)))
+
+
+def _byte_order(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def once(function: Callable[[ProbeContext], T]) -> Callable[[ProbeContext], T]:
+    """Remember the result, or the failure, for as long as the context lives."""
+
+    @functools.wraps(function)
+    def remembered(context: ProbeContext) -> T:
+        if function not in context.memo:
+            try:
+                context.memo[function] = function(context)
+            except Exception as error:
+                context.memo[function] = error
+        result = context.memo[function]
+        if isinstance(result, Exception):
+            raise result
+        return cast(T, result)
+
+    return remembered
+
+
+@once
+def known_secrets(context: ProbeContext) -> List[str]:
+    """Return the values to mask: those of this login, and any that only the controller knows to be secret."""
+    return [*context.settings.secrets, *redact.secret_values(context.environ)]

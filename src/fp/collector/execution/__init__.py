@@ -1,0 +1,1 @@
+"""Runs a command, and observes it."""

@@ -1,0 +1,212 @@
+"""Snapshot, run, snapshot."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import tempfile
+import time
+from typing import Callable, Dict, List, Optional, Sequence
+
+from fp.collector.context import Interpreter, ProbeContext, known_secrets
+from fp.collector.execution.command import CommandResult, execute
+from fp.collector.execution.observer import RunObserver
+from fp.collector.probes import processes
+from fp.collector.probes.node.node_modules import modules_of
+from fp.collector.probes.python.distributions import PythonEnvironment, environment_of
+from fp.collector.probes.python.interpreter import interpreter_info, interpreter_of, search_path_of
+from fp.collector.probes.python.project import is_another_language
+from fp.collector.recorder import Recorder
+from fp.collector.snapshot import take_snapshot
+from fp.collector.worktree.hashes import hashes_of
+from fp.collector.worktree.walk import root_of
+from fp.runners.results import Results
+from fp.shared import subprocesses
+from fp.shared.argv import is_python, launcher_in
+from fp.shared.errors import ExpectedError
+from fp.shared.files import blocks, stamp
+from fp.shared.paths import is_within
+from fp.shared.protocol.requests import Command
+from fp.shared.redaction import redact
+
+MOST = 100
+
+
+def timestamp() -> str:
+    now = time.time()
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now)) + f".{int(now % 1 * 1e6):06d}Z"
+
+
+def announce(recorder: Recorder, context: ProbeContext, command: Command) -> List[str]:
+    """Record the argv, masked. Return every value that must not be seen in output."""
+    secrets = known_secrets(context)
+    masked = redact.scrub_argv(command.argv, redact.distinctive(secrets))
+    _record(recorder, argv=masked, argv_masked=masked != list(command.argv))
+    return secrets + [part for pair in zip(command.argv, masked) for part in redact.masked_parts(*pair)]
+
+
+def refuse(recorder: Recorder, reason: str) -> None:
+    _record(recorder, reason=reason, outcome="not_started")
+
+
+def _record(recorder: Recorder, **fields: object) -> None:
+    for name, value in fields.items():
+        recorder.record(["run", name], value)
+
+
+def record_run(
+    recorder: Recorder,
+    context: ProbeContext,
+    command: Command,
+    objection: Callable[[ProbeContext], Optional[str]] = lambda context: None,
+    end_leftovers: bool = False,
+) -> None:
+    """`objection` sees the first snapshot, and may give a reason not to start."""
+    secrets = announce(recorder, context, command)
+    root = root_of(context)
+    cwd = os.path.realpath(os.path.join(root, command.cwd or context.workdir))
+    search_path = search_path_of(context)
+    program = subprocesses.which(command.argv[0], search_path, cwd)
+    target = context.target._replace(added={**context.target.added, "PATH": search_path})
+    if program and not launcher_in(command.argv):
+        target = target._replace(interpreter=_interpreter_named_by(context, program) or target.interpreter)
+    before = context.at(target, keeps_stamps=True)
+
+    _record(recorder, cwd=os.path.relpath(cwd, root), program=program and before.scrub(program), junit=command.junit)
+    take_snapshot(recorder, before, "before")
+    if not (is_within(cwd, root) and os.path.isdir(cwd)):
+        return refuse(recorder, f"the folder {command.cwd} is not in this checkout")
+    reason = objection(before)
+    if reason:
+        return refuse(recorder, reason)
+
+    with contextlib.ExitStack() as cleanup:
+        folder = tempfile.mkdtemp(prefix="fp-watch-")
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        observer = RunObserver(before, command, cwd, folder)
+        result = _execute(recorder, before, command, cwd, observer, secrets)
+        if end_leftovers and result.group:
+            cleanup.callback(subprocesses.signal_group, result.group, signal.SIGKILL)
+        if result.outcome != "not_started":
+            _record(recorder, left_behind=_left_behind(before, result.group))
+            _record_aftermath(recorder, before, command, observer, secrets)
+    return None
+
+
+def _execute(
+    recorder: Recorder, context: ProbeContext, command: Command, cwd: str, observer: RunObserver, secrets: List[str]
+) -> CommandResult:
+    wanted = {**context.target.added, **observer.variables, "PWD": cwd}
+    added = {name: value for name, value in wanted.items() if context.environ.get(name) != value}
+    _record(recorder, added_env={name: context.scrub(value) for name, value in added.items()}, started_at=timestamp())
+    recorder.started()
+    started = time.monotonic()
+    with observer.reports.reading():
+        result = execute(recorder, command.argv, cwd, {**context.environ, **added}, secrets, command.timeout)
+    _record(recorder, seconds=round(time.monotonic() - started, 3), finished_at=timestamp())
+    _record(recorder, exit_code=result.exit_code, signal=result.signal, reason=result.reason, outcome=result.outcome)
+    return result
+
+
+def _record_aftermath(
+    recorder: Recorder, before: ProbeContext, command: Command, observer: RunObserver, secrets: List[str]
+) -> None:
+    root = root_of(before)
+    results = observer.results()
+    launcher = launcher_in(command.argv)
+    try:
+        other = _other_interpreter(before, observer, results, launcher)
+        _record(recorder, environment="after" if other or launcher else "before")
+    except ExpectedError as error:
+        other = None
+        _record(recorder, interpreter_unknown=str(error))
+    after = before.at(before.target._replace(interpreter=other or before.target.interpreter))
+    _record(recorder, old_modules=observer.old_modules()[:MOST], plugins=sorted(results.plugins))
+    _record(recorder, **_test_results(after, results, root, secrets))
+    _record(recorder, rewritten=_rewritten(_stamps(before), root))
+    take_snapshot(recorder, after, "after")
+
+
+def _interpreter_named_by(context: ProbeContext, program: str) -> Optional[Interpreter]:
+    """If the program is another Python than the project's, or a script that names one, return that."""
+    if not is_python(program):
+        try:
+            shebang = re.match(r"#! ?(/\S+)\s", os.fsdecode(next(blocks(program), b"")[:500]))
+        except OSError:
+            return None
+        if not shebang or not is_python(shebang.group(1)):
+            return None
+        program = shebang.group(1)
+    try:
+        own = interpreter_of(context)
+    except ExpectedError:
+        return None
+    is_own = own and os.path.realpath(os.path.dirname(own.path)) == os.path.realpath(os.path.dirname(program))
+    return None if is_own or "/shims/" in program else Interpreter(program, "command")
+
+
+def _other_interpreter(
+    before: ProbeContext, observer: RunObserver, results: Results, launcher: Optional[str]
+) -> Optional[Interpreter]:
+    try:
+        own = interpreter_info(before)
+    except ExpectedError:
+        own = None
+    path = observer.interpreter(results, os.path.realpath(own["prefix"]) if own else None, root_of(before), launcher)
+    is_helper = not own and not results.interpreters and is_another_language(before)  # such as node-gyp
+    return Interpreter(path, "observed") if path and not is_helper else None
+
+
+def _stamps(before: ProbeContext) -> Dict[str, int]:
+    """Gather the stamps of the files that the first snapshot read. A probe that failed has said so itself."""
+    stamps: Dict[str, int] = {}
+    with contextlib.suppress(Exception):
+        stamps.update(hashes_of(before).stamps)
+    with contextlib.suppress(Exception):
+        stamps.update(modules_of(before).stamps)
+    with contextlib.suppress(Exception):
+        for site in (environment_of(before) or PythonEnvironment()).sites:
+            stamps.update(site.disk.stamps)
+    return stamps
+
+
+def _test_results(context: ProbeContext, results: Results, root: str, secrets: Sequence[str]) -> Dict[str, object]:
+    def clean(text: str) -> str:
+        return redact.scrub(text.replace(root, "<checkout>"), redact.distinctive(secrets))
+
+    fields: Dict[str, object] = {"tests_unknown": clean(results.problems[0])} if results.problems else {}
+    if results.sources:
+        cleaned = Results()  # masking can give two tests one id, and the worse must stand
+        for test, (outcome, reason) in results.tests.items():
+            cleaned.add(clean(test), outcome, clean(reason))
+        source, listing = "+".join(sorted(results.sources)), context.keep_listing(cleaned.tests)
+        fields["tests"] = {
+            "source": source,
+            "counts": results.counts(),
+            "results": listing,
+            "narrowed_by": results.narrowed_by,
+        }
+    return fields
+
+
+def _left_behind(context: ProbeContext, group: Optional[int]) -> List[str]:
+    if group is None or not subprocesses.signal_group(group, 0):
+        return []
+    try:
+        members = [process for process in processes.running(context) if process.group == group]
+    except ExpectedError:
+        return [f"process group {group}"]
+    return [processes.command_line(context, process) for process in members[:MOST]]
+
+
+def _rewritten(stamps: Dict[str, int], root: str) -> List[str]:
+    """Return the tracked and installed files that were written to, whatever they hold now."""
+    written = []
+    for location, before in stamps.items():
+        try:
+            if before not in (stamp(os.lstat(location)), stamp(os.stat(location))):
+                written.append(os.path.relpath(location, root) if is_within(location, root) else location)
+        except OSError:
+            continue  # gone, which the second snapshot shows
+    return sorted(written, key=lambda path: ("-packages/" in path or "node_modules/" in path, path))[:MOST]

@@ -1,0 +1,72 @@
+"""Attaches each runner to a command, and reads afterwards which interpreters and tests it saw."""
+
+import glob
+import os
+from typing import Dict, List, Optional
+
+from fp.collector.context import ProbeContext
+from fp.collector.probes.python.project import is_another_language
+from fp.runners import RUNNERS
+from fp.runners.junit import JUnitReports
+from fp.runners.results import Results
+from fp.runners.runner import Launch, notes
+from fp.shared.argv import LAUNCHERS
+from fp.shared.errors import ExpectedError
+from fp.shared.protocol.requests import Command
+
+
+class RunObserver:
+    def __init__(self, context: ProbeContext, command: Command, cwd: str, folder: str) -> None:
+        """`folder` is empty, and is removed after the run."""
+        for path, text in context.assets.items():
+            if "/assets/" in path:
+                with open(os.path.join(folder, os.path.basename(path)), "wb") as file:
+                    file.write(text.encode())
+        self._started_ns = os.stat(folder).st_mtime_ns
+        pipe = folder + "/junit.xml"
+        self.reports = JUnitReports(os.path.join(cwd, command.junit) if command.junit else None, pipe)
+        environ = context.full_environ
+        self._launch = Launch(command.argv, cwd, environ, folder, pipe, not is_another_language(context))
+        self.variables = {"PYTHONPATH": os.pathsep.join(filter(None, [folder, environ.get("PYTHONPATH")]))}
+        for runner in RUNNERS:
+            self.variables.update(runner.prepare(self._launch._replace(environ={**environ, **self.variables})))
+
+    def results(self) -> Results:
+        results = Results()
+        for runner in RUNNERS:
+            runner.read(self._launch, results)
+        self.reports.add_to(results)
+        return results
+
+    def old_modules(self) -> List[str]:
+        """Return what a replay imported from the host's own checkout."""
+        return sorted({path for (path,) in notes(self._launch.folder, "old-modules")})
+
+    def interpreter(
+        self, results: Results, own_prefix: Optional[str], root: str, launcher: Optional[str]
+    ) -> Optional[str]:
+        """Return the interpreter that ran, if that is not the project's. Raise if there is no telling."""
+        lasting = {
+            os.path.realpath(prefix): path
+            for path, prefix, started_as in notes(self._launch.folder, "interpreters")
+            if not LAUNCHERS.intersection(started_as) and os.path.exists(path)
+        }
+        seen = results.interpreters or self._tox_environments(root) or lasting  # the best evidence that there is
+        if not seen and launcher not in (None, "uv"):  # uv's is the workdir's venv, whatever it runs there
+            raise ExpectedError("the command prepares its own environment, and started no Python that fp could see")
+        if not seen or list(seen) == [own_prefix]:
+            return None
+        if own_prefix in seen and not results.interpreters and not launcher:
+            return None  # the others were helpers
+        if len(seen) > 1:
+            raise ExpectedError("the command ran several interpreters: " + ", ".join(sorted(seen.values())))
+        (path,) = seen.values()
+        if not os.path.exists(path):
+            raise ExpectedError(f"the command ran {path}, which was removed before fp could look at it")
+        return path
+
+    def _tox_environments(self, root: str) -> Dict[str, str]:
+        """tox gives its commands a clean environment, so fp's hook is shut out; but it leaves logs."""
+        logs = glob.glob(glob.escape(root) + "/.tox/*/log/*.log")
+        used = {os.path.dirname(os.path.dirname(log)) for log in logs if os.stat(log).st_mtime_ns >= self._started_ns}
+        return {os.path.realpath(folder): folder + "/bin/python" for folder in used}

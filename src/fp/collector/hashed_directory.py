@@ -1,0 +1,98 @@
+"""Digests of all the files below a folder of installed code."""
+
+import os
+from typing import Container, Dict, List, Tuple
+
+from fp.shared import file_kinds, hashing
+from fp.shared.errors import ExpectedError
+from fp.shared.files import Failures, each_opened, stamp
+from fp.shared.hashing import WITHHELD
+
+MOST_LOOSE_FILES = 50000
+SourceTimes = Tuple[int, int, float, int]  # mtime, size, ctime, links
+
+
+class HashedDirectory:
+    """`files` maps each path below `root` to its SHA-256. Links to files are followed, as an import would."""
+
+    def __init__(self, root: str, keeps_stamps: bool = False, skip: Container[str] = ()) -> None:
+        self.root = root
+        self.files: Dict[str, str] = {}
+        self.unreadable: List[str] = []
+        self.sources: Dict[str, SourceTimes] = {}
+        self.stamps: Dict[str, int] = {}
+        self._hash(self._walk(skip), keeps_stamps)
+
+    def _walk(self, skip: Container[str]) -> List[str]:
+        paths, root = [], self.root + "/"
+        pending, followed = [""], {os.path.realpath(root)}
+        while pending:
+            folder = pending.pop()
+            try:
+                entries = list(os.scandir(root + folder))
+            except OSError:
+                self.unreadable.append(root + folder)
+                continue
+            for entry in entries:
+                path = folder + entry.name
+                try:
+                    if entry.is_file():
+                        paths.append(path)
+                    elif entry.is_dir() and entry.name != "__pycache__" and path not in skip:
+                        if not (entry.is_symlink() and _seen(entry.path, followed)):
+                            pending.append(path + "/")
+                except OSError:  # a link that loops, or leads where this user may not go
+                    self.unreadable.append(root + path)
+        return paths
+
+    def _hash(self, paths: List[str], keeps_stamps: bool) -> None:
+        secrets = list(filter(file_kinds.is_secret_path, paths))
+        self.files.update(dict.fromkeys(secrets, WITHHELD))
+        wanted = [path for path in paths if path not in self.files] if secrets else paths
+        failures: Failures = {}
+        for path, fd in each_opened(self.root, wanted, failures):
+            try:
+                if path[-3:] == ".py":
+                    status = os.fstat(fd)
+                    self.files[path] = hashing.sha256_from(fd, status.st_size)
+                    self.sources[path] = source_times(status)
+                else:
+                    self.files[path] = hashing.sha256_from(fd)
+                if keeps_stamps:
+                    self.stamps[self.root + "/" + path] = stamp(os.fstat(fd))
+            except OSError as error:
+                failures[path] = error.errno
+        self.unreadable += [self.root + "/" + path for path in failures]
+
+
+def source_times(status: os.stat_result) -> SourceTimes:
+    return int(status.st_mtime), status.st_size, status.st_ctime, status.st_nlink
+
+
+def _seen(link: str, followed: "set[str]") -> bool:
+    target = os.path.realpath(link)
+    if target in followed or os.path.realpath(os.path.dirname(link)).startswith(target.rstrip("/") + "/"):
+        return True
+    followed.add(target)
+    return False
+
+
+def code_files(root: str) -> Dict[str, str]:
+    """The importable files in a source folder, or the one file `root`."""
+    if not os.path.isdir(root):
+        return {os.path.basename(root): hashing.sha256_of(root)} if os.path.isfile(root) else {}
+    found, seen = {}, 0
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if name.isidentifier() and name != "build" and not file_kinds.folder_kind(name, folder + "/" + name)
+        ]
+        seen += len(names) + 1
+        if seen > MOST_LOOSE_FILES:
+            raise ExpectedError(f"{root} is on the import path and has too many files to read")
+        for name in names:
+            location = folder + "/" + name
+            if name.endswith((".py", ".pyc", *file_kinds.NATIVE_SUFFIXES)) and os.path.isfile(location):
+                found[location[len(root) + 1 :]] = hashing.sha256_of(location)
+    return found

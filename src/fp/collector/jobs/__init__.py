@@ -1,0 +1,1 @@
+"""One module for each request that a collector can be sent."""

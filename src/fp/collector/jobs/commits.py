@@ -1,0 +1,28 @@
+"""Describes and packs a commit that only this host has."""
+
+import tempfile
+
+from fp.collector.channel import ControllerChannel
+from fp.collector.context import ProbeContext
+from fp.shared.errors import ExpectedError
+from fp.shared.git.repository import find_root
+from fp.shared.git.transfer import describe, needs, repository_at, write_pack
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.requests import DescribeCommit, PackCommit
+
+
+def describe_job(channel: ControllerChannel, context: ProbeContext, request: DescribeCommit) -> None:
+    root = find_root(context.workdir)
+    repo = repository_at(root, "", context.environ)
+    commit = repo.resolve(request.revision) if repo else None
+    channel.tell(Message.ANSWER, describe(root, commit, context.environ) if commit else None)
+
+
+def pack_job(channel: ControllerChannel, context: ProbeContext, request: PackCommit) -> None:
+    description = request.description
+    repo = repository_at(find_root(context.workdir), description.path, context.environ)
+    if not repo:
+        raise ExpectedError(f"the repository in {context.workdir} is gone")
+    with tempfile.TemporaryFile() as file:
+        write_pack(repo, needs(description), request.had, file)
+        channel.send_file(file, "pack")

@@ -1,0 +1,40 @@
+"""For `fp pull`: sends the receipts that the one-file collector left in a checkout."""
+
+import fcntl
+import os
+
+from fp.collector.channel import ControllerChannel
+from fp.collector.context import ProbeContext
+from fp.collector.snapshot import require_workdir
+from fp.shared import file_kinds
+from fp.shared.files import open_regular
+from fp.shared.git.repository import find_root
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.requests import PullReceipts
+
+
+def pull_job(channel: ControllerChannel, context: ProbeContext, request: PullReceipts) -> None:
+    require_workdir(context)
+    folders = {
+        os.path.join(folder, file_kinds.STORE) for folder in (context.workdir, find_root(context.workdir)) if folder
+    }
+    found = {
+        name: os.path.join(folder, name)
+        for folder in folders
+        if os.path.isdir(folder)
+        for name in os.listdir(folder)
+        if name.endswith(".json") and not os.path.islink(os.path.join(folder, name))
+    }
+    for name in channel.offer(Message.OFFER_FILES, sorted(found)):
+        try:
+            fd, status = open_regular(found[name])
+            with os.fdopen(fd, "rb") as file:
+                fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                if status.st_size > request.largest:
+                    channel.tell(Message.SKIPPED_FILE, [name, "it is too large"])
+                else:
+                    channel.send_file(file, name)
+        except (BlockingIOError, FileNotFoundError):
+            continue  # its command is still running, or has just finished
+        except OSError as error:
+            channel.tell(Message.SKIPPED_FILE, [name, error.strerror])

@@ -1,0 +1,74 @@
+"""Runs a command at an exact commit: in a fresh checkout, or in the workdir if it already holds that content."""
+
+import os
+from typing import Any, Optional
+
+from fp.collector.channel import ControllerChannel
+from fp.collector.context import ProbeContext
+from fp.collector.execution.observed_run import announce, record_run, refuse
+from fp.collector.probes.python.interpreter import search_path_of
+from fp.collector.sandbox.checkout import apply_changes, check_out, scratch_folder
+from fp.collector.sandbox.environment import refuse_old_paths, stage
+from fp.collector.snapshot import require_workdir
+from fp.collector.worktree.hashes import hashes_of
+from fp.collector.worktree.walk import worktree_of
+from fp.shared import subprocesses
+from fp.shared.errors import ExpectedError, reason_for
+from fp.shared.paths import is_within
+from fp.shared.protocol.requests import ReplayCommand
+
+
+def replay_job(channel: ControllerChannel, old: ProbeContext, request: ReplayCommand) -> None:
+    def note(name: str, value: Any) -> None:
+        channel.record(["replay", name], value)
+
+    def objection(context: ProbeContext) -> Optional[str]:
+        return _unexpected_content(context, request) or _borrowed_program(context, request.command.argv[0])
+
+    if request.in_place:
+        require_workdir(old)
+        return record_run(channel, old, request.command, objection)
+    announce(channel, old, request.command)
+    with scratch_folder(old, request.keep) as scratch:
+        try:
+            refuse_old_paths(old, request.command)
+            root = check_out(channel, old, request.source.commits, scratch)
+            if request.keep:
+                note("kept", root)
+            apply_changes(channel, root, request.source.changes)
+            fresh = stage(channel, old, root, scratch, request.source.setup, note)
+        except (ExpectedError, OSError) as error:
+            return refuse(channel, reason_for(error))
+        return record_run(channel, fresh, request.command, objection, end_leftovers=not request.keep)
+
+
+def _unexpected_content(context: ProbeContext, request: ReplayCommand) -> Optional[str]:
+    """Check, just before the command starts, that these are the bytes that were asked for."""
+    worktree = worktree_of(context)
+    hashes = hashes_of(context)
+    wanted = request.source.commits[0]
+    place = "the workdir" if request.in_place else "the fresh checkout"
+    if worktree.head.tree != wanted.tree:
+        found = worktree.git_failure or "it is at " + (worktree.head.commit or "no commit")[:7]
+        return f"{place} does not hold {wanted.commit[:7]}: {found}"
+    # What `setup` creates is left to the comparison with the original, as is a submodule that nobody has.
+    excused = () if request.in_place else ("untracked", "empty")
+    wrong = {path for path, state in hashes.dirty.items() if state not in excused} - set(request.source.changes)
+    wrong.update(path for path, entry in request.expected.items() if hashes.listing.get(path) != entry)
+    wrong.update(hashes.unreadable)
+    if not wrong:
+        return None
+    more = f" and {len(wrong) - 5} more" if len(wrong) > 5 else ""
+    return f"{place} departs from {wanted.commit[:7]} in {', '.join(sorted(wrong)[:5])}{more}"
+
+
+def _borrowed_program(context: ProbeContext, name: str) -> Optional[str]:
+    """PATH may lead to something that was built in the workdir, from other sources."""
+    old_root = context.target.added.get("FP_OLD_CHECKOUT")
+    python = context.target.interpreter
+    program = subprocesses.which(name, search_path_of(context), context.workdir)
+    if not (old_root and program and is_within(program, old_root)):
+        return None
+    if python and os.path.dirname(program) == os.path.dirname(python.path):
+        return None
+    return f"{name} is {program}, in the host's own checkout; have `setup` build it"

@@ -1,0 +1,12 @@
+"""Runs a command in the workdir."""
+
+from fp.collector.context import ProbeContext
+from fp.collector.execution.observed_run import record_run
+from fp.collector.recorder import Recorder
+from fp.collector.snapshot import require_workdir
+from fp.shared.protocol.requests import RunCommand
+
+
+def run_job(recorder: Recorder, context: ProbeContext, request: RunCommand) -> None:
+    require_workdir(context)
+    record_run(recorder, context, request.command)

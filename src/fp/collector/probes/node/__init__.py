@@ -1,0 +1,1 @@
+"""Node, its installed packages and npm's settings."""

@@ -1,0 +1,1 @@
+"""The project's Python: its interpreter, its packages, and what it would import."""

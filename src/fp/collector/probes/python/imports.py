@@ -1,0 +1,159 @@
+"""What Python would really import: hooks, modules from outside any package, and the project itself."""
+
+import os
+import re
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
+
+from fp.collector.context import Fact, ProbeContext
+from fp.collector.hashed_directory import code_files
+from fp.collector.probes.python.bytecode import stale_bytecode
+from fp.collector.probes.python.distributions import PythonEnvironment, environment_of, top_level_name
+from fp.collector.probes.python.interpreter import interpreter_info
+from fp.collector.probes.python.project import project_modules, project_names
+from fp.collector.worktree.walk import Worktree, worktree_of
+from fp.shared import file_kinds, hashing, portable
+from fp.shared.ecosystems import normalise
+from fp.shared.files import read_text
+from fp.shared.paths import is_within
+
+MOST_PATHS = 100
+_MODULE_SUFFIXES = (".py", ".pyc", *file_kinds.NATIVE_SUFFIXES)
+_SYSTEM_HOOK = re.compile(r"/etc/python[\d.]*/|/nix/store/|/(opt/homebrew|usr/local|home/linuxbrew/[^/]*)/Cellar/")
+
+
+def probe(context: ProbeContext) -> Optional[Fact]:
+    report, installed = interpreter_info(context), environment_of(context)
+    if report is None or installed is None:
+        return None
+    stale = stale_bytecode(context, report, installed)
+    return {
+        "project": _project(context, report, installed),
+        "hooks": _hooks(report, installed),
+        "loose": _loose_modules(worktree_of(context), report, installed),
+        "stale_bytecode": [worktree_of(context).shown(path) for path in stale[:MOST_PATHS]],
+    }
+
+
+def _project(context: ProbeContext, report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+    """For each module of the project that the interpreter can find: where, and whether that is this checkout."""
+    worktree, names = worktree_of(context), project_names(context)
+    places_for_copies = [worktree.root, *(site.disk.root for site in installed.sites)]  # build/lib, say
+    found: Dict[str, Fact] = {}
+    for module, origin in report["modules"].items():
+        if not origin or not os.path.isabs(origin):
+            continue
+        origin = os.path.dirname(origin) if os.path.basename(origin).startswith("__init__.") else origin
+        origin = os.path.join(os.path.realpath(os.path.dirname(origin)), os.path.basename(origin))
+        own = worktree.absolute(project_modules(context)[module])
+        owner = installed.owner_of(origin)
+        if owner and normalise(owner.name) not in (names or {normalise(module)}):
+            continue  # someone else's module of the same name
+        if os.path.realpath(origin) == os.path.realpath(own) or worktree.covers(origin):
+            found[module] = {"where": "checkout", "path": origin}
+        elif any(is_within(origin, place) for place in places_for_copies):
+            found[module] = {"where": "copy", "path": origin, "differing": _stale_files(own, origin)[:MOST_PATHS]}
+        elif not is_within(origin, os.path.realpath(report["stdlib"])):
+            found[module] = {"where": "outside", "path": origin}
+    for name in names:  # covers namespace packages, whose modules have no name above
+        editable = installed.by_name[name].editable if name in installed.by_name else None
+        if editable and not is_within(editable, worktree.root):
+            if not any(entry["where"] == "outside" for entry in found.values()):
+                found[name] = {"where": "outside", "path": editable}
+    return found
+
+
+def _stale_files(own: str, copy: str) -> List[str]:
+    ours, theirs = ({p: d for p, d in code_files(root).items() if p.endswith(".py")} for root in (own, copy))
+    # Builds often leave a package's tests out, and write a version file.
+    lacking = {path for path in ours.keys() - theirs if not re.search(r"(^|/)(tests?|conftest)[/_.]", path)}
+    extra = {path for path in theirs.keys() - ours if not re.search(r"version|__config__|_build", path)}
+    return sorted(lacking | extra | {path for path in ours.keys() & theirs if ours[path] != theirs[path]})
+
+
+def _hooks(report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+    """Code that runs when the interpreter starts."""
+    hooks: Dict[str, Fact] = {}
+
+    def add(location: str, code: str, shipped_by: Optional[str]) -> None:
+        owner = installed.owner_of(location)
+        hooks[os.path.basename(location)] = {
+            "path": location,
+            "digest": hashing.digest_of(os.fsencode(code)),
+            "package": normalise(owner.name) if owner else None,
+            "shipped_by": shipped_by,
+        }
+
+    for site in reversed(installed.sites):
+        for name in (name for name in site.disk.files if name.endswith(".pth") and "/" not in name):
+            location = os.path.join(site.disk.root, name)
+            code = "\n".join(re.findall(r"(?m)^import[ \t].*", read_text(location).lstrip("\ufeff")))
+            if name == "_virtualenv.pth" and code.strip() == "import _virtualenv":
+                add(location, site.disk.files.get("_virtualenv.py", ""), _builder(report["prefix"]))
+            elif code:
+                add(location, code, "the system" if site.disk.root.startswith("/usr/lib/") else None)
+    for location in report["customize"]:
+        real = os.path.realpath(location)
+        location = os.path.join(os.path.realpath(os.path.dirname(location)), os.path.basename(location))
+        add(location, read_text(real), os.path.dirname(real) if _SYSTEM_HOOK.match(real) else None)
+    return hooks
+
+
+def _builder(prefix: str) -> str:
+    match = re.search(r"(?m)^(uv|virtualenv) *= *(\S+)", read_text(prefix + "/pyvenv.cfg"))
+    return " ".join(match.groups()) if match else "virtualenv"
+
+
+def _loose_modules(worktree: Worktree, report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+    """Modules that neither the tree nor a package accounts for, and that an import would find."""
+    owners = {m: name for name, d in installed.by_name.items() if not d.editable for m in d.modules()}
+    loose: Dict[str, Fact] = {}
+
+    def hidden_by(name: str) -> Optional[str]:
+        in_stdlib = any(os.path.exists(os.path.join(report["stdlib"], name + end)) for end in (".py", ""))
+        return owners.get(name) or ("the standard library" if in_stdlib else None)
+
+    def add(name: str, location: str, hides: Optional[str]) -> None:
+        files = {} if name in loose else code_files(location)
+        if files:
+            digest = hashing.digest_of(portable.dumps(sorted(files.items())))
+            loose[name] = {"path": location, "digest": digest, "hides": hides}
+
+    covered = [worktree.root, *(d.editable for d in installed.by_name.values() if d.editable)]
+    for folder in (f for f in installed.other_entries if not any(is_within(f, place) for place in covered)):
+        if not os.path.isdir(folder):  # a zip file
+            add(os.path.basename(folder), folder, None)
+            continue
+        for entry in sorted(os.listdir(folder)):
+            name, location = top_level_name(entry), os.path.join(folder, entry)
+            if (
+                name.isidentifier()
+                and name != "__pycache__"
+                and (os.path.isdir(location) if entry == name else entry.endswith(_MODULE_SUFFIXES))
+            ):
+                add(name, location, hidden_by(name))
+    for site in installed.sites:
+        for path, name in _modules_among(site.unowned):
+            if name in owners or (name.replace(".", "/") + ".py" in site.disk.files and not _is_source(path)):
+                add(name, os.path.join(site.disk.root, path), owners.get(name.partition(".")[0]))
+    sources = set(worktree.files) if worktree.ignored else set()
+    for path, name in _modules_among(worktree.ignored):
+        if name.replace(".", "/") + ".py" in sources and not _is_source(path):
+            add(re.sub(r"^src\.", "", name), worktree.absolute(path), "the checkout")
+        elif hidden_by(re.sub(r"^src\.", "", name)):
+            add(name.rpartition(".")[2], worktree.absolute(path), hidden_by(name.rpartition(".")[2]))
+    return loose
+
+
+def _modules_among(paths: Iterable[str]) -> Iterator[Tuple[str, str]]:
+    """Each source, extension or package, with its dotted name."""
+    for path in paths:
+        if path.endswith((".py", *file_kinds.NATIVE_SUFFIXES)):
+            *folders, file = path.split("/")
+            parts = folders if file == "__init__.py" else [*folders, top_level_name(file)]
+            if parts and all(part.isidentifier() for part in parts):
+                yield path, ".".join(parts)
+
+
+def _is_source(path: str) -> bool:
+    """A package or an extension wins over a source of the same name."""
+    return path.endswith(".py") and not path.endswith("/__init__.py")

@@ -1,0 +1,1 @@
+"""Builds a throwaway checkout, with an environment."""

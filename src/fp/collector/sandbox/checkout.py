@@ -1,0 +1,108 @@
+"""Builds a fresh checkout of a commit. Its objects come from a cache on the host, which is topped up first."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from typing import Iterator, Mapping, Optional, Sequence
+
+from fp.collector.channel import ControllerChannel
+from fp.collector.context import ProbeContext
+from fp.collector.sandbox.git_cache import cache_for, init, own_repository, stock
+from fp.shared import subprocesses
+from fp.shared.errors import ExpectedError
+from fp.shared.files import remove_tree
+from fp.shared.git import transfer
+from fp.shared.git.repository import Repository, find_root
+from fp.shared.paths import is_within
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.requests import CommitDescription
+
+
+@contextlib.contextmanager
+def scratch_folder(context: ProbeContext, keep: bool = False) -> Iterator[str]:
+    root = find_root(context.workdir) or context.workdir
+    for parent in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
+        if not is_within(os.path.realpath(parent), root):
+            break
+    folder = os.path.realpath(tempfile.mkdtemp(prefix="fp-replay-", dir=parent))
+    try:
+        yield folder
+    finally:
+        if not keep:
+            remove_tree(folder)
+
+
+def check_out(
+    channel: ControllerChannel, context: ProbeContext, commits: Sequence[CommitDescription], scratch: str
+) -> str:
+    """Return the new checkout's root."""
+    if not subprocesses.which("git", context.environ.get("PATH", os.defpath), "/"):
+        raise ExpectedError("a replay needs git on the host, and it is not on PATH; install it there")
+    old_root = find_root(context.workdir)
+    root = os.path.join(scratch, "checkout", os.path.basename(old_root or context.workdir) or "project")
+    pending = list(commits)
+    while pending:
+        description = pending.pop(0)
+        if not description.lineage:  # a submodule that the sender lacks; the workdir may have it
+            description, *inner = transfer.describe(old_root, description.commit, context.environ, description.path)
+            pending += inner
+        if description.lineage:
+            folder = inside(root, description.path) if description.path else root
+            workdir = transfer.repository_at(old_root, description.path, context.environ)
+            for is_retry in (False, True):
+                cache = cache_for(context, description, scratch)
+                try:
+                    stock(channel, cache, description, workdir)
+                    _populate(context, folder, cache, description)
+                    break
+                except ExpectedError:
+                    if is_retry:
+                        raise
+                    remove_tree(cache.root)  # a program that cleans caches may have removed part of it
+                    remove_tree(folder)
+    return root
+
+
+def _populate(context: ProbeContext, folder: str, cache: Repository, description: CommitDescription) -> None:
+    os.makedirs(folder, exist_ok=True)
+    repo = own_repository(context, folder)
+    init(repo, description)
+    with open(folder + "/.git/objects/info/alternates", "wb") as file:
+        file.write(os.fsencode(cache.root + "/objects\n"))
+    tags = "".join(f"create {name} {target}\n" for name, target in description.tags.items())
+    if tags:
+        repo.read("update-ref", "--stdin", stdin=os.fsencode(tags))
+    repo.read("checkout", "--quiet", "--detach", description.commit)
+
+
+def inside(root: str, path: str) -> str:
+    """The location of `path`, which may come from a receipt, provided that it stays in the checkout."""
+    location = os.path.normpath(os.path.join(root, path))
+    if not is_within(os.path.realpath(os.path.dirname(location)), root) or ".git" in path.split("/"):
+        raise ExpectedError(f"{path} is not a path in the checkout")
+    return location
+
+
+def clear(location: str) -> None:
+    if os.path.isdir(location) and not os.path.islink(location):
+        shutil.rmtree(location)
+    elif os.path.lexists(location):
+        os.unlink(location)
+
+
+def apply_changes(channel: ControllerChannel, root: str, changes: Mapping[str, Optional[str]]) -> None:
+    """`changes` maps each path to a git mode, or to None to remove it. The controller has the bytes."""
+    for path, mode in sorted(changes.items(), key=lambda change: change[1] is not None):
+        location = inside(root, path)
+        clear(location)
+        if mode is None:
+            continue
+        os.makedirs(os.path.dirname(location), exist_ok=True)
+        pieces = channel.fetch(Message.NEED_FILE, path)
+        if mode == "120000":
+            os.symlink(os.fsdecode(b"".join(pieces)), location)
+        else:
+            fd = os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if mode == "100755" else 0o666)
+            with os.fdopen(fd, "wb") as file:
+                file.writelines(pieces)

@@ -1,0 +1,1 @@
+"""The checkout as it is on disk. Several probes share this."""

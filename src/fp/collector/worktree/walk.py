@@ -1,0 +1,226 @@
+"""Walks the checkout and sorts every path: part of the tree, ignored, or a leftover. No file is read."""
+
+import os
+import sys
+from typing import Dict, List, Optional, Set, Tuple
+
+from fp.collector.context import ProbeContext, once
+from fp.runners import is_test_config
+from fp.shared import file_kinds
+from fp.shared.errors import ExpectedError, reason_for
+from fp.shared.git.repository import GITLINK, Head, Repository, find_root
+from fp.shared.paths import is_within
+
+NAMES_PER_IGNORED_FOLDER = 1000
+SEARCH_PER_IGNORED_FOLDER = 50000
+
+
+class Worktree:
+    """Paths are relative to `root`, and run through submodules."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.repository: Optional[Repository] = None
+        self.git_failure: Optional[str] = None
+        self.head = Head()
+        self.committed: Dict[str, Tuple[str, str]] = {}  # mode and blob id at HEAD
+        self.submodules: Dict[str, Dict[str, Optional[str]]] = {}
+        self.files: List[str] = []
+        self.links: Set[str] = set()
+        self.ignored: Dict[str, str] = {}  # "ignored", or "personal" if the rule is not committed
+        self.ignored_folders: List[str] = []
+        self.leftovers: Dict[str, List[str]] = {"cache": [], "environment": [], "litter": []}
+        self.unreadable: Dict[str, str] = {}
+
+    def covers(self, location: str) -> bool:
+        """Whether this file, or any below this folder, is in the tree."""
+        path = location[len(self.root) + 1 :] + "/"
+        return location == self.root or (
+            location.startswith(self.root + "/") and any((file + "/").startswith(path) for file in self.files)
+        )
+
+    def shown(self, location: str) -> str:
+        """From the root, if it is in the checkout."""
+        return os.path.relpath(location, self.root) if is_within(location, self.root) else location
+
+    def absolute(self, path: str) -> str:
+        return self.root + "/" + path if path else self.root
+
+
+@once
+def worktree_of(context: ProbeContext) -> Worktree:
+    if not os.path.isdir(context.workdir):
+        raise ExpectedError(f"the workdir {context.workdir} does not exist")
+    root = find_root(context.workdir)
+    if root is not None:
+        worktree = Worktree(root)
+        try:
+            worktree.repository = Repository(root, context.environ)
+            worktree.head = worktree.repository.head()
+            walk = _Walk(worktree, context, "", worktree.repository, worktree.head.commit)
+            # A workdir that its repository knows nothing of, such as one below a home in git, stands alone.
+            inner = os.path.relpath(context.workdir, root)
+            if inner == "." or inner in walk.tracked_folders:
+                walk.run()
+                return worktree
+        except ExpectedError as error:
+            worktree = Worktree(context.workdir)
+            worktree.git_failure = str(error)
+            _Walk(worktree, context, "", None, None).run()
+            return worktree
+    worktree = Worktree(context.workdir)
+    _Walk(worktree, context, "", None, None).run()
+    return worktree
+
+
+def root_of(context: ProbeContext) -> str:
+    """Return the worktree's root, without a walk where the workdir can only be that."""
+    return context.workdir if find_root(context.workdir) in (None, context.workdir) else worktree_of(context).root
+
+
+class _Walk:
+    """One repository, level by level, so that git is asked once per level and ignored folders are pruned."""
+
+    def __init__(
+        self, worktree: Worktree, context: ProbeContext, prefix: str, repo: Optional[Repository], commit: Optional[str]
+    ) -> None:
+        self.worktree, self.context, self.prefix, self.repo = worktree, context, prefix, repo
+        self.gitlinks: Dict[str, str] = {}
+        self.tracked = {prefix + path for path in repo.indexed()} if repo else set()
+        for path, entry in repo.entries(commit).items() if repo and commit else ():
+            self.tracked.add(prefix + path)
+            if entry[0] == GITLINK:
+                self.gitlinks[prefix + path] = entry[1]
+            else:
+                worktree.committed[prefix + path] = entry
+        self.tracked_folders: Set[str] = set()
+        for folder in {path.rpartition("/")[0] for path in self.tracked}:
+            while folder and folder not in self.tracked_folders:
+                self.tracked_folders.add(folder)
+                folder = folder.rpartition("/")[0]
+        usual = (os.path.join(context.workdir, name) for name in file_kinds.OWN_FILES)
+        self.own_files = {*context.settings.own_files, *file_kinds.OWN_FILES, *map(worktree.shown, usual)}
+
+    def run(self) -> None:
+        level = [self.prefix]
+        while level:
+            strangers: Dict[str, bool] = {}
+            deeper: List[str] = []
+            for folder in level:
+                self._sort_folder(folder, deeper, strangers)
+            hidden = self._hidden(list(strangers))
+            for path, is_folder in strangers.items():
+                if path in hidden:
+                    (self._ignored_folder if is_folder else self._ignored_file)(path, hidden[path])
+                elif is_folder:
+                    deeper.append(path + "/")
+                else:
+                    self.worktree.files.append(path)
+            level = deeper
+        for path, recorded in self.gitlinks.items():
+            self._submodule(path, recorded)
+
+    def _entries(self, folder: str) -> "List[os.DirEntry[str]]":
+        try:
+            return list(os.scandir(self.worktree.absolute(folder)))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def _sort_folder(self, folder: str, deeper: List[str], strangers: Dict[str, bool]) -> None:
+        try:
+            entries = self._entries(folder)
+        except OSError as error:
+            self.worktree.unreadable[folder or "."] = reason_for(error)
+            return
+        for entry in entries:
+            path = folder + _composed(entry.name)
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if entry.is_symlink():
+                self.worktree.links.add(path)
+            elif not is_folder and not entry.is_file():
+                continue  # sockets and pipes, which git passes over too
+            if path in self.tracked and not is_folder:
+                self.worktree.files.append(path)
+            elif is_folder and path in self.tracked_folders:
+                deeper.append(path + "/")
+            elif path not in self.gitlinks and not self._set_aside(path, entry):
+                strangers[path] = is_folder
+
+    def _set_aside(self, path: str, entry: "os.DirEntry[str]") -> bool:
+        if entry.name == ".git" or path in self.own_files:
+            return True
+        if os.path.isdir(entry.path):
+            kind = file_kinds.folder_kind(entry.name, entry.path)
+        else:
+            kind = "litter" if file_kinds.is_litter(entry.name) else None
+        if kind:
+            self.worktree.leftovers[kind].append(path)
+        return kind is not None
+
+    def _hidden(self, paths: List[str]) -> Dict[str, str]:
+        if not self.repo or not paths:
+            return {}
+        sources = self.repo.ignore_sources([path[len(self.prefix) :] for path in paths])
+        return {
+            self.prefix + path: "ignored" if self.prefix + source in self.tracked else "personal"
+            for path, source in sources.items()
+        }
+
+    def _ignored_file(self, path: str, how: str) -> None:
+        # A private rule cannot take code out of the tree.
+        if how == "personal" and _is_reachable_code(path):
+            self.worktree.files.append(path)
+        else:
+            self.worktree.ignored[path] = how
+
+    def _ignored_folder(self, top: str, how: str) -> None:
+        self.worktree.ignored_folders.append(top)
+        found: List[str] = []
+        folders = [top + "/"]
+        for folder in folders:
+            try:
+                entries = self._entries(folder) if len(found) < SEARCH_PER_IGNORED_FOLDER else []
+            except OSError:
+                continue
+            for entry in entries:
+                path = folder + _composed(entry.name)
+                if self._set_aside(path, entry):
+                    continue
+                if entry.is_symlink():
+                    self.worktree.links.add(path)
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(path + "/")
+                elif entry.is_file() or entry.is_symlink():
+                    found.append(path)
+        if len(found) > NAMES_PER_IGNORED_FOLDER:
+            self.worktree.ignored[top + "/"] = how
+            keep = _is_reachable_code if how == "personal" else lambda path: path.endswith("/conftest.py")
+            found = [path for path in found if keep(path)]
+        for path in found:
+            self._ignored_file(path, how)
+
+    def _submodule(self, path: str, recorded: str) -> None:
+        folder = self.worktree.absolute(path)
+        present = os.path.lexists(folder + "/.git") and not os.path.islink(folder)
+        repo = Repository(folder, self.context.environ) if present else None
+        head = repo.head().commit if repo else None
+        self.worktree.submodules[path] = {"recorded": recorded, "head": head}
+        if not os.path.islink(folder):
+            _Walk(self.worktree, self.context, path + "/", repo, head).run()
+
+
+def _is_reachable_code(path: str) -> bool:
+    *folders, name = path.split("/")
+    return (file_kinds.is_code(name) or is_test_config(name)) and not any(folder.startswith(".") for folder in folders)
+
+
+if sys.platform == "darwin":
+    import unicodedata
+
+    def _composed(name: str) -> str:
+        """git reports names in NFC there, whatever form is on disk."""
+        return unicodedata.normalize("NFC", name)
+else:
+
+    def _composed(name: str) -> str:
+        return name

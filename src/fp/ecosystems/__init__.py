@@ -1,0 +1,1 @@
+"""Each package ecosystem's lockfile formats and checks, a folder for each."""

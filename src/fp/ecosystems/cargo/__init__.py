@@ -1,0 +1,1 @@
+"""Cargo's lockfile. It is compared between hosts, and not with what is installed."""

@@ -1,0 +1,26 @@
+"""Cargo.lock. It is compared between hosts, and not with what is installed."""
+
+import tomllib
+
+from msgspec import Struct, convert
+
+from fp.ecosystems.locks import Lock, LockedPackage, require_format
+
+
+class _Package(Struct):
+    name: str
+    version: str
+    source: str = ""
+    checksum: str = ""
+
+
+class _Document(Struct):
+    package: list[_Package] = []
+
+
+def parse_lock(text: str) -> Lock:
+    raw = tomllib.loads(text)
+    require_format(raw, "version", newest=4)
+    entries = convert(raw, _Document).package
+    packages = tuple(LockedPackage(one.name, one.version, source=one.checksum or one.source) for one in entries)
+    return Lock("cargo", packages, "cargo fetch --locked")

@@ -1,0 +1,42 @@
+"""go.mod and go.sum. They are compared between hosts, and not with what is installed."""
+
+import re
+
+from fp.ecosystems.locks import Lock, LockedPackage, LockError
+
+_OPERANDS = {"require": 2, "replace": 3, "go": 1, "toolchain": 1}  # the least that each directive takes
+
+
+def parse_go_sum(text: str) -> Lock:
+    packages = []
+    for number, line in enumerate(text.split("\n"), 1):
+        fields = line.split()
+        if fields and len(fields) != 3:
+            raise LockError(f"line {number} does not have a module, a version and a hash")
+        if fields:
+            packages.append(LockedPackage(fields[0], fields[1].removesuffix("/go.mod"), source=fields[2]))
+    return Lock("go", tuple(packages), "go mod download")
+
+
+def parse_go_mod(text: str) -> Lock:
+    required: dict[str, str] = {}
+    replaced: dict[str, str] = {}
+    block = None
+    for number, line in enumerate(text.split("\n"), 1):
+        words = re.sub(r"//.*", "", line).replace('"', "").split()
+        if words[-1:] == ["("] or words == [")"]:
+            block = words[0] if words[-1] == "(" else None
+        elif words:
+            verb, *rest = [block, *words] if block else words
+            if len(rest) < _OPERANDS.get(verb, 0) or (verb == "replace" and "=>" not in rest):
+                raise LockError(f"line {number} is an incomplete `{verb}`")
+            if verb == "require":
+                required[rest[0]] = rest[1]
+            elif verb == "replace":
+                replaced[rest[0]] = " ".join(rest[rest.index("=>") :])
+            elif verb in ("go", "toolchain"):
+                required[verb] = rest[0]
+    packages = (
+        LockedPackage(name, f"{version} {replaced.get(name, '')}".strip()) for name, version in required.items()
+    )
+    return Lock("go", tuple(packages), "go mod download")

@@ -1,0 +1,74 @@
+"""Where packages would come from."""
+
+from collections.abc import Iterator
+
+from fp.checks.model import Cause, Check, Finding, Side, change_of
+from fp.checks.wording import whereabouts
+from fp.ecosystems.node.lock_match import node_lock_matches
+from fp.ecosystems.python.lock_match import python_lock_match
+from fp.receipts.facts.common import Index
+
+INDEX = Check(
+    "lock.index",
+    "warn",
+    "A package index is configured on one side only.",
+    "Check that it is one you trust, and name it in the project so that every side uses it.",
+    many="{} package indexes differ",
+    stops_if_audited=True,
+)
+HASHES = Check(
+    "lock.require_hashes",
+    "warn",
+    "An installer requires hashes on one side only.",
+    "Require them on both sides, best in the project's own files.",
+    stops_if_audited=True,
+)
+IMPLICIT = Check(
+    "lock.implicit_index",
+    "info",
+    "Nothing names the index, so the installer's default is used.",
+    "Name the index in the project's configuration.",
+    stops_if_audited=True,
+)
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    if not side.facts.indexes:
+        return
+    named = {
+        index.tool for index in side.facts.indexes.configured if index.setting in ("index-url", "registry", "source")
+    }
+    python = python_lock_match(side).expectation
+    if python and not named - {"npm"}:
+        yield IMPLICIT(python.path, f"Nothing names the index that {python.path} is installed from")
+    if "npm" not in named:
+        for match in node_lock_matches(side)[0][:1]:
+            yield IMPLICIT(match.path, f"Nothing names the registry that {match.path} is installed from")
+
+
+def _effective(side: Side, indexes: list[Index]) -> dict[tuple[str, str, str], Index]:
+    return {(index.tool, index.setting, side.neutral(index.url).rstrip("/")): index for index in indexes}
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    if not base.facts.indexes or not side.facts.indexes:
+        return
+    baseline, observed = (
+        _effective(base, base.facts.indexes.configured),
+        _effective(side, side.facts.indexes.configured),
+    )
+    replaced = {key[:2] for key in observed.keys() - baseline}
+    for key in sorted(baseline.keys() ^ observed.keys()):
+        index = observed.get(key) or baseline[key]
+        others = ", ".join(url for *setting, url in baseline.keys() - observed if tuple(setting) == key[:2])
+        setting = f"{index.tool}'s {index.setting} is {index.url} (set in {index.source})"
+        cause = Cause("variable", index.source) if index.source.isidentifier() else None
+        if key in observed:
+            summary = f"{setting}; {base.name} has {others or 'none'}"
+            yield INDEX(index.url, summary, others or None, index.url, cause=cause)
+        elif key[:2] not in replaced:
+            yield INDEX(index.url, f"On {base.name} only, {setting}", index.url, cause=cause)
+    before, after = base.facts.indexes.require_hashes, side.facts.indexes.require_hashes
+    for tool in sorted(before.keys() ^ after.keys()):
+        where = whereabouts(change_of(tool in before, tool in after), base, side)
+        yield HASHES(tool, f"{tool} requires hashes {where} (set in {(before | after)[tool]})")

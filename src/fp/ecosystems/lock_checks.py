@@ -1,0 +1,90 @@
+"""The lock checks that every ecosystem reports under, and the wording that they share."""
+
+from collections.abc import Iterator, Mapping
+
+from fp.checks.model import Check, Finding, Side
+from fp.ecosystems import lockfiles
+from fp.ecosystems.locks import Lock, LockedPackage, LockError
+
+VERSION = Check(
+    "lock.version",
+    "stop",
+    "A package is installed at another version than the lock says.",
+    "Install from the lock, or commit the new pin.",
+    many="{} packages are not at their locked version",
+)
+MISSING = Check(
+    "lock.missing",
+    "stop",
+    "A package that the lock needs on this platform is not installed.",
+    "Install from the lock.",
+    many="{} locked packages are not installed",
+)
+STALE = Check(
+    "lock.stale",
+    "stop",
+    "The lock no longer satisfies its manifest.",
+    "Lock again, and commit both files.",
+    many="The lock does not satisfy {} requirements",
+)
+OUTSIDE = Check(
+    "lock.outside",
+    "warn",
+    "A package is installed that a complete lock does not have.",
+    "Declare and lock it, or uninstall it.",
+    many="{} installed packages are not in the lock",
+)
+CONFLICT = Check(
+    "lock.conflict",
+    "warn",
+    "A `requirements.txt` asks for another version than the lock beside it, which the environment follows.",
+    "Export it from the lock again, or remove it.",
+    many="requirements.txt disagrees with the lock on {} packages",
+)
+UNHASHED = Check(
+    "lock.unhashed",
+    "info",
+    "Requirements have no hashes.",
+    "Lock with hashes, as `uv pip compile --generate-hashes` does.",
+    stops_if_audited=True,
+)
+NOT_INSTALLED = Check(
+    "lock.not_installed",
+    "info",
+    "Nothing of a lock is installed. If the other side has it, that is `packages.absent`.",
+    "Install from the lock if the tests need it.",
+    many="Nothing is installed of {} locks",
+)
+UNREADABLE = Check(
+    "lock.unreadable",
+    "unknown",
+    "A lockfile or a manifest that is in use is damaged, or of a newer format.",
+    "Restore the file, or write it again with its tool.",
+)
+
+
+def remedy(lock: Lock, path: str) -> str:
+    folder = lockfiles.folder_of(path)
+    return f"Run `{lock.remedy.format(path=path)}` {f'in {folder}' if folder and '{' not in lock.remedy else 'there'}"
+
+
+def wanted(locked: LockedPackage) -> str:
+    if locked.commit:
+        return f"pins commit {locked.commit[:7]}"
+    return f"pins {locked.version}" if locked.version else f"asks for {locked.specifier or 'it'}"
+
+
+def unreadable(reasons: Mapping[str, str]) -> Iterator[Finding]:
+    for path, reason in reasons.items():
+        yield UNREADABLE(path, f"{path} cannot be read: {reason}")
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    """Report the files that the collector could not read, and damaged locks that no other check opens."""
+    reasons = dict(side.facts.locks.unreadable) if side.facts.locks else {}
+    for path in lockfiles.paths(side):
+        is_near = lockfiles.folder_of(path) in ("", side.folder)
+        if is_near and lockfiles.name_of(path) in ("Cargo.lock", "go.sum", "go.mod"):
+            if isinstance(error := lockfiles.lock(side, path), LockError):
+                reasons[path] = str(error)
+    return unreadable(reasons)

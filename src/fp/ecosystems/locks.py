@@ -1,0 +1,88 @@
+"""What every lockfile comes down to."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from packaging.version import InvalidVersion, Version
+
+from fp.ecosystems.python.formats.markers import Markers
+from fp.shared.errors import FpError
+
+MAIN = ""  # the group of what is always needed
+UNSURE = "?"  # the group of what an older lock does not say when it is needed
+
+
+class LockError(FpError):
+    """A lockfile cannot be read. The message completes "FILE cannot be read: ..."."""
+
+
+@dataclass(frozen=True)
+class Artifact:
+    filename: str | None
+    sha256: str | None
+    url: str | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class LockedPackage:
+    name: str
+    version: str | None
+    specifier: str = ""  # for a requirement that is a range and not a pin
+    source: str = ""  # a commit, URL or checksum that tells two of one version apart
+    commit: str | None = None
+    is_local: bool = False  # built from a folder, so its version is whatever that says
+    place: str = ""  # for Node, where it must be installed, if the lock says
+    artifacts: tuple[Artifact, ...] = ()
+
+
+@dataclass(frozen=True)
+class Lock:
+    ecosystem: Literal["python", "node", "cargo", "go"]
+    packages: tuple[LockedPackage, ...]
+    remedy: str
+    # For one interpreter: by group or extra, what that installs.
+    select: Callable[[Markers], dict[str, list[LockedPackage]]] = lambda markers: {}
+    is_complete: bool = True  # whether it claims to name everything that gets installed
+    declared: Mapping[str, str] = field(default_factory=dict)  # its copy of the manifest's direct dependencies
+    edges: Mapping[str, list[tuple[str, str | None]]] = field(default_factory=dict)  # names and markers, for UNSURE
+    projects: tuple[str, ...] = ()  # a workspace's root, then its members
+    includes: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    unhashed: tuple[str, ...] = ()
+
+
+def same_version(one: str, other: str) -> bool:
+    try:
+        return one == other or Version(one) == Version(other)
+    except InvalidVersion:
+        return False
+
+
+def sha256_in(text: str | None) -> str | None:
+    return text.removeprefix("sha256:") if text and text.startswith("sha256:") else None
+
+
+def require_format(document: object, *keys: str, newest: int) -> None:
+    """Refuse a newer format, whose version is under `keys`, before its shape is blamed."""
+    found = document
+    for key in keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    if found is not None and int(str(found).partition(".")[0]) > newest:
+        raise LockError(f"its format is version {found}, and this fp reads up to {newest}; upgrade fp")
+
+
+def asked_for(groups: Mapping[str, Collection[str]], installed: Collection[str]) -> list[str]:
+    """Guess which dependency groups the installer was given, since none records that.
+
+    A group counts if all of its packages are installed, or most of those that no such group has.
+    """
+    whole = [group for group, names in groups.items() if all(name in installed for name in names)]
+    explained = {name for group in (MAIN, *whole) for name in groups[group]}
+    found = [MAIN, *whole]
+    for group, names in groups.items():
+        own = set(names) - explained
+        if group != UNSURE and group not in found and 2 * sum(name in installed for name in own) > len(own):
+            found.append(group)
+    return found

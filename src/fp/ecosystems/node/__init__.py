@@ -1,0 +1,1 @@
+"""Node's packages, settings and locks."""

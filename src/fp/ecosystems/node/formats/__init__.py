@@ -1,0 +1,1 @@
+"""Parsers for Node's lockfiles and package.json."""

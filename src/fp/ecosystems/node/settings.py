@@ -1,0 +1,40 @@
+"""npm's settings that change what a script does."""
+
+from collections.abc import Iterator
+
+from msgspec import UNSET
+
+from fp.checks.model import Cause, Check, Finding, Side, differing
+from fp.receipts.facts.node import Node
+
+NPM_SETTING = Check(
+    "env.npm_setting",
+    "stop",
+    "npm's `node-options` or `script-shell` differs.",
+    "Take it out of the file or variable that sets it, or put it in the project's own .npmrc.",
+)
+NPM_SCRIPTS = Check(
+    "env.npm_scripts",
+    "warn",
+    "npm's `ignore-scripts` or `if-present` is on for one side only.",
+    "Accept it, unless the tests need a `pretest` or install script.",
+)
+
+
+def compare_npm(base: Side, side: Side, baseline: Node, observed: Node) -> Iterator[Finding]:
+    if baseline.npm_settings is UNSET or observed.npm_settings is UNSET:
+        return  # `alone` says that they are not recorded
+    before = {key: base.neutral(setting.value) for key, setting in baseline.npm_settings.items()}
+    after = {key: side.neutral(setting.value) for key, setting in observed.npm_settings.items()}
+    for key in differing(before, after):
+        settings = (baseline.npm_settings.get(key), observed.npm_settings.get(key))
+        old, new = (f'"{setting.value}" ({setting.source})' if setting else "not set" for setting in settings)
+        check = NPM_SCRIPTS if key in ("ignore-scripts", "if-present") else NPM_SETTING
+        summary = f"npm's {key} is {new}; on {base.name} it is {old}"
+        yield check(
+            key,
+            summary,
+            before.get(key),
+            after.get(key),
+            cause=Cause("variable", f"npm_config_{key.replace('-', '_')}"),
+        )

@@ -1,0 +1,1 @@
+"""Python's interpreter, imports, packages and locks."""

@@ -1,0 +1,1 @@
+"""Parsers for Python's lockfiles and manifests."""

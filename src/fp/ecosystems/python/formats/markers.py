@@ -1,0 +1,16 @@
+"""PEP 508 markers, evaluated for another machine's interpreter."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from packaging.markers import Marker
+
+Markers = Mapping[str, str]  # an interpreter's values, as in PEP 508
+
+
+def holds(marker: str | None, markers: Markers, **more: Any) -> bool:
+    """Whether a PEP 508 marker is true. `more` gives `extra`, `extras` or `dependency_groups`."""
+    if not marker:
+        return True
+    context: Any = "metadata" if "extra" in more else "lock_file"
+    return Marker(marker).evaluate({**markers, **more}, context)

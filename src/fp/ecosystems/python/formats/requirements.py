@@ -1,0 +1,91 @@
+"""pip's requirements files."""
+
+import re
+from collections.abc import Iterator
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+
+from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, LockError
+from fp.ecosystems.python.formats.markers import Markers, holds
+
+_OPTION = re.compile(r"(-[a-zA-Z]|--[\w-]+)[=\s]*(.*)")
+_LOCATION = re.compile(r"[\w+]+://|file:|[./~$]|[\w.-]+/|[^\s@;]+\.(whl|zip|tar\.gz)(\s|;|$)")
+
+
+def parse(text: str) -> Lock:
+    rows: list[tuple[LockedPackage, str | None]] = []
+    references: dict[str, list[str]] = {"r": [], "c": []}
+    unhashed = []
+    for number, line in _logical_lines(text):
+        if option := _OPTION.fullmatch(line):
+            flag, line = option.groups()
+            if flag in ("-r", "--requirement", "-c", "--constraint"):
+                references[flag.lstrip("-")[0]].append(line.strip("\"'"))
+            if flag not in ("-e", "--editable"):
+                continue
+        hashes = re.findall(r"--hash[=\s]+(\w+):(\w+)", line)
+        try:
+            row = _requirement(
+                re.split(r"\s+--[a-z]", line)[0], tuple(Artifact(None, h) for a, h in hashes if a == "sha256")
+            )
+        except InvalidRequirement:
+            raise LockError(f"line {number} is not a requirement: {line[:60]}") from None
+        if row:
+            rows.append(row)
+            if not hashes and not row[0].is_local and not row[0].commit:
+                unhashed.append(row[0].name)
+
+    def select(markers: Markers) -> dict[str, list[LockedPackage]]:
+        return {MAIN: [package for package, marker in rows if holds(marker, markers, extra="")]}
+
+    return Lock(
+        "python",
+        tuple(package for package, _ in rows),
+        "pip install -r {path}",
+        select,
+        is_complete=bool(rows) and not unhashed,
+        includes=tuple(references["r"]),
+        constraints=tuple(references["c"]),
+        unhashed=tuple(unhashed),
+    )
+
+
+def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    pending, first = "", 0
+    for number, line in enumerate([*text.split("\n"), ""], 1):
+        line = re.sub(r"(^|\s)#.*", "", line.replace("\xa0", " ").strip("\ufeff\u200b\x1a")).strip()
+        first = first if pending else number
+        pending += line.removesuffix("\\") + " " * line.endswith("\\")
+        if not line.endswith("\\"):
+            if pending.strip():
+                yield first, pending.strip()
+            pending = ""
+
+
+def _requirement(line: str, wheels: tuple[Artifact, ...]) -> tuple[LockedPackage, str | None] | None:
+    """None for a folder or a URL that does not say which package it holds."""
+    if _LOCATION.match(line):
+        location, _, marker = (part.strip() for part in line.partition(";"))
+        if egg := re.search(r"[#&]egg=([\w.-]+)", location):
+            return _from_url(egg[1], location, wheels), marker or None
+        try:
+            name, version, _, _ = parse_wheel_filename(re.split("[#?]", location)[0].rpartition("/")[2])
+        except InvalidWheelFilename:
+            return None
+        return LockedPackage(name, str(version), artifacts=wheels), marker or None
+    requirement = Requirement(line)
+    its_marker = str(requirement.marker) if requirement.marker else None
+    if requirement.url:
+        return _from_url(requirement.name, requirement.url, wheels), its_marker
+    pins = [s.version for s in requirement.specifier if s.operator in ("==", "===") and "*" not in s.version]
+    name = canonicalize_name(requirement.name)
+    return LockedPackage(name, pins[0] if pins else None, str(requirement.specifier), artifacts=wheels), its_marker
+
+
+def _from_url(name: str, url: str, wheels: tuple[Artifact, ...]) -> LockedPackage:
+    commit = re.search(r"@([0-9a-f]{40})\b", url)
+    is_local = "://" not in url or url.startswith("file:")
+    return LockedPackage(
+        canonicalize_name(name), None, source=url, commit=commit and commit[1], is_local=is_local, artifacts=wheels
+    )

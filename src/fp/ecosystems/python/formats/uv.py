@@ -1,0 +1,153 @@
+"""uv.lock. Markers sit on the edges, so what a host needs is found by walking from the project."""
+
+import re
+import tomllib
+from urllib.parse import unquote
+
+from msgspec import Struct, convert, field
+from packaging.utils import canonicalize_name
+
+from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, require_format, sha256_in
+from fp.ecosystems.python.formats.markers import Markers, holds
+
+# Conflicting extras and groups appear in markers under made-up names, several of which may be on at once.
+_CONFLICT_TERM = re.compile(r"extra (==|!=) '((?:extra|group|project)-\d+-[^']*)'")
+
+
+class _Edge(Struct):
+    """A dependency. It has a version and a source only where the lock holds several packages of its name."""
+
+    name: str
+    version: str | None = None
+    source: dict[str, str] | None = None
+    marker: str = ""
+    extra: list[str] = []
+
+
+class _Requirement(Struct):
+    name: str
+    specifier: str = ""
+    marker: str = ""
+    extras: list[str] = []
+
+
+class _Wheel(Struct):
+    filename: str | None = None
+    url: str | None = None
+    path: str | None = None
+    hash: str | None = None
+
+
+class _Metadata(Struct, rename="kebab"):
+    requires_dist: list[_Requirement] = []
+    requires_dev: dict[str, list[_Requirement]] = {}
+
+
+class _Package(Struct, rename="kebab", eq=False):
+    name: str
+    source: dict[str, str]  # such as {"registry": URL} or {"editable": "."}
+    version: str | None = None
+    dependencies: list[_Edge] = []
+    optional_dependencies: dict[str, list[_Edge]] = {}
+    dev_dependencies: dict[str, list[_Edge]] = {}
+    wheels: list[_Wheel] = []
+    metadata: _Metadata = field(default_factory=_Metadata)
+
+    @property
+    def is_root(self) -> bool:
+        return "." in (self.source.get("editable"), self.source.get("virtual"))
+
+
+class _Workspace(Struct, rename="kebab"):
+    members: list[str] = []
+    dependency_groups: dict[str, list[_Requirement]] = {}  # of a root that is no project
+
+
+class _Document(Struct):
+    version: int
+    package: list[_Package] = []
+    manifest: _Workspace = field(default_factory=_Workspace)
+
+
+def parse(text: str) -> Lock:
+    raw = tomllib.loads(text)
+    require_format(raw, "version", newest=1)
+    graph = _Graph(convert(raw, _Document))
+    declared: dict[str, str] = {
+        canonicalize_name(requirement.name): requirement.specifier
+        for project in graph.projects
+        if project.is_root
+        for requirements in (project.metadata.requires_dist, *project.metadata.requires_dev.values())
+        for requirement in requirements
+    }
+    names = tuple(project.name for project in sorted(graph.projects, key=lambda project: not project.is_root))
+    packages = tuple(graph.installable.values())
+    return Lock("python", packages, "uv sync --frozen", graph.select, declared=declared, projects=names)
+
+
+def _locked(entry: _Package) -> LockedPackage:
+    source = entry.source
+    wheels = []
+    for wheel in entry.wheels:
+        path = wheel.path
+        if path and "registry" in source and not path.startswith("/"):  # a folder of wheels
+            path = f"{source['registry']}/{path}"
+        filename = wheel.filename or unquote((wheel.url or path or "").partition("?")[0].rpartition("/")[2])
+        wheels.append(Artifact(filename, sha256_in(wheel.hash), wheel.url, path or source.get("path")))
+    return LockedPackage(
+        canonicalize_name(entry.name),
+        entry.version,
+        source=source.get("git") or source.get("url") or "",
+        commit=source["git"].rpartition("#")[2] if "git" in source else None,
+        is_local=bool(source.keys() & {"editable", "directory", "virtual"}),
+        artifacts=tuple(wheels),
+    )
+
+
+class _Graph:
+    def __init__(self, document: _Document) -> None:
+        self.workspace = document.manifest
+        self.projects = [entry for entry in document.package if entry.is_root or entry.name in self.workspace.members]
+        self.installable = {entry: _locked(entry) for entry in document.package if "virtual" not in entry.source}
+        self.by_name: dict[str, list[_Package]] = {}
+        for entry in document.package:
+            self.by_name.setdefault(entry.name, []).append(entry)
+
+    def select(self, markers: Markers) -> dict[str, list[LockedPackage]]:
+        groups: dict[str, list[LockedPackage]] = {MAIN: []}
+        for project in self.projects:
+            tag = f"{len(project.name)}-{project.name}"
+            prefix = "" if project.is_root else f"{project.name}:"
+            itself = _Edge(project.name, source=project.source)
+            groups[MAIN if project.is_root else project.name] = self._walk([itself], markers, {f"project-{tag}"})
+            for extra in project.optional_dependencies:
+                edges = [_Edge(project.name, source=project.source, extra=[extra])]
+                groups[f"{prefix}[{extra}]"] = self._walk(edges, markers, {f"project-{tag}", f"extra-{tag}-{extra}"})
+            for group, edges in project.dev_dependencies.items():
+                active = {f"project-{tag}", f"group-{tag}-{group}"}
+                groups[prefix + group] = self._walk([itself, *edges], markers, active)
+        for group, requirements in self.workspace.dependency_groups.items():
+            edges = [_Edge(one.name, marker=one.marker, extra=one.extras) for one in requirements]
+            groups[group] = self._walk(edges, markers, set())
+        return groups
+
+    def _walk(self, start: list[_Edge], markers: Markers, active: set[str]) -> list[LockedPackage]:
+        def settle(term: re.Match[str]) -> str:
+            is_true = (term[2] in active) == (term[1] == "==")
+            return "os_name != ''" if is_true else "os_name == ''"
+
+        extras_of: dict[_Package, set[str]] = {}  # for each package that has been reached
+        edges = list(start)
+        while edges:
+            edge = edges.pop()
+            if not holds(_CONFLICT_TERM.sub(settle, edge.marker), markers, extra=""):
+                continue
+            for entry in self.by_name.get(edge.name, []):
+                if edge.version not in (None, entry.version) or edge.source not in (None, entry.source):
+                    continue
+                if entry not in extras_of:
+                    edges += entry.dependencies
+                for extra in set(edge.extra) - extras_of.setdefault(entry, set()):
+                    extras_of[entry].add(extra)
+                    edges += entry.optional_dependencies.get(extra, [])
+        return [self.installable[entry] for entry in extras_of if entry in self.installable]

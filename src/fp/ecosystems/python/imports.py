@@ -1,0 +1,96 @@
+"""What Python would really import."""
+
+from collections.abc import Hashable, Iterator
+
+from fp.checks.model import Cause, Check, Finding, Side, change_of, differing
+from fp.checks.wording import difference
+from fp.shared.words import abbreviate
+
+OUTSIDE = Check(
+    "python.project_outside",
+    "stop",
+    "The project imports from outside the checkout.",
+    "Install this checkout (`pip install -e .`), and take the other one off PYTHONPATH.",
+    many="{} modules of the project import from outside the checkout",
+)
+STALE_COPY = Check(
+    "python.stale_copy",
+    "stop",
+    "The project is installed as a copy, and the copy is not what the checkout holds.",
+    "Install the project again, or as editable (`pip install -e .`).",
+    many="{} installed copies of the project's modules are stale",
+)
+BYTECODE = Check(
+    "python.bytecode",
+    "stop",
+    "Cached bytecode would run in place of a source that says something else.",
+    "Delete that `__pycache__` folder.",
+    many="{} bytecode files would run in place of a different source",
+)
+HOOK = Check(
+    "python.hook",
+    "stop",
+    "A `.pth` line or a `sitecustomize` runs at start-up on one side only, or differs.",
+    "Read it, then remove it: it runs before every test.",
+    many="{} start-up hooks differ",
+)
+SHADOW = Check(
+    "python.shadow",
+    "stop",
+    "A module outside the checkout and outside any package is importable on one side only, or differs.",
+    "Remove it, or take its folder off the import path.",
+    many="{} loose modules on the import path differ",
+)
+SHIPPED_HOOK = Check(
+    "python.shipped_hook",
+    "info",
+    "A start-up hook differs that a package, the installer or the system ships.",
+    "Nothing to do.",
+    many="{} shipped start-up hooks differ",
+)
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    imports = side.facts.imports
+    if not imports:
+        return
+    for name, module in imports.project.items():
+        if module.where == "outside":
+            summary = f"`import {name}` loads {module.path}, outside the checkout"
+            yield OUTSIDE(name, summary, observed=module.path, cause=Cause("module", name))
+        elif module.differing:
+            summary = f"`import {name}` loads an installed copy with a stale {abbreviate(module.differing)}"
+            yield STALE_COPY(name, summary, observed=module.path)
+    for path in imports.stale_bytecode:
+        yield BYTECODE(path, f"{path} would run in place of its source, which says something else")
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    baseline, observed = base.facts.imports, side.facts.imports
+    if not baseline or not observed:
+        return
+    for name in differing(*({n: hook.digest for n, hook in i.hooks.items()} for i in (baseline, observed))):
+        old, new = baseline.hooks.get(name), observed.hooks.get(name)
+        hooks = [hook for hook in (old, new) if hook]
+        # One installer writes one hook, so if both sides' came from the same and differ, one was edited.
+        was_edited = old and new and old.shipped_by and old.shipped_by == new.shipped_by
+        is_shipped = all(hook.package or hook.shipped_by for hook in hooks) and not was_edited
+        change = change_of(old, new)
+        summary = f"The start-up hook {hooks[-1].path} {difference(change, base, side)}"
+        yield (SHIPPED_HOOK if is_shipped else HOOK)(name, summary, cause=Cause("hook", name), change=change)
+    for name in differing(*({n: module.digest for n, module in i.loose.items()} for i in (baseline, observed))):
+        module = observed.loose.get(name) or baseline.loose[name]
+        change = change_of(name in baseline.loose, name in observed.loose)
+        if module.hides == "the checkout" and change == "changed":
+            continue  # compiled on both sides, which `tree.ignored` reports
+        hides = f" in place of {module.hides}'s" if module.hides else ""
+        summary = f"`import {name}` loads {module.path}{hides}, which {difference(change, base, side)}"
+        cause = Cause("hook", f"{name}.py") if name in ("sitecustomize", "usercustomize") else Cause("module", name)
+        yield SHADOW(name, summary, cause=cause, change=change)
+
+
+def traits(side: Side) -> set[Hashable]:
+    imports = side.facts.imports
+    if not imports:
+        return set()
+    return {hook.digest for hook in imports.hooks.values()} | {module.digest for module in imports.loose.values()}

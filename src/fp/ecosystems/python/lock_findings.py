@@ -1,0 +1,107 @@
+"""Python's lock against its manifest, and against what is installed."""
+
+from collections.abc import Iterator
+
+from fp.checks.model import Cause, Finding, Side
+from fp.ecosystems import lockfiles
+from fp.ecosystems.lock_checks import (
+    CONFLICT,
+    MISSING,
+    NOT_INSTALLED,
+    OUTSIDE,
+    STALE,
+    UNHASHED,
+    UNREADABLE,
+    VERSION,
+    remedy,
+    unreadable,
+    wanted,
+)
+from fp.ecosystems.locks import MAIN, LockedPackage, LockError
+from fp.ecosystems.python.formats.pyproject import Manifest
+from fp.ecosystems.python.lock_match import SEEDS, LockMatch, allows, python_lock_match
+from fp.ecosystems.python.requirements_set import ResolvedLock
+from fp.receipts.facts.python import Distribution
+from fp.shared.words import abbreviate
+
+
+def found(distribution: Distribution, locked: LockedPackage) -> str:
+    if distribution.editable:
+        return f"an editable install of {distribution.editable}"
+    return f"at commit {distribution.commit[:7]}" if distribution.commit and locked.commit else distribution.version
+
+
+def off_pin(name: str, installed: Distribution, locked: LockedPackage, expected: ResolvedLock) -> tuple[str, str]:
+    """The summary and advice for a Python package that is not what its lock asks for."""
+    summary = f"{name} is {found(installed, locked)}, but {expected.source(locked)} {wanted(locked)}"
+    return summary, f"{remedy(expected.lock, expected.installed_by(locked))}, or commit the new pin."
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    match = python_lock_match(side)
+    yield from unreadable(match.unreadable)
+    if match.expectation:
+        yield from _against_installed(side, match, match.expectation)
+        yield from _against_manifest(side, match.expectation)
+
+
+def _against_installed(side: Side, match: LockMatch, expected: ResolvedLock) -> Iterator[Finding]:
+    assert side.facts.packages
+    installed, path = side.facts.packages.distributions, expected.path
+    if expected.lock.unhashed:
+        yield UNHASHED(path, f"{path} has no hash for {abbreviate(expected.lock.unhashed)}")
+    if not match.is_installed:
+        advice = f"{remedy(expected.lock, path)}."
+        yield NOT_INSTALLED(
+            path, f"No environment has been built from {path}", cause=Cause("environment", "python"), advice=advice
+        )
+    for name, locked in match.other.items():
+        summary, advice = off_pin(name, installed[name], locked, expected)
+        yield VERSION(
+            name,
+            summary,
+            locked.version or locked.specifier,
+            installed[name].version,
+            cause=Cause("package", name),
+            advice=advice,
+        )
+    for name, locked in match.missing.items():
+        summary = f"{name} is not installed, but {expected.source(locked)} {wanted(locked)}"
+        advice = f"{remedy(expected.lock, expected.installed_by(locked))}."
+        yield MISSING(name, summary, locked.version, cause=Cause("package", name), advice=advice)
+    for name in match.outside:
+        version = installed[name].version
+        yield OUTSIDE(
+            name, f"{name} {version} is installed, but is not in {path}", None, version, cause=Cause("package", name)
+        )
+    for name, (locked, source) in match.overruled.items():
+        summary = f"{name} is {installed[name].version} as in {path}, but {source} {wanted(locked)}"
+        yield CONFLICT(name, summary, locked.version, installed[name].version)
+
+
+def _against_manifest(side: Side, expected: ResolvedLock) -> Iterator[Finding]:
+    name = lockfiles.name_of(expected.path)
+    path = lockfiles.folder_of(expected.path) + ("Pipfile" if name == "Pipfile.lock" else "pyproject.toml")
+    manifest = lockfiles.manifest(side, path)
+    if isinstance(manifest, LockError):
+        yield UNREADABLE(path, f"{path} cannot be read: {manifest}")
+    if not isinstance(manifest, Manifest):
+        return
+    # uv and poetry lock every group; the others may have been asked for only some.
+    covers_groups = name in ("uv.lock", "poetry.lock", "Pipfile.lock")
+    for declared in manifest.dependencies:
+        if declared.name in (manifest.name, *manifest.overridden) or not (covers_groups or declared.group == MAIN):
+            continue
+        locked = [package for package in expected.lock.packages if package.name == declared.name]
+        versions = [package.version for package in locked if package.version and not package.is_local]
+        asked = f"{path} asks for {declared.name}{declared.specifier}"
+        is_expected = expected.lock.is_complete and not declared.marker and declared.name not in SEEDS
+        if not locked and is_expected and declared.name not in expected.lock.declared:
+            yield STALE(declared.name, f"{asked}, which {expected.path} does not have", declared.specifier)
+        elif versions and not declared.marker and not any(allows(declared.specifier, v) for v in versions):
+            yield STALE(
+                declared.name,
+                f"{asked}, but {expected.path} pins {abbreviate(versions)}",
+                declared.specifier,
+                versions[0],
+            )

@@ -1,0 +1,126 @@
+"""What a folder's Python locks ask of one interpreter."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from fp.checks.model import Side
+from fp.ecosystems import lockfiles, parsers
+from fp.ecosystems.locks import MAIN, UNSURE, Lock, LockedPackage, LockError
+from fp.ecosystems.python.formats.markers import Markers, holds
+from fp.ecosystems.python.formats.pyproject import Manifest
+
+_TOOL_LOCK = re.compile(r"(uv|poetry|pdm|Pipfile)\.lock|pylock(\.[^.]+)?\.toml")
+_MAIN_REQUIREMENTS = ("requirements.txt", "requirements.lock")
+
+
+@dataclass(frozen=True)
+class ResolvedLock:
+    """One lock, or one folder's requirements files, worked out for one interpreter."""
+
+    path: str
+    lock: Lock
+    groups: dict[str, list[LockedPackage]]
+    sources: Mapping[str, Mapping[LockedPackage, str]] = field(default_factory=dict)  # by group, the file of each
+    constraints: tuple[LockedPackage, ...] = ()
+    is_requirements: bool = False
+
+    def source(self, locked: LockedPackage) -> str:
+        """The file that has this line."""
+        return next((files[locked] for files in self.sources.values() if locked in files), self.path)
+
+    def installed_by(self, locked: LockedPackage) -> str:
+        """The file to install from, which may include the source."""
+        group = next((group for group, files in self.sources.items() if locked in files), MAIN)
+        return self.path if group == MAIN else group
+
+    def preferring(self, groups: list[str]) -> "ResolvedLock":
+        """Several files may have the same pin. One of those that the environment was built from is named."""
+        order = sorted(self.sources, key=lambda group: group not in groups)
+        return replace(self, sources={group: self.sources[group] for group in order})
+
+
+class LockResolver:
+    def __init__(self, side: Side, markers: Markers) -> None:
+        self._side, self._markers = side, markers
+        self.unreadable: dict[str, str] = {}
+
+    def tool_locks(self, folder: str) -> list[ResolvedLock]:
+        here = [path for path in lockfiles.paths(self._side) if lockfiles.folder_of(path) == folder]
+        found = (self._one(path) for path in here if _TOOL_LOCK.fullmatch(lockfiles.name_of(path)))
+        return [expectation for expectation in found if expectation]
+
+    def _one(self, path: str, *, is_needed: bool = True) -> ResolvedLock | None:
+        def select() -> ResolvedLock | str:
+            lock = lockfiles.lock(self._side, path)
+            if not isinstance(lock, Lock):
+                return str(lock or lockfiles.NOT_IN_STORE)
+            try:
+                with parsers.explained():
+                    groups = lock.select(self._markers)
+                    return ResolvedLock(path, lock, groups | self._reached(path, lock, groups))
+            except LockError as error:
+                return str(error)
+
+        files = lockfiles.paths(self._side)
+        key = (path, files[path], files.get(lockfiles.folder_of(path) + "pyproject.toml"), *self._markers.items())
+        result = self._side.objects.remembered(key, select)
+        if isinstance(result, str) and is_needed:
+            self.unreadable[path] = result
+        return None if isinstance(result, str) else result
+
+    def _reached(self, path: str, lock: Lock, groups: dict[str, list[LockedPackage]]) -> dict[str, list[LockedPackage]]:
+        """An older lock does not say what is always needed, so its edges are followed from the manifest."""
+        manifest = lockfiles.manifest(self._side, lockfiles.folder_of(path) + "pyproject.toml")
+        if UNSURE not in groups or not isinstance(manifest, Manifest):
+            return {}
+        edges, needed = [(d.name, d.marker) for d in manifest.dependencies if d.group == MAIN], set()
+        while edges:
+            name, marker = edges.pop()
+            if name not in needed and holds(marker, self._markers, extra=""):
+                needed.add(name)
+                edges += lock.edges.get(name, ())
+        return {MAIN: [locked for locked in groups[UNSURE] if locked.name in needed]}
+
+    def _with_includes(self, top: str, *, is_needed: bool) -> Iterator[tuple[ResolvedLock, bool]]:
+        """A requirements file and those that it names, each with whether it only constrains."""
+        seen, pending = set(), [(top, False)]
+        while pending:
+            path, constrains = step = pending.pop(0)
+            is_new = step not in seen and path in lockfiles.paths(self._side)
+            seen.add(step)
+            if is_new and (part := self._one(path, is_needed=is_needed)):
+                yield part, constrains
+                folder = lockfiles.folder_of(path)
+                pending += [(posixpath.normpath(folder + name), constrains) for name in part.lock.includes]
+                pending += [(posixpath.normpath(folder + name), True) for name in part.lock.constraints]
+
+    def requirements(self, folder: str, *, is_needed: bool) -> ResolvedLock | None:
+        """requirements.txt is what is always needed. Each other file is a group, which may not be asked for."""
+        tops = [path for path in lockfiles.paths(self._side) if _is_requirements_in(folder, path)]
+        main = next((folder + name for name in _MAIN_REQUIREMENTS if folder + name in tops), None)
+        groups: dict[str, list[LockedPackage]] = {MAIN: []}
+        sources: dict[str, dict[LockedPackage, str]] = {}
+        constraints: list[LockedPackage] = []
+        deciding: list[ResolvedLock] = []
+        for top in sorted(tops, key=lambda path: path != main):
+            for part, constrains in self._with_includes(top, is_needed=is_needed and main in (top, None)):
+                group = MAIN if top == main else top
+                sources[group] = dict.fromkeys(part.groups[MAIN], part.path) | sources.get(group, {})
+                if not constrains:
+                    groups.setdefault(group, []).extend(part.groups[MAIN])
+                    deciding += [part] if main in (top, None) else []
+                elif top == main:
+                    constraints += part.groups[MAIN]
+        packages = tuple(dict.fromkeys(locked for files in sources.values() for locked in files))
+        if not packages or not deciding:
+            return None
+        unhashed = tuple(dict.fromkeys(name for part in deciding for name in part.lock.unhashed))
+        lock = replace(deciding[0].lock, packages=packages, unhashed=unhashed, is_complete=not unhashed)
+        return ResolvedLock(deciding[0].path, lock, groups, sources, tuple(constraints), is_requirements=True)
+
+
+def _is_requirements_in(folder: str, path: str) -> bool:
+    name, is_near = lockfiles.name_of(path), lockfiles.folder_of(path) in (folder, folder + "requirements/")
+    return is_near and parsers.is_requirements(name) and not name.endswith(".in") and "constraints" not in name

@@ -1,0 +1,199 @@
+"""For `--verify-wheels`: gets the wheel that the lock names for each installed package, and lists its files."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import urllib.request
+import zipfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from http.client import HTTPException
+from pathlib import Path
+
+from packaging import tags
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+from fp.checks.model import ArtifactFiles, Side
+from fp.ecosystems import lockfiles
+from fp.ecosystems.locks import Artifact, LockedPackage
+from fp.ecosystems.python.lock_match import python_lock_match
+from fp.receipts.facts.python import Distribution
+from fp.receipts.objects import Listing
+from fp.shared.errors import FpError
+from fp.shared.hashing import file_digest
+from fp.shared.redaction.redact import MASK, scrub
+from fp.shared.subprocesses import BUNDLED_PIP
+
+_OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
+
+
+class _Unavailable(FpError):
+    pass
+
+
+class ArtifactCache:
+    def __init__(self, root: str) -> None:
+        self._root = Path(root)
+        self._cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fp" / "wheels"
+        self._listings: dict[object, ArtifactFiles] = {}
+
+    def supply(self, side: Side) -> Side:
+        match, packages = python_lock_match(side), side.facts.packages
+        if not match.expectation or not packages:
+            return side
+        # A host could put any URL or path in its copy of the lock, so only this checkout's are followed.
+        lock = self._root / match.expectation.path
+        is_ours = (
+            ".." not in lock.parts
+            and lock.is_file()
+            and file_digest(str(lock)) == lockfiles.paths(side)[match.expectation.path]
+        )
+        supported = list(_supported_tags(side))
+
+        def listing(locked: LockedPackage) -> ArtifactFiles:
+            installed = packages.distributions[locked.name]
+            key = (locked, installed.version, installed.build, side.platform)
+            if key not in self._listings:
+                try:
+                    self._listings[key] = self._listing(locked, installed, supported, lock.parent if is_ours else None)
+                except (_Unavailable, OSError, HTTPException, ValueError, zipfile.BadZipFile) as error:
+                    self._listings[key] = ArtifactFiles(problem=scrub(str(error)) or type(error).__name__)
+            return self._listings[key]
+
+        wanted = [locked for locked in match.satisfied.values() if not locked.is_local and not locked.commit]
+        with ThreadPoolExecutor(6) as pool:
+            return replace(
+                side, artifacts=dict(zip((locked.name for locked in wanted), pool.map(listing, wanted), strict=True))
+            )
+
+    def _listing(
+        self, locked: LockedPackage, installed: Distribution, supported: list[tags.Tag], folder: Path | None
+    ) -> ArtifactFiles:
+        own = [tag for text in installed.build.split() if text.count("-") == 2 for tag in tags.parse_tag(text)]
+        hashed = [wheel for wheel in locked.artifacts if re.fullmatch(r"[0-9a-f]{64}", wheel.sha256 or "")]
+        named = sorted(
+            (w for w in hashed if _rank(w, own + supported) is not None), key=lambda w: _rank(w, own + supported) or 0
+        )
+        candidates = named[:1] or [wheel for wheel in hashed if not wheel.filename]
+        if not candidates:
+            return ArtifactFiles()
+        self._cache.mkdir(parents=True, exist_ok=True)
+        for wheel in candidates:
+            cached = self._cache / f"{wheel.sha256}.whl"
+            if cached.is_file() and file_digest(str(cached))[7:] == wheel.sha256 and (named or _has_tag(cached, own)):
+                return ArtifactFiles(_files_in(cached))
+        with tempfile.TemporaryDirectory(dir=self._cache) as temporary:
+            wanted = (
+                sorted(_tags_of(named[0]), key=str)
+                if named
+                else [t for t in own if "linux_" not in t.platform[:6]] or supported
+            )
+            got = _from_lock(candidates[0], folder, Path(temporary)) or _from_pip(
+                locked.name, installed.version, wanted, Path(temporary)
+            )
+            digest = file_digest(str(got))[7:]
+            if all(wheel.sha256 != digest for wheel in candidates):
+                raise _Unavailable(f"the wheel that was fetched has sha256 {digest[:12]}, which is not the lock's")
+            return ArtifactFiles(_files_in(got.replace(self._cache / f"{digest}.whl")))
+
+
+def _tags_of(wheel: Artifact) -> frozenset[tags.Tag]:
+    try:
+        return parse_wheel_filename(wheel.filename or "")[3]
+    except InvalidWheelFilename:
+        return frozenset()
+
+
+def _rank(wheel: Artifact, preferred: list[tags.Tag]) -> int | None:
+    its = _tags_of(wheel)
+    return next((place for place, tag in enumerate(preferred) if tag in its), None)
+
+
+def _has_tag(wheel: Path, own: list[tags.Tag]) -> bool:
+    with zipfile.ZipFile(wheel) as archive:
+        text = "".join(
+            archive.read(n).decode(errors="replace") for n in archive.namelist() if n.endswith(".dist-info/WHEEL")
+        )
+    return any(set(own) & tags.parse_tag(found) for found in re.findall(r"(?m)^Tag: *(\S+)", text))
+
+
+def _supported_tags(side: Side) -> Iterator[tags.Tag]:
+    """For when the installed tags match no locked wheel: they could have been forged too."""
+    python, system = side.facts.python, side.facts.system
+    version = tuple(map(int, re.findall(r"\d+", python.version)[:2])) if python else ()
+    if not python or not system or len(version) < 2:
+        return
+    machine, platforms = system.architecture, []
+    if glibc := re.match(r"glibc 2\.(\d{1,3})", system.libc or ""):
+        for minor in range(int(glibc[1]), 4, -1):
+            platforms += [f"{name}_{machine}" for name in (f"manylinux_2_{minor}", _OLD_MANYLINUX.get(minor)) if name]
+    elif system.libc == "musl":
+        platforms = [f"musllinux_1_{minor}_{machine}" for minor in (2, 1)]
+    elif release := re.match(r"macOS (\d{1,3})", system.distribution or ""):
+        platforms = list(tags.mac_platforms((int(release[1]), 0), machine))
+    if python.implementation == "cpython" and platforms:
+        yield from tags.cpython_tags(version, [f"cp{version[0]}{version[1]}{python.abi_flags or ''}"], platforms)
+    yield from tags.compatible_tags(version, None, platforms or ["any"])
+
+
+def _from_lock(wheel: Artifact, folder: Path | None, temporary: Path) -> Path | None:
+    target = temporary / "fetched.whl"
+    if folder and wheel.path and (folder / wheel.path).is_file():
+        return Path(shutil.copyfile(folder / wheel.path, target))
+    if folder and wheel.url and wheel.url.startswith(("https://", "http://", "file://")) and MASK not in wheel.url:
+        try:
+            with urllib.request.urlopen(wheel.url, timeout=30) as response, target.open("wb") as file:
+                shutil.copyfileobj(response, file)
+        except (OSError, HTTPException):
+            return None  # pip may have the credentials, or a mirror
+        return target
+    return None
+
+
+def _from_pip(name: str, version: str, wanted: list[tags.Tag], temporary: Path) -> Path:
+    if not wanted or not re.fullmatch(r"[a-z0-9][a-z0-9-]*==[\w.+!]+", f"{name}=={version}"):
+        raise _Unavailable("the lock gives no place to get it, and pip cannot be asked for it")
+    options = ["download", "--quiet", "--no-input", "--no-deps", "--only-binary=:all:", "--ignore-requires-python"]
+    options += [f"--dest={temporary}/pip", *(f"--platform={p}" for p in dict.fromkeys(tag.platform for tag in wanted))]
+    if match := re.fullmatch(r"cp3(\d+)", wanted[0].interpreter):
+        options += [f"--python-version=3.{match[1]}", "--implementation=cp", f"--abi={wanted[0].abi}"]
+    argv = [sys.executable, "-I", "-c", BUNDLED_PIP, *options, f"{name}=={version}"]
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900, check=False)
+    except subprocess.TimeoutExpired:
+        raise _Unavailable("pip download did not finish in 15 minutes") from None
+    found = next((temporary / "pip").glob("*.whl"), None)
+    if done.returncode or not found:
+        errors = [line for line in done.stderr.splitlines() if line.startswith("ERROR")] or done.stderr.splitlines()
+        raise _Unavailable(f"pip download failed: {''.join(errors[-1:])}")
+    return found
+
+
+def _files_in(wheel: Path) -> Listing:
+    """Named as they are once installed. What goes outside site-packages starts with "../"."""
+    listing = {}
+    with zipfile.ZipFile(wheel) as archive:
+        for member in archive.infolist():
+            top, _, rest = member.filename.partition("/")
+            if (
+                member.is_dir()
+                or "__pycache__" in member.filename.split("/")
+                or (top.endswith(".dist-info") and rest != "entry_points.txt")
+            ):
+                continue
+            scheme, _, inner = rest.partition("/")
+            path = (
+                member.filename
+                if not top.endswith(".data")
+                else inner
+                if scheme in ("purelib", "platlib")
+                else f"../{rest}"
+            )
+            with archive.open(member) as file:
+                listing[path] = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    return listing

@@ -1,0 +1,50 @@
+"""Dependencies whose installed files fp does not look at. A report must not call them ok."""
+
+from collections.abc import Iterator
+
+from fp.checks.model import Check, Finding, Side
+from fp.ecosystems import lockfiles
+
+UNCHECKED = Check(
+    "packages.unchecked",
+    "info",
+    "The project has dependencies of a kind whose installed files fp does not look at.",
+    "Check them with their own tool, such as `go mod verify`.",
+    is_note=True,
+)
+
+_BY_MANIFEST = {
+    "go.mod": "Go modules",
+    "Cargo.toml": "Rust crates",
+    "Gemfile": "Ruby gems",
+    "composer.json": "Composer packages",
+    "pom.xml": "Maven artifacts",
+    "build.gradle": "Gradle artifacts",
+    "build.gradle.kts": "Gradle artifacts",
+    "mix.exs": "Hex packages",
+    "Package.swift": "Swift packages",
+    "deno.lock": "Deno modules",
+    "pixi.lock": "conda packages",
+    "conda-lock.yml": "conda packages",
+    "environment.yml": "conda packages",
+    ".pnp.cjs": "Yarn's Plug'n'Play packages",
+}
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    if not (tree := side.facts.tree):
+        return
+
+    def manifests() -> list[str]:
+        paths = (*(side.objects.listing(tree.files) or ()), *(side.objects.listing(tree.ignored) or ()))
+        return [path for path in paths if lockfiles.name_of(path) in _BY_MANIFEST]
+
+    found = side.objects.remembered(("unchecked", tree.files, tree.ignored), manifests)
+    # One that is deeper, and not the workdir's, is likely an example or a fixture.
+    near = (
+        path
+        for path in (*found, *lockfiles.paths(side))
+        if path.count("/") <= 1 or side.folder == lockfiles.folder_of(path)
+    )
+    for kind in sorted({_BY_MANIFEST.get(lockfiles.name_of(path), "") for path in near} - {""}):
+        yield UNCHECKED(kind, f"Not looked at: the installed {kind}")

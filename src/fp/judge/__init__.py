@@ -1,0 +1,1 @@
+"""Pure: runs every check, boils the findings down, and gives the verdict."""

@@ -1,0 +1,52 @@
+"""Gives each side its findings and its verdict."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from fp.checks.model import Finding, Side
+from fp.documents.report import Verdict
+from fp.judge import engine
+from fp.judge.verdicts import Policy, counted, inherited, run_verdict, verdict_of
+from fp.receipts.model import StoredReceipt
+from fp.receipts.objects import Objects
+
+
+@dataclass(frozen=True)
+class Assessment:
+    side: Side
+    verdict: Verdict
+    findings: list[Finding]
+    compared_with: Side | None = None
+    is_baseline: bool = False
+
+
+@dataclass(frozen=True)
+class Assessor:
+    policy: Policy
+    objects: Objects
+    with_artifacts: Callable[[Side], Side] = lambda side: side  # adds the files of the locked wheels
+
+    def side(self, stored: StoredReceipt, name: str | None = None) -> Side:
+        return self.with_artifacts(Side(name or stored.receipt.host, stored, self.objects))
+
+    def alone(self, side: Side, more: Iterable[Finding] = ()) -> Assessment:
+        findings = engine.examine(side, None, self.policy, more)
+        return Assessment(side, verdict_of(findings, self.policy), findings)
+
+    def baseline(self, side: Side) -> Assessment:
+        return replace(self.alone(side), is_baseline=True)
+
+    def against(self, side: Side, baseline: Assessment) -> Assessment:
+        base = baseline.side
+        is_replay = side.receipt.replay is not None and side.receipt.replay.original == base.stored.id
+        findings = engine.examine(side, base, self.policy)
+        from_base = inherited(base.name, baseline.findings, is_replay=is_replay)
+        for finding in engine.boiled_down(from_base, side, self.policy):
+            if not counted(findings, finding.severity):
+                findings.insert(len(findings) if finding.accepted else 0, finding)
+        return Assessment(side, verdict_of(findings, self.policy), findings, base)
+
+    def of_run(self, side: Side, original: Assessment | None = None) -> Assessment:
+        """Assess a run or a replay, whose verdict also says how it ended."""
+        found = self.against(side, original) if original else self.alone(side)
+        return replace(found, verdict=run_verdict(side, found.compared_with, found.findings, self.policy))

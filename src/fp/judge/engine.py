@@ -1,0 +1,89 @@
+"""Runs every check, boils the findings down, and gives the verdict."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from fp.checks import replay
+from fp.checks.model import SEVERITIES, Cause, Check, Finding, Side
+from fp.ecosystems.python import imports
+from fp.judge import topics
+from fp.judge.acceptance import accepted
+from fp.judge.verdicts import Policy
+from fp.shared.file_kinds import is_secret
+from fp.shared.words import abbreviate
+
+_KEEP_SECRET = "Never commit it, as it may hold secrets. If the tests do not read it, remove it or accept it."
+MOST_PARTS = 200
+_AREAS = ("receipt", "run", "replay", "tree", "lock", "packages", "python", "env", "system")
+
+
+def catalogue() -> list[Check]:
+    return sorted(Check.declared, key=lambda check: (_area_rank(check), SEVERITIES.index(check.severity), check.name))
+
+
+def _area_rank(check: Check) -> int:
+    return _AREAS.index(check.area)
+
+
+def examine(side: Side, base: Side | None, policy: Policy, more: Iterable[Finding] = ()) -> list[Finding]:
+    """The findings for one side: alone, and against `base` if there is one."""
+    return boiled_down([*more, *topics.found(side, base)], side, policy)
+
+
+def boiled_down(found: Iterable[Finding], side: Side, policy: Policy) -> list[Finding]:
+    """Keep one finding for each cause, apply `accept`, fold the many, and put the worst first."""
+    unique = _one_per_cause([_adjusted(finding, side, policy) for finding in found])
+    shown = folded([accepted(finding, side.receipt.host, policy.inventory) for finding in unique])
+    return sorted(shown, key=lambda f: (bool(f.accepted), SEVERITIES.index(f.severity), _area_rank(f.check)))
+
+
+def differences(side: Side, base: Side, policy: Policy) -> list[Finding]:
+    """Only what differs between two sides, one finding for each cause, and not folded."""
+    return _one_per_cause([_adjusted(finding, side, policy) for finding in topics.found_between(base, side)])
+
+
+def _one_per_cause(found: list[Finding]) -> list[Finding]:
+    by_cause: dict[object, Finding] = {}
+    for finding in sorted(found, key=lambda finding: SEVERITIES.index(finding.severity)):
+        by_cause.setdefault(finding.cause or id(finding), finding)
+    return list(by_cause.values())
+
+
+def _adjusted(finding: Finding, side: Side, policy: Policy) -> Finding:
+    if finding.check.stops_if_audited and policy.inventory.audited:
+        return replace(finding, severity="stop")
+    is_borrowed = side.receipt.replay and side.facts.python and side.facts.python.rule == "borrowed"
+    if is_borrowed and finding.check in (imports.OUTSIDE, imports.STALE_COPY):
+        return replay.OLD_CHECKOUT(finding.subject, finding.summary, observed=finding.observed, cause=finding.cause)
+    if finding.cause == Cause("path", finding.subject) and is_secret(finding.subject.rpartition("/")[2]):
+        return replace(finding, advice=_KEEP_SECRET)
+    return finding
+
+
+def folded(findings: list[Finding]) -> list[Finding]:
+    groups: dict[tuple[Check, str, str | None, bool], list[Finding]] = {}
+    for finding in findings:
+        key = (finding.check, finding.severity, finding.accepted, finding.advice is _KEEP_SECRET)
+        groups.setdefault(key, []).append(finding)
+    result = []
+    for (check, *_), group in groups.items():
+        if not check.many or len(group) <= check.fold_over:
+            result += group
+            continue
+        count, subjects = sum(finding.count for finding in group), [finding.subject for finding in group]
+        summary = f"{check.many.format(f'{count:,}')}: {abbreviate(subjects, 6)}"
+        advice = group[0].advice if len({finding.advice for finding in group}) == 1 else check.advice
+        parts = tuple(group[:MOST_PARTS])
+        result.append(
+            Finding(
+                check,
+                group[0].severity,
+                subjects[0],
+                summary,
+                advice,
+                accepted=group[0].accepted,
+                parts=parts,
+                count=count,
+            )
+        )
+    return result

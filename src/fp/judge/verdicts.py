@@ -1,0 +1,52 @@
+"""From findings to a verdict."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fp.checks import replay, unknowns
+from fp.checks.model import Finding, Side
+from fp.documents.report import Verdict
+from fp.inventory.model import Inventory
+
+
+@dataclass(frozen=True)
+class Policy:
+    inventory: Inventory
+    strict: bool = False
+
+
+def counted(findings: Iterable[Finding], severity: str) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == severity and not finding.accepted]
+
+
+def inherited(base_name: str, base_findings: Sequence[Finding], *, is_replay: bool = False) -> list[Finding]:
+    """A side cannot match what is itself unknown, or confirm what is itself unsound."""
+    unknown, stops = counted(base_findings, "unknown"), counted(base_findings, "stop") if is_replay else []
+    found = [
+        unknowns.BASELINE(base_name, f"It cannot be compared in full with {base_name}, which has an unknown fact")
+        for _ in unknown[:1]
+    ]
+    return found + [replay.ORIGINAL(f.subject, f"In the original, {f.summary}") for f in stops[:1]]
+
+
+def verdict_of(findings: Sequence[Finding], policy: Policy, fine: Verdict = "match") -> Verdict:
+    if counted(findings, "stop") or (policy.strict and counted(findings, "warn")):
+        return "drift"
+    return "inconclusive" if counted(findings, "unknown") else fine
+
+
+def run_verdict(side: Side, original: Side | None, findings: Sequence[Finding], policy: Policy) -> Verdict:
+    baseline, observed = original.receipt.run if original else None, side.receipt.run
+    if not observed or not observed.has_outcome:
+        return "inconclusive"
+    # An outcome that may belong to other code neither confirms nor refutes.
+    if any(finding.check is replay.OLD_CHECKOUT and not finding.accepted for finding in findings):
+        return "inconclusive"
+    if baseline and baseline.has_outcome and baseline.ending != observed.ending:
+        return "refuted"
+    return verdict_of(findings, policy, "confirmed" if original else "recorded")
+
+
+def worst_of(verdicts: Iterable[Verdict]) -> Verdict:
+    order = ("refuted", "drift", "inconclusive", "unreachable", "recorded", "confirmed", "match")
+    return min(verdicts, key=order.index, default="inconclusive")

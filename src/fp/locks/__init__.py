@@ -1,1 +1,0 @@
-"""Pure parsers: one per lockfile format, all to the one type in `model`."""

@@ -1,0 +1,126 @@
+"""The facts that any project has."""
+
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from fp.receipts.facts.digests import GitId, ObjectDigest
+
+
+class System(Struct, frozen=True):
+    hostname: str | None = None
+    user: str | None = None
+    uid: int | None = None
+    os: str | None = None
+    distribution: str | None = None
+    kernel: str | None = None
+    architecture: str | None = None
+    libc: str | None = None
+    shell: str | None = None
+    workdir: str | None = None
+    home: str | None = None
+    umask: Annotated[str, Meta(pattern=r"^[0-7]{3,4}$")] | None = None
+    limits: dict[str, int | None] = {}
+    boot_id: str | None = None
+    machine: str | None = None
+    folds_case: bool | None = None
+
+
+class Clock(Struct, frozen=True):
+    utc: str
+    zone: str
+    offset: int
+    january_offset: int
+    july_offset: int
+    locale: dict[str, str]
+    encoding: str
+    localtime: str | None = None
+
+
+class Environment(Struct, frozen=True):
+    names: list[str]
+    values: dict[str, str]
+    watched: list[str] = []
+
+
+class Submodule(Struct, frozen=True):
+    recorded: GitId
+    head: GitId | None
+
+
+class Git(Struct, frozen=True):
+    commit: GitId | None
+    tree: GitId | None
+    dirty: dict[str, str]
+    dirty_count: int
+    branch: str | None = None
+    shallow: bool = False
+    remotes: dict[str, str] = {}
+    submodules: dict[str, Submodule] = {}
+
+    @property
+    def is_clean(self) -> bool:
+        return not self.dirty and not self.dirty_count
+
+
+class ConfigFile(Struct, frozen=True):
+    path: str
+    digest: str
+
+
+class Tree(Struct, frozen=True):
+    root: str
+    files: ObjectDigest
+    file_count: int
+    ignored: ObjectDigest
+    test_config: dict[str, str]
+    withheld: dict[str, str]
+    unreadable: dict[str, str]
+    lfs_pointers: list[str] = []
+    tool_config: dict[str, ConfigFile] | UnsetType = UNSET  # by linter, its settings from outside the checkout
+
+
+class Locks(Struct, frozen=True):
+    files: dict[str, ObjectDigest]
+    ignored: list[str] = []
+    unreadable: dict[str, str] = {}
+
+
+class Tool(Struct, frozen=True):
+    path: str
+    resolved: str
+    identity: str
+    version: str | UnsetType | None = UNSET  # of a stub, what it starts: None if it would not say, "" for others
+
+
+class Index(Struct, frozen=True):
+    tool: str
+    setting: str
+    url: str
+    source: str
+
+
+class Indexes(Struct, frozen=True):
+    configured: list[Index]
+    require_hashes: dict[str, str] = {}
+
+
+class Listener(Struct, frozen=True):
+    address: str
+    port: int
+    pid: int | None = None
+
+
+class Process(Struct, frozen=True):
+    pid: int
+    command: str
+    orphan: bool
+
+
+class Leftovers(Struct, frozen=True):
+    listeners: list[Listener]
+    processes: list[Process]
+    environments: list[str] = []
+    caches: list[str] = []
+    litter: list[str] = []
+    pyc_count: int = 0

@@ -1,0 +1,75 @@
+"""The facts of a project's Python."""
+
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from fp.receipts.facts.digests import Digest, ObjectDigest
+
+
+class Python(Struct, frozen=True):
+    version: str
+    implementation: str | None = None
+    soabi: str | None = None
+    abi_flags: str | None = None
+    path: str | None = None
+    rule: str | None = None
+    executable: str | None = None
+    resolved: str | None = None
+    digest: Digest | None = None
+    prefix: str | None = None
+    base_prefix: str | None = None
+    stdlib: str | None = None
+    sys_path: list[str] = []
+    user_site: str | None = None
+    markers: dict[str, str] = {}
+    openssl: str | None = None
+    sqlite: str | None = None
+
+
+class Distribution(Struct, frozen=True):
+    version: str
+    name: str = ""
+    installer: str = ""
+    build: str = ""
+    files: ObjectDigest | None = None
+    url: str | None = None
+    commit: str | None = None
+    editable: str | None = None
+    is_project: bool = False
+    altered: list[str] = []
+    missing: list[str] = []
+
+
+class Packages(Struct, frozen=True):
+    distributions: dict[str, Distribution]
+    broken: dict[str, str] = {}
+    unowned: dict[str, str] = {}  # the first of them, each with its SHA-256
+    unowned_files: ObjectDigest | UnsetType | None = UNSET  # all, if that is more
+    unreadable: list[str] = []
+
+
+class ProjectModule(Struct, frozen=True):
+    where: Literal["checkout", "copy", "outside"]
+    path: str
+    differing: list[str] = []
+
+
+class Hook(Struct, frozen=True):
+    path: str
+    digest: Digest
+    package: str | None = None
+    shipped_by: str | None = None
+
+
+class LooseModule(Struct, frozen=True):
+    path: str
+    digest: Digest
+    hides: str | None = None
+
+
+class Imports(Struct, frozen=True):
+    project: dict[str, ProjectModule]
+    hooks: dict[str, Hook]
+    loose: dict[str, LooseModule]
+    stale_bytecode: list[str]

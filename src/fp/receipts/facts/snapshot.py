@@ -1,0 +1,50 @@
+"""All the facts of one moment."""
+
+from typing import Any
+
+from msgspec import UNSET, Struct, UnsetType, structs
+
+from fp.receipts.facts.common import Clock, Environment, Git, Indexes, Leftovers, Locks, System, Tool, Tree
+from fp.receipts.facts.node import Node
+from fp.receipts.facts.python import Imports, Packages, Python
+
+
+class Snapshot(Struct, frozen=True):
+    """A fact is observed, absent (None), or unknown (UNSET). `unknown` has the reasons.
+
+    A fact that is both present and in `unknown` was observed in part.
+    """
+
+    git: Git | UnsetType | None = UNSET
+    tree: Tree | UnsetType = UNSET
+    locks: Locks | UnsetType = UNSET
+    python: Python | UnsetType | None = UNSET
+    imports: Imports | UnsetType | None = UNSET
+    packages: Packages | UnsetType | None = UNSET
+    node: Node | UnsetType = UNSET
+    indexes: Indexes | UnsetType = UNSET
+    environment: Environment | UnsetType = UNSET
+    tools: dict[str, Tool] | UnsetType = UNSET
+    system: System | UnsetType = UNSET
+    clock: Clock | UnsetType = UNSET
+    leftovers: Leftovers | UnsetType = UNSET
+    unknown: dict[str, str] = {}
+
+    def gaps(self, otherwise: str) -> dict[str, str]:
+        """Say why each unknown fact is unknown. That includes any fact that this version has never heard of."""
+        return {
+            name: otherwise for name in FACTS if getattr(self, name) is UNSET or name in self.unknown
+        } | self.unknown
+
+    def minding_defaults(self, written: dict[str, Any]) -> "Snapshot":
+        """Mark each fact as observed only in part, if decoding `written` filled one of its fields with a default."""
+        partial = {}
+        for name in FACTS:
+            if isinstance(fact := getattr(self, name), Struct):
+                fields = (field for field in fact.__struct_fields__ if field not in written[name])
+                if lacking := [field for field in fields if getattr(fact, field) is not UNSET]:
+                    partial[name] = f"the receipt does not record {', '.join(lacking)}"
+        return structs.replace(self, unknown=partial | self.unknown) if partial else self
+
+
+FACTS = tuple(name for name in Snapshot.__struct_fields__ if name != "unknown")

@@ -1,0 +1,1 @@
+"""Receipts in other shapes: as one file, as an in-toto Statement, and as older scripts wrote them."""

@@ -1,0 +1,1 @@
+"""Has a host do a job, and takes in what it sends."""

@@ -1,0 +1,55 @@
+"""This checkout's uncommitted changes. The collector finds them, from the bytes on disk."""
+
+import io
+import os
+from dataclasses import dataclass, field
+from typing import IO, NamedTuple
+
+from fp.remote.client import query
+from fp.shared.errors import FpError, HostError, UsageError
+from fp.shared.file_kinds import is_secret_path
+from fp.shared.portable import native
+from fp.shared.protocol.requests import ListChanges
+from fp.shared.tree_entry import TreeEntry
+from fp.workspace.model import Workspace
+
+
+class Departure(NamedTuple):
+    state: str  # such as "modified" or "untracked"
+    entry: str | None  # in the list of files; None if it is not on disk
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What `--with-changes` sends."""
+
+    entries: dict[str, str | None] = field(default_factory=dict)  # None removes the file
+    held_back: tuple[str, ...] = ()
+
+    @property
+    def modes(self) -> dict[str, str | None]:
+        return {path: entry and TreeEntry.parse(entry).mode for path, entry in self.entries.items()}
+
+
+def departures(workspace: Workspace) -> dict[str, Departure]:
+    try:
+        found: dict[str, Departure] = query(workspace, workspace.local, ListChanges(), dict[str, Departure], None)
+    except HostError as error:
+        raise FpError(f"Cannot tell what has changed in {workspace.root}: {error}.") from None
+    return found
+
+
+def changes_to_send(workspace: Workspace) -> Changes:
+    found = departures(workspace)
+    for path, (state, _) in found.items():
+        if state in ("moved", "unreadable"):
+            what = "is a submodule at another commit; commit that first" if state == "moved" else "cannot be read"
+            raise UsageError(f"--with-changes cannot send {path}: it {what}.")
+    held_back = tuple(filter(is_secret_path, found))
+    entries = {path: entry for path, (state, entry) in found.items() if state != "empty" and path not in held_back}
+    return Changes(entries, held_back)
+
+
+def open_changed(workspace: Workspace, path: str) -> IO[bytes]:
+    location = os.path.join(workspace.root, native(path))
+    return io.BytesIO(os.fsencode(os.readlink(location))) if os.path.islink(location) else open(location, "rb")

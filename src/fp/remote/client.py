@@ -1,0 +1,75 @@
+"""The one loop that reads a collector's messages, and hands each to whoever asked for its kind."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from fp.inventory.model import Host
+from fp.receipts import codec
+from fp.shared.errors import HostError
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.requests import Request, command_of
+from fp.transport.session import Received, Session
+from fp.workspace.model import Workspace
+
+Handlers = Mapping[Message, Callable[[Session, Received], object]]
+NO_HANDLERS: Handlers = MappingProxyType({})
+
+_log = logging.getLogger(__name__)
+
+
+def converse(workspace: Workspace, host: Host, request: Request, seconds: float | None, handlers: Handlers) -> None:
+    """Have the host do one job. Unless DATA has a handler, it is gathered for the message that follows it."""
+    command = command_of(request)
+    settings = workspace.settings(host, command.argv if command else ())
+    handlers = {Message.HELLO: ignore, **handlers}
+    started = time.monotonic()
+    data = bytearray()
+    with workspace.connector.open_session(host, request, settings, seconds) as session:
+        for message in session:
+            if handler := handlers.get(message.kind):
+                handler(session, message._replace(data=bytes(data)))
+                data.clear()
+            elif message.kind is not Message.DATA:
+                raise HostError(f"the host sent a `{message.kind.value}` frame, which this job has no use for")
+            elif len(data) + len(message.payload) > codec.LARGEST_FILE:
+                raise HostError(f"the host sent more than {codec.LARGEST_FILE >> 20} MB as one file")
+            else:
+                data += message.payload
+    _log.debug("%s: %s took %.2f s", host.name, type(request).__name__, time.monotonic() - started)
+
+
+def query(
+    workspace: Workspace,
+    host: Host,
+    request: Request,
+    shape: Any,
+    seconds: float | None,
+    handlers: Handlers = NO_HANDLERS,
+) -> Any:
+    """Have the host do a job that gives an answer of this shape, and no receipt."""
+    answers = []
+    answering: Handlers = {Message.ANSWER: lambda _, message: answers.append(message.json(shape))}
+    converse(workspace, host, request, seconds, {**handlers, **answering})
+    if not answers:
+        raise HostError("the collector gave no answer")
+    return answers[-1]
+
+
+def gathering(objects: dict[str, bytes]) -> Handlers:
+    """Return handlers that put every object that is offered into `objects`."""
+
+    def take(session: Session, message: Received) -> None:
+        digest = message.json(str)
+        objects[digest] = codec.unpack(message.data, digest)
+
+    return {
+        Message.OFFER_OBJECTS: lambda session, message: session.tell(Message.WANT, message.json(list[str])),
+        Message.OBJECT: take,
+    }
+
+
+def ignore(session: Session, message: Received) -> None:
+    pass

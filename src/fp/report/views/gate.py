@@ -1,0 +1,74 @@
+"""`fp gate`."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fp.documents.gate import Condition, GateDecision, GateResult, PullRequest
+from fp.report.blocks import Block, Entries, Entry, Headline, Paragraph, Table, Verbatim, local_time
+from fp.report.views.comparison import ending, matrix
+from fp.report.views.findings import entry_for
+
+_CONDITIONS: dict[Condition, str] = {
+    "committed": "The content is committed",
+    "command": "There is a command to ask about",
+    "receipt": "A receipt has this content and this command",
+    "witnessed": "This controller saw it run",
+    "clean": "Its tree was clean",
+    "complete": "It is complete",
+    "green": "It is green",
+    "sound": "Nothing is unknown, and nothing changed what ran",
+    "newest": "No newer run is red, or may be",
+}
+
+
+def view(gate: GateResult) -> Iterator[Block]:
+    at = f" at {gate.commit[:7]}" if gate.commit else ""
+    what = f"`{shlex.join(gate.argv)}`" if gate.argv else "a command"
+    if gate.verdict == "pass":
+        yield Headline("pass", f"A receipt vouches for {what}{at}", "good")
+    else:
+        yield Headline("fail", f"Nothing vouches for {what}{at}", "bad")
+    yield Entries([_entry(decision) for decision in gate.hosts])
+    yield Entries([entry_for(finding, decision.host or "") for decision in gate.hosts for finding in decision.findings])
+    if gate.pull_request:
+        yield _conditions(gate.hosts)
+        if gate.argv:
+            yield from (Paragraph("The command:"), Verbatim(shlex.join(gate.argv)))
+        yield from _for_reviewers(gate.pull_request)
+
+
+def _entry(decision: GateDecision) -> Entry:
+    if decision.failed or not decision.run or not decision.recorded_at:
+        has_findings = any(finding.severity != "info" for finding in decision.findings)
+        lead = "Deal with the findings below, then" if has_findings else "To fix it:"
+        return Entry("FAIL", decision.host or "", decision.reason or "", advice=f"{lead} `{decision.fix}`")
+    summary = f"{decision.receipt}: {ending(decision.run)}, {local_time(decision.recorded_at)}"
+    return Entry("ok", decision.host or "", summary)
+
+
+def _conditions(decisions: Sequence[GateDecision]) -> Table:
+    order = list(_CONDITIONS)
+
+    def cell(decision: GateDecision, condition: Condition) -> str:
+        if condition == decision.failed:
+            return "NO"
+        return "not checked" if decision.failed and order.index(condition) > order.index(decision.failed) else "yes"
+
+    rows = [[text, *(cell(decision, condition) for decision in decisions)] for condition, text in _CONDITIONS.items()]
+    return Table(["Condition", *(decision.host or "any host" for decision in decisions)], rows)
+
+
+def _for_reviewers(context: PullRequest) -> Iterator[Block]:
+    if context.lock_base:
+        yield Paragraph(f"Lockfile changes since {context.lock_base[:7]}:" + ("" if context.lock_changes else " none."))
+        yield Entries([Entry("lock", path, "; ".join(moves)) for path, moves in context.lock_changes.items()])
+    hosts = context.comparison
+    keys = dict.fromkeys(key for machine in context.machines for key in machine)
+    rows = [[key, *(machine.get(key, "") for machine in context.machines)] for key in keys]
+    yield Table(["", *(host.name for host in hosts)], rows)
+    if len(hosts) > 1:
+        yield Paragraph("Other differences from this machine, which do not count against the receipt:")
+        yield matrix(hosts, label=lambda cell: {"stop": "differs", "warn": "differs", "ok": "-"}.get(cell, cell))
+        others = [entry_for(f, host.name) for host in hosts for f in host.findings if f.severity != "info"]
+        yield Entries([replace(entry, label="differs", advice="") for entry in others])

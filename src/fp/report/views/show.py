@@ -1,0 +1,42 @@
+"""`fp show`."""
+
+import shlex
+from collections.abc import Iterator
+
+from fp.documents.receipts import Freeze, ReceiptDetails
+from fp.receipts import codec
+from fp.report.blocks import Block, Paragraph, Table, Verbatim
+from fp.report.views.comparison import ending
+from fp.report.views.findings import findings_of
+from fp.shared.printable import printable
+
+
+def view(details: ReceiptDetails, *, everything: bool) -> Iterator[Block]:
+    yield Table(["", ""], list(_rows(details)))
+    yield from findings_of([(details.host, details.findings)], everything=everything)
+    for title, text in (("Setup output:", details.setup_output), ("Output:", details.output)):
+        if text:
+            yield from (Paragraph(title), Verbatim(text))
+
+
+def freeze_view(freeze: Freeze) -> Iterator[Block]:
+    yield Verbatim("\n".join(map(printable, freeze.lines)))
+
+
+def _rows(details: ReceiptDetails) -> Iterator[tuple[str, str]]:
+    receipt = codec.validate(details.document)
+    yield "receipt", f"{details.id}, a {'' if details.complete else 'partial '}{details.kind}"
+    if not details.witnessed:
+        maker = f", made by {receipt.converted_from}" if receipt.converted_from else ""
+        yield "origin", f"not witnessed by this controller{maker}"
+    yield "time", receipt.recorded_at.astimezone().isoformat(" ", "seconds")
+    yield from details.machine.items()
+    if details.original:
+        yield "original", details.original
+    if receipt.replay and (setup := receipt.replay.setup):
+        yield "setup", f"{setup.code} (exit {setup.exit_code})"
+    if run := details.run:
+        yield "command", shlex.join(run.argv) + (f"  (in {run.cwd})" if run.cwd != "." else "")
+        if receipt.run and receipt.run.program:
+            yield "program", receipt.run.program
+        yield "outcome", ending(run) + (f" after {run.seconds:g} s" if run.seconds is not None else "")

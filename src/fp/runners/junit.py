@@ -1,0 +1,132 @@
+"""Reads JUnit reports as a command writes them, so that a later runner cannot overwrite an earlier one's results."""
+
+import contextlib
+import io
+import os
+import select
+import threading
+from typing import IO, Dict, Iterator, List, Optional, Tuple
+
+from fp.runners.results import JUNIT, Results, flat_id
+from fp.shared.errors import ExpectedError, reason_for
+from fp.shared.files import stamp
+
+Case = Tuple[str, str, str]  # id, outcome, and the reason for a skip
+
+_POLL_SECONDS = 0.05
+_DECLARATION = b"<?xml "
+
+
+def parse(file: IO[bytes]) -> List[Case]:
+    """An id is `[suite/inner suite] classname::name`. One that a suite has several times is numbered."""
+    from xml.etree import ElementTree
+
+    cases: List[Case] = []
+    parents: List[ElementTree.Element] = []
+    repeats: Dict[str, int] = {}
+
+    def add(name: str, outcome: str, reason: str) -> None:
+        suites = "/".join(parent.get("name", "") for parent in parents if parent.tag == "testsuite")
+        test = "[{}] {}".format(suites.replace("] ", "]"), name)
+        repeats[test] = repeats.get(test, 0) + 1
+        cases.append((test if repeats[test] == 1 else f"{test} #{repeats[test]}", outcome, reason))
+
+    try:
+        for event, element in ElementTree.iterparse(file, ("start", "end")):
+            if event == "start":
+                parents.append(element)
+                continue
+            parents.pop()
+            if element.tag == "testcase":
+                name = "::".join(filter(None, [element.get("classname"), element.get("name")]))
+                add(name, *_outcome(element.attrib, {child.tag: child.attrib for child in element}))
+                element.clear()
+            elif element.tag in ("error", "failure") and parents and parents[-1].tag != "testcase":
+                add("(the suite itself)", "failed", "")
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise ExpectedError(f"it is not JUnit XML: {error}") from None
+    return cases
+
+
+def _outcome(attributes: Dict[str, str], children: Dict[str, Dict[str, str]]) -> Tuple[str, str]:
+    if "failure" in children or "error" in children or attributes.get("status") in ("fail", "failed"):
+        return "failed", ""
+    if "skipped" in children:
+        skip = children["skipped"]
+        return "xfailed" if skip.get("type") == "pytest.xfail" else "skipped", skip.get("message", "")[:200]
+    # GoogleTest and CTest have no element for a test that is switched off.
+    return "skipped" if attributes.get("status") in ("notrun", "disabled", "skipped") else "passed", ""
+
+
+class JUnitReports:
+    """The report that the user promised, and a pipe to which any number of processes can write theirs."""
+
+    def __init__(self, promised: Optional[str], pipe: str) -> None:
+        os.mkfifo(pipe)
+        self._promised, self._pipe = promised, pipe
+        self._stamp = _stamp(promised)
+        self._problem: Optional[str] = f"this run did not write {promised}" if promised else None
+        self._reports: List[List[Case]] = []
+        self._piped = bytearray()
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        fd = os.open(self._pipe, os.O_RDWR | os.O_NONBLOCK)  # as a writer too, so that it never ends
+        finished = threading.Event()
+        wake, waker = os.pipe()
+
+        def follow() -> None:
+            while not finished.is_set():
+                select.select([fd, wake], [], [], _POLL_SECONDS)
+                self._look(fd)
+
+        thread = threading.Thread(target=follow, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            os.close(waker)
+            thread.join()
+            self._look(fd)
+            os.unlink(self._pipe)
+            os.close(fd)
+            os.close(wake)
+
+    def _look(self, fd: int) -> None:
+        with contextlib.suppress(BlockingIOError):
+            self._piped += os.read(fd, 1 << 20)
+        stamp = _stamp(self._promised)
+        if self._promised and stamp not in (None, self._stamp):
+            self._stamp = stamp
+            try:
+                with open(self._promised, "rb") as file:
+                    self._reports.append(parse(file))
+                self._problem = None
+            except (ExpectedError, OSError) as error:  # it may be half written, and then changes again
+                self._problem = f"{self._promised} cannot be read: {reason_for(error)}"
+
+    def add_to(self, results: Results) -> None:
+        """A test that `results` has already keeps its id."""
+        problems = [self._problem] if self._problem else []
+        for document in filter(None, bytes(self._piped).split(_DECLARATION)):
+            try:
+                self._reports.append(parse(io.BytesIO(_DECLARATION + document)))
+            except ExpectedError as error:
+                problems.append(f"a report from pytest cannot be read: {error}")
+        known = {flat_id(test): test for test in results.tests}
+        if self._reports and not results.sources:
+            results.sources.add(JUNIT)
+        for test, outcome, reason in (case for report in self._reports for case in report):
+            if flat_id(test) not in known:
+                results.sources.add(JUNIT)
+            results.add(known.get(flat_id(test), test), outcome, reason)
+        results.problems += problems
+
+
+def _stamp(path: Optional[str]) -> Optional[int]:
+    try:
+        status = os.stat(path or "")
+    except OSError:
+        return None
+    return hash((stamp(status), status.st_size)) if os.path.isfile(path or "") else None

@@ -1,0 +1,14 @@
+"""mocha."""
+
+from fp.runners.outer_config import ConfigSearch, with_suffixes
+from fp.runners.runner import SELECTS, Runner, RunOption
+
+RUNNER = Runner(
+    "mocha",
+    "node",
+    command="_?mocha",
+    closing_line=r" +\d+ passing \(",
+    config_files=r"\.mocharc\..*",
+    node_config=ConfigSearch(with_suffixes(".mocharc", "cjs js mjs yaml yml jsonc json")),
+    variables={"MOCHA_OPTIONS": RunOption(SELECTS, "node", r"--(no-)?colou?rs? | (-R|--reporter)[ =]\w+")},
+)

@@ -1,0 +1,60 @@
+"""Settings that a tool takes from above the checkout or from the user's home, when the project has none."""
+
+import os
+import re
+from typing import Iterator, Mapping, NamedTuple, Optional, Tuple
+
+from fp.shared.files import read_text
+
+
+class ConfigSearch(NamedTuple):
+    """How a tool finds its settings: the first file from its folder upward, or else the first of the user's."""
+
+    names: Tuple[str, ...]
+    sections: Mapping[str, str] = {}  # files that it shares with other tools, and a pattern for its part of each
+    user_files: Tuple[str, ...] = ()  # from the home folder
+
+    def find(self, folder: str, home: str) -> Optional[str]:
+        for parent in upward(folder):
+            for name in (*self.names, *self.sections):
+                path = os.path.join(parent, name)
+                if os.path.isfile(path) and re.search("(?m)" + self.sections.get(name, ""), read_text(path)):
+                    return path
+        return next(filter(os.path.isfile, (os.path.join(home, name) for name in self.user_files)), None)
+
+
+def upward(folder: str) -> Iterator[str]:
+    yield folder
+    while folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+        yield folder
+
+
+def with_suffixes(stem: str, suffixes: str) -> Tuple[str, ...]:
+    return tuple(f"{stem}.{suffix}" for suffix in suffixes.split())
+
+
+# By program. These run no tests, so their settings count only in the gate, for a command that starts them.
+OTHER_TOOLS = {
+    "ruff": ConfigSearch(
+        (".ruff.toml", "ruff.toml"),
+        {"pyproject.toml": r"^\[tool\.ruff"},
+        (".config/ruff/.ruff.toml", ".config/ruff/ruff.toml", ".config/ruff/pyproject.toml"),
+    ),
+    "pylint": ConfigSearch(
+        ("pylintrc", ".pylintrc", "pylintrc.toml", ".pylintrc.toml"),
+        {"pyproject.toml": r"^\[tool\.pylint", "setup.cfg": r"^\[pylint", "tox.ini": r"^\[pylint"},
+        (".pylintrc", ".config/pylintrc"),
+    ),
+    "mypy": ConfigSearch(
+        ("mypy.ini", ".mypy.ini"),
+        {"pyproject.toml": r"^\[+tool\.mypy", "setup.cfg": r"^\[mypy"},
+        (".config/mypy/config", ".mypy.ini"),
+    ),
+    "black": ConfigSearch((), {"pyproject.toml": r"^\[tool\.black"}, (".config/black",)),
+    "eslint": ConfigSearch(
+        with_suffixes("eslint.config", "js mjs cjs ts") + with_suffixes(".eslintrc", "js cjs yaml yml json"),
+        {"package.json": '"eslintConfig"'},
+    ),
+    "tox": ConfigSearch((), user_files=(".config/tox/config.ini",)),
+}

@@ -1,0 +1,114 @@
+"""A pytest plugin that notes what happens to each test. Each Python that a command starts imports it.
+
+PYTEST_DONT_REWRITE
+"""
+
+import os
+import sys
+
+from _fp_trace import notebook  # type: ignore[import-not-found]
+
+TYPE_CHECKING = False  # importing `typing` would slow every Python down
+if TYPE_CHECKING:
+    from typing import Any
+
+COLLECTION = "(pytest's collection)"  # stands for the tests of a session that never got to them
+_CACHED_CHOICES = {"lf": ("--last-failed", "cache/lastfailed"), "stepwise": ("--stepwise", "cache/stepwise")}
+note = notebook("pytest")
+_session = ""  # tells the sessions of one command apart
+
+
+class _PytestWatch:
+    """Makes this module one of pytest's own plugins as pytest is imported, so no other process inherits that."""
+
+    is_attached = False
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> None:
+        if not cls.is_attached and hasattr(sys.modules.get("_pytest.config"), "default_plugins"):
+            import re
+
+            cls.is_attached = True
+            _load_with_pytest(True)
+            ours = r" ?('--junitxml=[^']*|--junitxml=\S*)/fp-watch-\w+/junit\.xml'?"
+            _set_or_unset("PYTEST_ADDOPTS", re.sub(ours, "", os.environ.get("PYTEST_ADDOPTS", "")))
+
+
+def _load_with_pytest(is_wanted: bool) -> None:
+    config: "Any" = sys.modules["_pytest.config"]
+    others = tuple(name for name in config.default_plugins if name != __name__)
+    config.default_plugins = (*others, __name__) if is_wanted else others
+
+
+def _set_or_unset(name: str, value: str) -> None:
+    if value:
+        os.environ[name] = value
+    else:
+        os.environ.pop(name, None)
+
+
+def pytest_load_initial_conftests(early_config: "Any") -> None:
+    """Until the session ends, fp is out of sight: of the tests, and of any pytest that they start."""
+    global _session
+    _session = os.urandom(8).hex()
+    path = os.environ.get("PYTHONPATH", "")
+    _set_or_unset("PYTHONPATH", os.pathsep.join(entry for entry in path.split(os.pathsep) if "/fp-watch-" not in entry))
+    _load_with_pytest(False)
+    early_config.add_cleanup(lambda: _set_or_unset("PYTHONPATH", path))
+    early_config.add_cleanup(lambda: _load_with_pytest(True))
+    note("interpreter", sys.executable, sys.prefix)
+    if not any(getattr(early_config.known_args_namespace, name, False) for name in ("help", "version", "markers")):
+        note("planned", _session, [COLLECTION])
+
+
+def pytest_sessionstart(session: "Any") -> None:
+    note("plugins", [dist.project_name for _, dist in session.config.pluginmanager.list_plugin_distinfo()])
+    cache = getattr(session.config, "cache", None)
+    for option, (flag, key) in _CACHED_CHOICES.items():
+        if cache and getattr(session.config.option, option, False) and _names_a_test(cache.get(key, None)):
+            note("narrowed", _session, flag)
+
+
+def _names_a_test(cached: "Any") -> bool:
+    """The stepwise plugin keeps a test's id, or in newer versions a table with that id in it."""
+    return bool(cached.get("last_failed", cached) if isinstance(cached, dict) else cached)
+
+
+def pytest_deselected(items: "Any") -> None:
+    note("deselected", [item.nodeid for item in items])
+
+
+def pytest_runtestloop(session: "Any") -> None:
+    is_dry = any(getattr(session.config.option, name, False) for name in ("collectonly", "setuponly"))
+    note("planned", _session, [] if is_dry else [item.nodeid for item in getattr(session, "items", ())])
+
+
+def pytest_runtest_teardown(item: "Any") -> None:
+    note("finished", _session, item.nodeid)  # a plugin may give its report another name
+
+
+def pytest_sessionfinish(session: "Any", exitstatus: int) -> None:
+    """A plugin, such as xdist, may have run the tests in a loop of its own."""
+    nothing_to_run = 5
+    if exitstatus in (0, nothing_to_run) or session.testsfailed:
+        note("finished", _session, COLLECTION)
+
+
+def pytest_collectreport(report: "Any") -> None:
+    if not report.passed:
+        pytest_runtest_logreport(report)
+
+
+def pytest_runtest_logreport(report: "Any") -> None:
+    if hasattr(report, "wasxfail") and report.skipped:
+        note("test", report.nodeid, "xfailed", "")
+    elif report.skipped:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+        note("test", report.nodeid, "skipped", str(reason).replace("Skipped: ", "", 1)[:200])
+    elif report.failed:
+        note("test", report.nodeid, "failed", "")
+    elif report.passed and report.when == "call":
+        note("test", report.nodeid, "passed", "")
+
+
+sys.meta_path.insert(0, _PytestWatch)

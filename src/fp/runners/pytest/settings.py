@@ -1,0 +1,48 @@
+"""Where pytest finds its settings, its conftest.py files and its tests."""
+
+import os
+import re
+from typing import List, Optional, Tuple
+
+from fp.shared.files import read_text
+
+# In the order that pytest tries them, each with what makes it count.
+_PYTEST_FILES = {
+    "pytest.toml": "",
+    ".pytest.toml": "",
+    "pytest.ini": "",
+    ".pytest.ini": "",
+    "pyproject.toml": r"(?m)^\s*\[tool\.pytest",
+    "tox.ini": r"(?m)^\[pytest\]",
+    "setup.cfg": r"(?m)^\[tool:pytest\]",
+}
+
+
+def find_settings(folder: str) -> Tuple[Optional[str], List[str]]:
+    """pytest looks upward for its settings, and loads each conftest.py on the way down from there."""
+    conftests = []
+    while True:
+        if os.path.isfile(os.path.join(folder, "conftest.py")):
+            conftests.append(os.path.join(folder, "conftest.py"))
+        for name, section in _PYTEST_FILES.items():
+            path = os.path.join(folder, name)
+            if os.path.isfile(path) and re.search(section, read_text(path)):
+                return path, conftests
+        if folder == os.path.dirname(folder):
+            return None, []
+        folder = os.path.dirname(folder)
+
+
+def searched_folders(root: str, settings: Optional[str]) -> List[str]:
+    """Return the folders that pytest searches by default, each with a final slash; [""] for all."""
+    found = re.search(r"(?m)^testpaths *= *(\[[^\]]*|.*(?:\n[ \t]+.*)*)", read_text(settings or os.devnull))
+    names = re.findall(r"""[^\s,"'\[]+""", found.group(1)) if found and settings else []
+    paths = [os.path.relpath(os.path.join(os.path.dirname(settings or ""), name), root) for name in names]
+    is_plain = paths and all(os.path.isdir(os.path.join(root, p)) and not p.startswith(".") for p in paths)
+    return [path + "/" for path in paths] if is_plain else [""]
+
+
+def is_collected(path: str) -> bool:
+    """Whether pytest looks into this file's folder by default."""
+    skipped = ("build", "dist", "venv", "node_modules", "CVS", "_darcs")
+    return not any(f.startswith(".") or f.endswith(".egg") or f in skipped for f in path.split("/")[:-1])

@@ -1,0 +1,60 @@
+"""What fp knows of a test runner."""
+
+import os
+from typing import Any, Callable, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+from fp.runners.outer_config import ConfigSearch
+from fp.runners.results import Results
+from fp.shared.files import read_bytes
+
+NEVER = "(?!)"  # a pattern that matches nothing
+
+SELECTS = "can select or skip tests"
+SILENCES = "can hide a failure"
+REPLACES = "can replace what runs"
+PRELOADS = "can load code ahead of the tests"
+
+
+class RunOption(NamedTuple):
+    """A variable or a setting that can make one command line run something else."""
+
+    effect: str
+    ecosystem: Optional[str]  # whose programs read it; None for any
+    harmless: str = ""  # a verbose pattern for the words that change nothing. Any other word is taken to.
+
+
+class Launch(NamedTuple):
+    """A command that is about to start on a host."""
+
+    argv: Sequence[str]
+    cwd: str
+    environ: Mapping[str, str]  # with what the runners before this one have set
+    folder: str  # a temporary one, with a copy of each runner's `assets/`
+    junit_pipe: str  # any number of processes can write a JUnit report to it
+    has_python: bool
+
+
+class Runner(NamedTuple):
+    """Without `prepare` and `read` a runner is only recognised, and reports say that its tests were not seen."""
+
+    name: str
+    ecosystem: Optional[str]  # None for one that may start anything, such as `make test`
+    command: str  # a pattern for the start of its command line
+    closing_line: str = NEVER  # a pattern for the start of a line that it ends its output with
+    config_files: str = NEVER  # a pattern for their names
+    node_config: Optional[ConfigSearch] = None  # for a runner in node_modules that looks above the checkout
+    variables: Mapping[str, RunOption] = {}  # by a pattern for the name; their values are recorded
+    prepare: Callable[[Launch], Dict[str, str]] = lambda launch: {}  # returns the variables that attach it
+    read: Callable[[Launch, Results], None] = lambda launch, results: None  # adds what it saw, and its name
+
+
+def notes(folder: str, name: str) -> Iterator[Tuple[Any, ...]]:
+    """Yield what a hook in the command's Python wrote under this name."""
+    import ast  # which a snapshot does not need
+
+    path = f"{folder}/{name}.notes"
+    for line in read_bytes(path, 1 << 30).decode().splitlines() if os.path.exists(path) else ():
+        try:
+            yield ast.literal_eval(line)
+        except (ValueError, SyntaxError):
+            continue  # cut short by a kill

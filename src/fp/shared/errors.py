@@ -1,0 +1,38 @@
+"""Failures that fp expects. Each message names the cause and, where there is one, the fix."""
+
+
+class FpError(Exception):
+    """Something outside fp went wrong. The command line prints it without a traceback."""
+
+
+class UsageError(FpError):
+    """The command line or the inventory is wrong."""
+
+
+class ReceiptError(FpError):
+    """A file is not a receipt that this version can read."""
+
+
+class StoreError(FpError):
+    """A store or an archive cannot be read or written."""
+
+
+class HostError(FpError):
+    """A host could not be reached, or the conversation with it broke off."""
+
+    def __init__(self, message: str, step: str = "collector", *, timed_out: bool = False) -> None:
+        super().__init__(message)
+        self.step = step  # one of fp.transport.link.STEPS
+        self.timed_out = timed_out  # the collector was at work when --timeout ran out
+
+
+class ExpectedError(FpError):
+    """A step failed, on a host or in git. The message is a clause that fits into a report."""
+
+
+def reason_for(error: Exception) -> str:
+    if isinstance(error, ExpectedError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}"

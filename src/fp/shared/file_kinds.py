@@ -1,0 +1,124 @@
+"""What a file or folder is, going by its name."""
+
+import os
+import re
+from typing import Optional
+
+STORE = ".receipts"
+INVENTORIES = ("inventory.yaml", "inventory.yml")
+OWN_FILES = (STORE, *INVENTORIES)  # fp's own, if they are at the root or in the workdir
+
+VENV_NAMES = (".venv", "venv")
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+OTHER_MANIFESTS = ("package.json", "Cargo.toml", "go.mod")
+NODE_LOCKS = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+_PROJECT_MARKS = (*PYTHON_MANIFESTS, "Pipfile", "requirements.txt", *OTHER_MANIFESTS, *VENV_NAMES)
+
+_CACHES = frozenset(
+    """
+    __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .import_linter_cache .cache .eggs
+    htmlcov .ipynb_checkpoints .pytype .pyre .benchmarks .nyc_output .turbo .parcel-cache .next .nuxt
+    .svelte-kit .pnpm-store .gradle .pdm-build
+    """.split()
+)
+_ENVIRONMENTS = frozenset(["node_modules", ".tox", ".nox", ".direnv", ".pixi", "__pypackages__"])
+_EDITOR_FOLDERS = frozenset([".idea", ".vscode", ".fleet", ".zed", ".history", ".ropeproject", "__MACOSX"])
+_LITTER = re.compile(
+    r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|.*~|\..*\.sw[a-p]|\.#.*|#.*#|nohup\.out|\.coverage(\..*)?"
+    r"|\.eslintcache|.*\.tsbuildinfo|\.pdm-python|\.dmypy\.json|install-state\.gz"
+)
+_SECRET = re.compile(
+    r"\.env([._-].*)?|.*\.env|\.envrc|\.flaskenv|\.netrc|\.pypirc|\.npmrc|\.git-credentials|\.pgpass"
+    r"|id_(rsa|dsa|ecdsa|ed25519)"
+)
+_SENSITIVE = re.compile(r"(?i)secret|credential|password|\.(pem|key|p12|pfx|jks|tfvars|tfstate)$|local_settings")
+_TEMPLATE = re.compile(r".*[._-](example|sample|template|dist)(\.env)?|(example|sample|template)\.env")
+NATIVE_SUFFIXES = (".so", ".pyd", ".dylib", ".node")
+IMPORTABLE_SUFFIXES = (".py", ".pyc", ".pth", ".cjs", *NATIVE_SUFFIXES)
+_CODE_SUFFIXES = (
+    *IMPORTABLE_SUFFIXES,
+    *".pyx .js .mjs .jsx .ts .tsx .sh .bash .c .cc .cpp .h .hpp .rs .go .java .rb .mk".split(),
+)
+
+# Their text goes to the controller, which parses it.
+PARSED_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "Cargo.lock", "go.sum", *NODE_LOCKS)
+_PYLOCK = re.compile(r"pylock(\.[^.]+)?\.toml")
+_PARSED_MANIFEST = re.compile(
+    r"pyproject\.toml|Pipfile|package\.json|go\.mod|(.*[-_.])?(requirements|constraints)([-_.].*)?\.(txt|in|lock)"
+)
+# These are compared by digest alone.
+_OTHER_MANIFEST = re.compile(
+    r"setup\.(py|cfg)|Cargo\.toml|Gemfile(\.lock)?|composer\.(json|lock)|environment\.ya?ml|conda-lock\.yml"
+    r"|pixi\.(toml|lock)|bun\.lockb?|deno\.lock|flake\.lock|pnpm-workspace\.yaml"
+)
+_DEPENDENCY_SUFFIXES = tuple(
+    """
+    .lock .lockb .toml .json .yaml .yml .sum .mod .txt .in .cfg file setup.py
+    """.split()
+)
+
+
+def is_parsed_lock(name: str) -> bool:
+    return name in PARSED_LOCKS or _PYLOCK.fullmatch(name) is not None
+
+
+def has_project_mark(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in _PROJECT_MARKS)
+
+
+def folder_kind(name: str, path: str) -> Optional[str]:
+    """One of "environment", "cache" and "litter", for a folder that git does not track."""
+    if name in _EDITOR_FOLDERS:
+        return "litter"
+    if name in _ENVIRONMENTS:
+        return "environment"
+    # Whatever the folder looks like, pytest would load a conftest.py in it.
+    if not name.startswith(".") and os.path.exists(path + "/conftest.py"):
+        return None
+    if name in _CACHES or name.endswith(".egg-info"):
+        return "cache"
+    if os.path.exists(path + "/pyvenv.cfg") or os.path.isdir(path + "/conda-meta"):
+        return "environment"
+    return "cache" if os.path.exists(path + "/CACHEDIR.TAG") else None
+
+
+def is_set_aside(path: str) -> bool:
+    """Whether, going by names alone, this file is left out of the tree unless git tracks it."""
+    *folders, name = path.split("/")
+    is_inside = any(f in _CACHES | _EDITOR_FOLDERS | _ENVIRONMENTS or f.endswith(".egg-info") for f in folders)
+    return is_inside or path in INVENTORIES or is_litter(name) or is_secret(name)
+
+
+def is_litter(name: str) -> bool:
+    return _LITTER.fullmatch(name) is not None and not is_secret(name)
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.fullmatch(name)) and not _TEMPLATE.fullmatch(name) and not is_code(name)
+
+
+def is_secret_path(path: str) -> bool:
+    name = path[path.rfind("/") + 1 :]
+    return (name[0] == "." or name[:3] == "id_" or name[-4:] == ".env") and is_secret(name)
+
+
+def is_code(name: str) -> bool:
+    return name.endswith(_CODE_SUFFIXES) or name in ("Makefile", "makefile", "GNUmakefile", "justfile")
+
+
+def dependency_kind(path: str) -> Optional[str]:
+    """One of "lock", "manifest" and "opaque", for a file that declares dependencies."""
+    if not path.endswith(_DEPENDENCY_SUFFIXES):
+        return None
+    folder, _, name = path.rpartition("/")
+    if is_parsed_lock(name):
+        return "lock"
+    in_requirements = folder.rpartition("/")[2] == "requirements" and name.endswith((".txt", ".in"))
+    if in_requirements or _PARSED_MANIFEST.fullmatch(name):
+        return "manifest"
+    return "opaque" if _OTHER_MANIFEST.fullmatch(name) else None
+
+
+def may_hold_secrets(path: str) -> bool:
+    """Wider than `is_secret`: a file that may be hashed, but is never copied to another machine."""
+    return is_secret(path.rpartition("/")[2]) or _SENSITIVE.search(path) is not None

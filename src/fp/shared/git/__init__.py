@@ -1,0 +1,1 @@
+"""Asks git, without writing to a repository or running what it names."""

@@ -1,0 +1,1 @@
+"""What the controller and the collector say to each other. docs/protocol.md describes it."""

@@ -1,0 +1,157 @@
+"""What a collector can be asked to do. Both ends ship together, so none of this is frozen."""
+
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
+
+
+class Settings(NamedTuple):
+    """What comes with every request."""
+
+    python: Optional[str] = None  # the project's interpreter, if the inventory names one
+    watch_env: Sequence[str] = ()
+    own_files: Sequence[str] = ()  # the inventory and the store, which are no part of the tree
+    secrets: Sequence[str] = ()  # values in the argv that only the controller knows to be secret
+
+
+class Command(NamedTuple):
+    argv: Sequence[str]
+    cwd: Optional[str] = None  # from the checkout's root; None for the workdir
+    timeout: Optional[float] = None
+    junit: Optional[str] = None
+
+
+class CommitDescription(NamedTuple):
+    """A commit of the checkout or of a submodule. Only `path` and `commit` are known if the sender lacks it."""
+
+    path: str
+    commit: str
+    tree: Optional[str] = None
+    lineage: Optional[str] = None  # histories with the same first commits can share what was sent before
+    shallow: Sequence[str] = ()
+    tags: Mapping[str, str] = {}
+
+
+class Source(NamedTuple):
+    """What a fresh checkout is made of."""
+
+    commits: Sequence[CommitDescription]  # the checkout's own comes first
+    changes: Mapping[str, Optional[str]] = {}  # files to ask the controller for, by git mode; None removes one
+    from_workdir: Sequence[str] = ()  # paths to copy from the host's own workdir
+    setup: Optional[str] = None
+
+
+class TakeSnapshot(NamedTuple):
+    """Record every fact of the workdir."""
+
+
+class ListChanges(NamedTuple):
+    """Say how the workdir's bytes depart from HEAD."""
+
+
+class Ping(NamedTuple):
+    has_workdir: bool
+
+
+class RunCommand(NamedTuple):
+    command: Command
+
+
+class ReplayCommand(NamedTuple):
+    command: Command
+    source: Source
+    expected: Mapping[str, Optional[str]]  # each changed file's entry in the list of files
+    keep: bool
+    in_place: bool
+
+
+class RunExperiment(NamedTuple):
+    command: Command
+    source: Source
+    variables: Mapping[str, Optional[str]]
+    umask: str
+    limits: Mapping[str, Optional[int]]
+    install: Sequence[str]
+
+
+class ExtractFiles(NamedTuple):
+    source: Source
+    paths: Sequence[str]
+
+
+class DescribeCommit(NamedTuple):
+    revision: str
+
+
+class PackCommit(NamedTuple):
+    description: CommitDescription
+    had: Sequence[str]
+
+
+class PullReceipts(NamedTuple):
+    largest: int
+
+
+class LocateImport(NamedTuple):
+    name: str
+
+
+Request = Union[
+    TakeSnapshot,
+    ListChanges,
+    Ping,
+    RunCommand,
+    ReplayCommand,
+    RunExperiment,
+    ExtractFiles,
+    DescribeCommit,
+    PackCommit,
+    PullReceipts,
+    LocateImport,
+]
+
+
+class Job(NamedTuple):
+    """The function in `fp.collector.jobs` that serves a request. Only its module and what that imports are sent."""
+
+    module: str
+    function: str
+    assets: Sequence[str] = ()  # patterns for the files that go with it, and are not imported
+    builds_checkout: bool = False  # then `init` runs even if the workdir is missing
+
+
+_QUERY = ("fp/collector/probes/python/assets/*",)
+_HOOKS = (*_QUERY, "fp/collector/execution/assets/*", "fp/runners/*/assets/*")
+
+JOBS: Dict[Any, Job] = {
+    TakeSnapshot: Job("snapshot", "snapshot_job", _QUERY),
+    ListChanges: Job("changes", "changes_job"),
+    Ping: Job("ping", "ping_job", _QUERY),
+    RunCommand: Job("run", "run_job", _HOOKS),
+    ReplayCommand: Job("replay", "replay_job", _HOOKS, builds_checkout=True),
+    RunExperiment: Job("experiment", "experiment_job", _QUERY, builds_checkout=True),
+    ExtractFiles: Job("experiment", "extract_job", builds_checkout=True),
+    DescribeCommit: Job("commits", "describe_job"),
+    PackCommit: Job("commits", "pack_job"),
+    PullReceipts: Job("pull", "pull_job"),
+    LocateImport: Job("why", "why_job", _QUERY),
+}
+
+
+def command_of(request: Request) -> Optional[Command]:
+    return request.command if isinstance(request, (RunCommand, ReplayCommand, RunExperiment)) else None
+
+
+def encode(request: Request, settings: Settings) -> List[object]:
+    """Return them in a form for JSON, in which each tuple is a list."""
+    return [type(request).__name__, request, settings]
+
+
+def decode(encoded: List[Any]) -> Tuple[Request, Settings]:
+    name, fields, settings = encoded
+    return _built(next(shape for shape in JOBS if shape.__name__ == name), fields), Settings(*settings)
+
+
+def _built(shape: Any, value: Any) -> Any:
+    if hasattr(shape, "_fields"):
+        return shape(*map(_built, shape.__annotations__.values(), value))
+    item = (getattr(shape, "__args__", None) or [None])[0]
+    return [_built(item, fields) for fields in value] if hasattr(item, "_fields") else value

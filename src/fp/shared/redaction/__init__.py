@@ -1,0 +1,1 @@
+"""Takes secrets out, on the host, before anything is sent or hashed."""

@@ -1,0 +1,83 @@
+"""Finds and runs the helper programs that probes need."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from typing import IO, Mapping, NamedTuple, Optional, Sequence, Union
+
+from fp.shared.errors import ExpectedError
+
+# For `python -c`. Python carries a wheel of pip, even where a venv was made without it.
+BUNDLED_PIP = (
+    "import ensurepip, glob, runpy, sys;"
+    "sys.path += glob.glob(ensurepip.__path__[0] + '/_bundled/pip-*.whl');"
+    "sys.path += glob.glob('/usr/share/python-wheels/pip-*');"
+    "runpy.run_module('pip', run_name='__main__')"
+)
+
+
+class ProcessResult(NamedTuple):
+    code: int
+    out: bytes
+    err: bytes
+
+    @property
+    def complaint(self) -> str:
+        lines = os.fsdecode(self.err).strip().splitlines()
+        fatal = [line for line in lines if line.startswith(("fatal:", "error:"))]
+        return (fatal or lines[-1:] or [f"exit status {self.code}"])[0][:300]
+
+
+def which(name: str, search_path: str, cwd: str) -> Optional[str]:
+    for folder in [""] if "/" in name else search_path.split(os.pathsep):
+        candidate = os.path.normpath(os.path.join(cwd, folder, name))
+        if os.access(candidate, os.X_OK) and os.path.isfile(candidate):
+            return candidate
+    return None
+
+
+def signal_group(leader: int, number: int) -> bool:
+    """Whether the group still had a member."""
+    try:
+        os.killpg(leader, number)
+    except OSError:
+        return False
+    return True
+
+
+def call(
+    argv: Sequence[str],
+    cwd: str,
+    environ: Mapping[str, str],
+    stdin: Union[bytes, IO[bytes]] = b"",
+    seconds: float = 1800,
+    stdout: Optional[IO[bytes]] = None,
+) -> ProcessResult:
+    pipe = subprocess.PIPE
+    source = pipe if isinstance(stdin, bytes) else stdin
+    try:
+        process = subprocess.Popen(
+            argv, cwd=cwd, env=environ, stdin=source, stdout=stdout or pipe, stderr=pipe, start_new_session=True
+        )
+    except OSError as error:
+        raise ExpectedError(f"cannot start {argv[0]}: {error.strerror}") from None
+    try:
+        out, err = process.communicate(stdin if isinstance(stdin, bytes) else None, timeout=seconds)
+    except BaseException as error:
+        signal_group(process.pid, signal.SIGKILL)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+        if isinstance(error, subprocess.TimeoutExpired):
+            raise ExpectedError(f"{argv[0]} gave no answer in {seconds:g} s") from None
+        raise
+    return ProcessResult(process.returncode, out or b"", err)
+
+
+def exit_status(outcome: Optional[str], exit_code: Optional[int], number: Optional[int]) -> int:
+    """Return what a transparent wrapper exits with. `number` is that of the signal, if one ended the command."""
+    if outcome == "signalled":
+        return 128 + (number or 0)
+    if outcome == "timed_out":
+        return 124
+    return 125 if exit_code is None else exit_code

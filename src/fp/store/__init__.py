@@ -1,0 +1,1 @@
+"""Where receipts are kept. docs/formats.md has the layout and its invariants."""

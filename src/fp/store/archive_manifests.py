@@ -1,0 +1,64 @@
+"""An archive's manifests. Each names one batch of receipts, and the manifests that came before it."""
+
+import hashlib
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from fp.receipts import codec
+from fp.receipts.facts.digests import Digest
+from fp.store.backends import Backend
+
+FINISHED, PENDING = "manifests", "pending"
+_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z_m-[0-9a-f]{12}\.json")
+
+
+class ArchiveManifest(Struct, frozen=True):
+    schema: Literal["fp.manifest/1"]
+    created_at: str
+    previous: dict[str, Digest]  # by file name
+    receipts: dict[str, Digest]
+    objects: list[Digest]  # that this batch added
+
+    def encode(self) -> tuple[str, bytes]:
+        """Its file name and bytes."""
+        data = codec.encode(msgspec.to_builtins(self))
+        return f"{re.sub('[-:]', '', self.created_at)}_{_short_id(data)}.json", data
+
+
+@dataclass(frozen=True)
+class ManifestFile:
+    name: str
+    data: bytes
+    manifest: ArchiveManifest | None
+    problem: str | None = None
+
+
+def _short_id(data: bytes) -> str:
+    return "m-" + hashlib.sha256(data).hexdigest()[:12]
+
+
+def read_all(backend: Backend, folder: str = FINISHED) -> list[ManifestFile]:
+    def read(name: str) -> ManifestFile | None:
+        data = backend.read(f"{folder}/{name}")
+        if data is None:
+            return None
+        if not name.endswith(f"_{_short_id(data)}.json"):
+            return ManifestFile(name, data, None, "its bytes do not match its name, so it was edited or cut short")
+        try:
+            return ManifestFile(name, data, msgspec.json.decode(data, type=ArchiveManifest))
+        except (msgspec.DecodeError, RecursionError) as error:
+            return ManifestFile(name, data, None, f"it is not a manifest that this fp reads ({error})")
+
+    with ThreadPoolExecutor(16) as pool:  # in a bucket, each read is a round trip
+        return list(filter(None, pool.map(read, sorted(filter(_NAME.fullmatch, backend.names(folder))))))
+
+
+def heads(filed: list[ManifestFile]) -> list[ManifestFile]:
+    """Those that no other names yet. There are several after archivers ran at the same time."""
+    named = {name for one in filed if one.manifest for name in one.manifest.previous}
+    return [one for one in filed if one.manifest and one.name not in named]

@@ -1,0 +1,30 @@
+"""Where a store keeps its files: a folder, or a bucket. Files are written whole, and never changed."""
+
+import re
+from pathlib import Path
+from typing import Protocol
+
+from fp.shared.errors import UsageError
+from fp.store.backends.local import LocalBackend
+from fp.store.backends.s3 import S3Backend
+
+
+class Backend(Protocol):
+    location: str
+
+    def exists(self, name: str = "") -> bool: ...
+    def names(self, folder: str) -> list[str]: ...
+    def read(self, name: str) -> bytes | None: ...
+    def write(self, name: str, data: bytes) -> None: ...
+    def remove(self, name: str) -> None: ...
+
+
+def open_backend(location: str) -> Backend:
+    if location.startswith("s3://"):
+        return S3Backend(location)
+    if "://" in location:
+        raise UsageError(f"A store is a folder or an s3:// URL; {location.partition('://')[0]}:// is neither.")
+    if re.match(r"[\w.@-]+:", location):
+        fix = f"Mount it, or write ./{location} for a folder of that name"
+        raise UsageError(f"A store is a folder or an s3:// URL, and {location} looks like another machine. {fix}.")
+    return LocalBackend(Path(location).expanduser().absolute())

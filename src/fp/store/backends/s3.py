@@ -1,0 +1,53 @@
+"""A store's files in a bucket."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from fp.shared.errors import StoreError, UsageError
+
+
+class S3Backend:
+    """S3 and compatible servers. Credentials and the endpoint come from the usual AWS variables and files."""
+
+    def __init__(self, url: str) -> None:
+        self.location = url.rstrip("/")
+        try:
+            import fsspec
+
+            patience = {"connect_timeout": 10, "read_timeout": 60, "retries": {"max_attempts": 2}}
+            self._files: Any = fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=patience)
+        except ImportError:
+            raise UsageError("s3:// needs the `s3` extra: install fp again with `[s3]` after its path.") from None
+        self._files.retries = 2
+
+    @contextlib.contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # botocore and aiohttp each have their own family
+            raise StoreError(f"Cannot {action} {self.location}: {error or type(error).__name__}") from None
+
+    def exists(self, name: str = "") -> bool:
+        with self._explained("read"), contextlib.suppress(FileNotFoundError):
+            return bool(self._files.info(f"{self.location}/{name}".rstrip("/")))
+        return False
+
+    def names(self, folder: str) -> list[str]:
+        with self._explained("read"), contextlib.suppress(FileNotFoundError):
+            paths = self._files.ls(f"{self.location}/{folder}", detail=False)
+            return [path.rstrip("/").rpartition("/")[2] for path in paths]
+        return []
+
+    def read(self, name: str) -> bytes | None:
+        with self._explained(f"read {name} in"), contextlib.suppress(FileNotFoundError):
+            return bytes(self._files.cat_file(f"{self.location}/{name}"))
+        return None
+
+    def write(self, name: str, data: bytes) -> None:
+        with self._explained("write to"):
+            self._files.pipe_file(f"{self.location}/{name}", data)
+
+    def remove(self, name: str) -> None:
+        with self._explained(f"remove {name} from"), contextlib.suppress(FileNotFoundError):
+            self._files.rm_file(f"{self.location}/{name}")

@@ -1,0 +1,46 @@
+"""Who this controller is. A file name can say that a receipt was seen; only the receipt says by whom."""
+
+import fcntl
+import os
+import secrets
+from pathlib import Path
+
+from fp.receipts.facts.common import System
+from fp.shared.files import read_text
+from fp.shared.hashing import digest_of
+from fp.shared.machine import machine_digest
+
+
+def _id_file() -> Path:
+    # Not XDG_STATE_HOME, which a shell may set and cron does not.
+    return Path(os.path.expanduser("~/.local/state/fp/controller"))
+
+
+def _account_id() -> str:
+    """Stand in for the stored id where the home cannot be written, as in a sandbox."""
+    return digest_of(os.fsencode(f"{os.uname().nodename} {os.getuid()} {_id_file()}"))[7:39]
+
+
+def controller_id() -> str:
+    """Return the id to put in a new receipt. The first call makes it."""
+    if stored := read_text(str(_id_file())).strip():
+        return stored
+    try:
+        _id_file().parent.mkdir(parents=True, exist_ok=True)
+        with _id_file().open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if not os.fstat(file.fileno()).st_size:
+                file.write(secrets.token_hex(16) + "\n")
+    except OSError:
+        return _account_id()
+    return read_text(str(_id_file())).strip()
+
+
+def is_this_controller(recorded_id: str) -> bool:
+    return recorded_id in (read_text(str(_id_file())).strip(), _account_id())
+
+
+def is_this_account(system: System) -> bool:
+    """Tell whose an older receipt of `local` is. It has no id, but describes the account that made it."""
+    machines = {system.machine, machine_digest()} - {None}
+    return (system.home, system.uid) == (os.path.expanduser("~"), os.getuid()) and len(machines) <= 1

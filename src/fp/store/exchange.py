@@ -1,0 +1,48 @@
+"""Receipts out of a store and in from a path, each with its objects."""
+
+import os
+from pathlib import Path
+
+from fp.receipts import codec
+from fp.receipts.formats import legacy
+from fp.receipts.formats.portable import PortableReceipt, checked, from_bytes
+from fp.receipts.model import StoredReceipt
+from fp.receipts.references import possible_objects
+from fp.shared.errors import ReceiptError
+from fp.shared.file_kinds import dependency_kind
+from fp.shared.files import read_bytes
+from fp.shared.portable import portable, to_text
+from fp.store.store import Store
+
+_CAPTURED = ("host.txt", "python.txt", "pip-freeze.txt", "pip-list.txt", "node.txt")
+
+
+def export(store: Store, stored: StoredReceipt) -> codec.Document:
+    objects = _objects_in(store, store.data(stored))
+    return dict(store.document(stored), objects={digest: to_text(data) for digest, data in objects.items()})
+
+
+def _objects_in(store: Store, receipt: bytes) -> dict[str, bytes]:
+    found = {digest: store.object(digest) for digest in sorted(possible_objects(receipt))}
+    return {digest: data for digest, data in found.items() if data is not None}
+
+
+def read_path(path: Path) -> PortableReceipt:
+    name = portable(path.resolve().stem)
+    try:
+        if path.is_dir():
+            names = [n for n in os.listdir(path) if n in _CAPTURED or dependency_kind(n)]
+            files = {n: read_bytes(str(path / n)) for n in names if not (path / n).is_symlink()}
+            return checked(*legacy.from_capture(files, name, path.stat().st_mtime))
+        with path.open("rb") as file:
+            data = file.read(codec.LARGEST_FILE + 1)
+            portable_receipt = from_bytes(data, name, os.fstat(file.fileno()).st_mtime)
+        if (folder := path.absolute().parent).name == "receipts":  # of a store or an archive
+            return PortableReceipt(
+                portable_receipt.document, _objects_in(Store.at(str(folder.parent)), data) | portable_receipt.objects
+            )
+        return portable_receipt
+    except OSError as error:
+        raise ReceiptError(f"Cannot read {path}: {error.strerror}.") from None
+    except ReceiptError as error:
+        raise ReceiptError(f"Cannot read {path}: {error}.") from None

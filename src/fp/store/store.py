@@ -1,0 +1,169 @@
+"""Receipts and their objects. An object is always written before a receipt that names it."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+from fp.receipts import codec
+from fp.receipts.model import LOCAL, Receipt, StoredReceipt
+from fp.shared.errors import ReceiptError, StoreError, UsageError
+from fp.store.backends import Backend, open_backend
+from fp.store.backends.local import LocalBackend
+from fp.store.controller import is_this_account, is_this_controller
+from fp.store.filter import EVERYTHING, ReceiptFilter
+from fp.store.index import IndexEntry, entry_for, entry_named
+
+ARCHIVE_MARKER = "archive.json"  # tells an archive that lost its manifests from a store that never had any
+ARCHIVE_SCHEMA = "fp.archive/1"
+_SAMPLE = 50
+_STORE_MARKER = "store.json"  # a store of this version has none
+
+
+def object_path(digest: str) -> str:
+    if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
+        raise ReceiptError("an object's name is not a SHA-256 digest")
+    return f"objects/{digest[7:9]}/{digest[7:]}.gz"
+
+
+class Store:
+    def __init__(self, backend: Backend, is_own_host: Callable[[str], bool] = lambda host: False) -> None:
+        """`is_own_host` says whose older receipts are, where nothing in the store does."""
+        self.backend = backend
+        self._is_own_host = is_own_host
+        self.problems: dict[str, str] = {}  # damaged receipts that a search has passed over
+        self._sound_objects: set[str] = set()
+
+    @classmethod
+    def at(cls, location: str) -> "Store":
+        return cls(open_backend(location))
+
+    def refuse_newer_layout(self) -> None:
+        for marker in filter(self.backend.exists, (ARCHIVE_MARKER, _STORE_MARKER)):
+            if newer := re.search(rb'"(fp\.(archive|store)/(?!1")\d{1,9})"', self.backend.read(marker) or b""):
+                raise StoreError(f"{self.backend.location} is {newer[1].decode()}, which is too new; upgrade fp.")
+
+    @property
+    def folder(self) -> LocalBackend:
+        if not isinstance(self.backend, LocalBackend):
+            raise UsageError(f"{self.backend.location} can only be read. Record in a folder, then `fp archive`.")
+        return self.backend
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """While this is held, no object is pruned, so one that is here now can be relied on."""
+        with self.folder.held(alone=False):
+            self.hide_from_git()
+            yield
+
+    def hide_from_git(self) -> None:
+        # A folder that holds other things too must not vanish from git.
+        is_ours = set(self.backend.names("")) <= {"receipts", "objects", "journal"}
+        if (is_ours or self.folder.path.name == ".receipts") and not self.backend.exists(".gitignore"):
+            self.backend.write(".gitignore", b"*\n")
+
+    def has_object(self, digest: str) -> bool:
+        """A damaged one counts as missing, so the next host that has it mends it."""
+        if digest not in self._sound_objects and self.object(digest) is not None:
+            self._sound_objects.add(digest)
+        return digest in self._sound_objects and self.backend.exists(object_path(digest))
+
+    def object_digests(self) -> set[str]:
+        folders = [name for name in self.backend.names("objects") if len(name) == 2]
+        names = (name for folder in folders for name in self.backend.names(f"objects/{folder}"))
+        return {f"sha256:{name[:-3]}" for name in names if re.fullmatch(r"[0-9a-f]{64}\.gz", name)}
+
+    def put_object(self, digest: str, packed: bytes) -> None:
+        codec.unpack(packed, digest)
+        if not self.has_object(digest):
+            self.backend.write(object_path(digest), packed)
+
+    def object(self, digest: str) -> bytes | None:
+        """None if it is missing or damaged; a comparison then names less, and `fp verify` says why."""
+        packed = self.backend.read(object_path(digest))
+        with contextlib.suppress(ReceiptError):
+            return codec.unpack(packed, digest) if packed else None
+        return None
+
+    def put(self, document: codec.Document, *, is_seen: bool, objects: Mapping[str, bytes] = {}) -> StoredReceipt:
+        receipt, data = codec.validate(document), codec.encode(document)
+        for digest, content in objects.items():
+            self.put_object(digest, codec.pack(content))
+        entry = entry_for(receipt, codec.receipt_id(data), is_seen=is_seen)
+        if self.backend.exists((seen := entry._replace(origin="seen")).path):
+            entry = seen  # it was exported from here, and has come back
+        elif self.backend.read(entry.path) != data:
+            self.backend.write(entry.path, data)
+        return self._stored(entry, receipt)
+
+    def _stored(self, entry: IndexEntry, receipt: Receipt) -> StoredReceipt:
+        return StoredReceipt(id=entry.id, receipt=receipt, witnessed=entry.is_seen and self._was_seen_here(receipt))
+
+    def _was_seen_here(self, receipt: Receipt) -> bool:
+        if receipt.controller:
+            return is_this_controller(receipt.controller)
+        if receipt.host == LOCAL and receipt.before.system:
+            return is_this_account(receipt.before.system)
+        return all(self._older_makers) if self._older_makers else self._is_own_host(receipt.host)
+
+    @functools.cached_property
+    def _older_makers(self) -> set[bool]:
+        """For a sample of the older receipts of `local`, whether this account made them."""
+        entries = sorted(self.entries(ReceiptFilter(hosts=[LOCAL], witnessed=True)))
+        makers = set()
+        for entry in entries[:: len(entries) // _SAMPLE + 1]:
+            with contextlib.suppress(ReceiptError, StoreError):
+                receipt = codec.decode(self.read(entry))
+                if not receipt.controller and receipt.before.system:
+                    makers.add(is_this_account(receipt.before.system))
+        return makers
+
+    def entries(self, wanted: ReceiptFilter = EVERYTHING) -> Iterator[IndexEntry]:
+        """Yield the entries that may be wanted, going by their names, newest first."""
+        names = self.backend.names("receipts")
+        for part in wanted.name_parts():
+            names = [name for name in names if part in name]
+        return (entry for entry in map(entry_named, sorted(names, reverse=True)) if entry and wanted.may_admit(entry))
+
+    def read(self, entry: IndexEntry) -> bytes:
+        data = self.backend.read(entry.path)
+        if data is None:
+            raise ReceiptError("it is missing")
+        if codec.receipt_id(data) != entry.id:
+            raise ReceiptError("its bytes do not match its id, so it was edited or cut short")
+        return data
+
+    def load(self, entry: IndexEntry) -> StoredReceipt:
+        try:
+            return self._stored(entry, codec.decode(self.read(entry)))
+        except ReceiptError as error:
+            raise ReceiptError(f"Cannot read {entry.id} in {self.backend.location}: {error}.") from None
+
+    def data(self, stored: StoredReceipt) -> bytes:
+        seen = entry_for(stored.receipt, stored.id, is_seen=True)
+        return self.read(seen if self.backend.exists(seen.path) else seen._replace(origin="told"))
+
+    def document(self, stored: StoredReceipt) -> codec.Document:
+        """The receipt as it was written, with any fields that this version does not know."""
+        document: codec.Document = codec.parse(self.data(stored))
+        return document
+
+    def search(self, wanted: ReceiptFilter = EVERYTHING) -> Iterator[StoredReceipt]:
+        """Yield receipts, newest first. A damaged one is noted in `problems`, and hides no other."""
+        for entry in self.entries(wanted):
+            try:
+                stored = self.load(entry)
+            except (ReceiptError, StoreError) as error:
+                self.problems[entry.id] = str(error)
+                continue
+            if wanted.admits(stored):
+                yield stored
+
+    def entry_of(self, reference: str) -> IndexEntry | None:
+        """The entry that a receipt id, or a unique start of one, names."""
+        if not re.fullmatch(r"r-[0-9a-f]{4,12}", reference):
+            return None
+        matches = {entry.id: entry for entry in reversed(list(self.entries(ReceiptFilter(id=reference))))}
+        if len(matches) > 1:
+            raise UsageError(f"{reference} could be {' or '.join(sorted(matches)[:5])}. Give more of it.")
+        return next(iter(matches.values()), None)

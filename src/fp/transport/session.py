@@ -1,0 +1,174 @@
+"""The controller's end of a session with one collector."""
+
+import contextlib
+import json
+import queue
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+import msgspec
+
+from fp.inventory.model import Host
+from fp.shared.errors import HostError
+from fp.shared.portable import to_text
+from fp.shared.protocol import frames, requests
+from fp.shared.protocol.frames import Frame, FrameError, FrameReader
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.requests import JOBS, Request, Settings
+from fp.shared.redaction.redact import scrub
+from fp.transport import payload
+from fp.transport.link import POLL_SECONDS, Deadline, Link
+
+SILENCE_SECONDS = 30.0  # both ends send a heartbeat every two
+START_SECONDS = 60.0  # startup files and `init` may be slow, and send none
+
+# What went wrong, by the last thing that the host said: when the link ends, and when time runs out.
+_ENDED = {
+    None: ("the connection ended before a shell started", "login"),
+    Message.SHELL: ("Python ended before the collector started", "python"),
+    Message.INIT: ("`init` failed", "python"),
+    Message.HELLO: ("the connection was lost before the collector had finished", "collector"),
+}
+_STALLED = {
+    None: ("no shell started {}; the link may be dead, or a startup file may be waiting for input", "login"),
+    Message.SHELL: ("Python did not start {}", "python"),
+    Message.INIT: ("`init` did not finish {}", "python"),
+    Message.HELLO: ("the collector did not finish {}", "collector"),
+}
+
+
+class Received(NamedTuple):
+    kind: Message
+    payload: bytes
+    data: bytes = b""  # of the DATA frames that came just before it
+
+    def json(self, shape: Any = Any) -> Any:
+        """Decode the payload, which must have this shape."""
+        try:
+            return msgspec.json.decode(self.payload, type=shape)
+        except (ValueError, RecursionError):
+            raise HostError(f"the host sent a `{self.kind.value}` frame that fp cannot read") from None
+
+
+class Session:
+    def __init__(self, link: Link, host: Host, request: Request, settings: Settings, deadline: Deadline) -> None:
+        self.link = link
+        self.clock_skew: float | None = None
+        self._deadline = deadline
+        self._nonce = secrets.token_hex(12)
+        self._reader = FrameReader(self._nonce)
+        self._phase: Message | None = None
+        self._opened_at = time.time()
+        # A pipe's end is certain, and a process on this machine may be suspended without being lost.
+        self._patience = None if link.via == "local" else SILENCE_SECONDS
+        self._outbox: queue.SimpleQueue[bytes | IO[bytes] | None] = queue.SimpleQueue()
+        opening = payload.opening(host, JOBS[type(request)], self._nonce, self._patience)
+        self._outbox.put(opening + self._frame(Message.REQUEST, requests.encode(request, settings)))
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._writer.start()
+
+    @property
+    def has_started(self) -> bool:
+        return self._phase is Message.HELLO
+
+    def tell(self, kind: Message, value: object) -> None:
+        self._outbox.put(self._frame(kind, value))
+
+    def upload(self, file: IO[bytes]) -> None:
+        """Send a file as a stream, and close it."""
+        self._outbox.put(file)
+
+    def close(self) -> None:
+        self._outbox.put(None)
+        self.link.interrupt()
+        self._writer.join(1)
+        self.link.close()
+
+    def __iter__(self) -> Iterator[Received]:
+        """Yield the collector's messages, up to its END. Any other way of ending raises."""
+        while True:
+            for message in map(_received, self._next_frames()):
+                if message.kind is Message.END:
+                    return
+                self._raise_if_failed(message)
+                if message.kind is Message.HELLO:
+                    self._note_time(message.json())
+                if message.kind in _ENDED:
+                    self._phase = message.kind
+                if message.kind not in (Message.SHELL, Message.INIT, Message.BEAT):
+                    yield message
+
+    def _raise_if_failed(self, message: Received) -> None:
+        if message.kind is Message.FAILURE:
+            raise HostError(str(message.json()))
+        if message.kind is Message.NO_PYTHON:
+            fix = "install one, or set `python` or `init` to reach one"
+            raise HostError(f"there is no Python 3.6 or later on PATH; {fix}", "python")
+        if message.kind is Message.KILLED:
+            reason = "a signal ended the collector there, as when memory or CPU time runs out"
+            raise self._error(reason, "collector" if self.has_started else "python")
+
+    def _note_time(self, theirs: object) -> None:
+        """The host read its clock at some point since the opening, so only a time outside that span is skew."""
+        if isinstance(theirs, float | int) and abs(theirs) < 1e12:
+            self.clock_skew = round(theirs - min(max(theirs, self._opened_at), time.time()), 1)
+
+    def _next_frames(self) -> list[Frame]:
+        waiting_since = heard_at = time.monotonic()
+        while True:
+            try:
+                if whole := self._reader.take():
+                    return whole
+            except FrameError as error:
+                raise self._error(f"the host's output is garbled: {error}", _ENDED[self._phase][1]) from None
+            data = None if self._deadline.reason else self.link.receive(POLL_SECONDS)
+            now = time.monotonic()
+            if data:
+                self._reader.feed(data)
+                heard_at = now
+            if self._deadline.reason:
+                message, step = _STALLED[self._phase]
+                raise self._error(message.format(self._deadline.reason), step)
+            if data == b"":
+                raise self._error(*_ENDED[self._phase])
+            if not self.has_started and now - waiting_since > START_SECONDS:
+                self._deadline.expire(f"in {START_SECONDS:g} s")
+            elif self.has_started and self._patience and now - heard_at > self._patience:
+                raise HostError(f"the link went silent for {self._patience:g} s")
+
+    def _error(self, message: str, step: str) -> HostError:
+        said = b"" if self.has_started else self.link.errors().strip() or self._reader.noise.strip()
+        if said:
+            message += f". It said: {scrub(' '.join(to_text(said).splitlines()[-3:]))[-300:]}"
+        return HostError(message, step, timed_out=self.has_started and self._deadline.has_run_out)
+
+    def _frame(self, kind: Message, value: object) -> bytes:
+        payload = json.dumps(value, ensure_ascii=False).encode("utf-8", "surrogateescape")
+        return frames.encode(self._nonce, kind.value, payload)
+
+    def _write(self) -> None:
+        with contextlib.suppress(OSError, ValueError):  # the reader finds out, and says so
+            while (item := self._next_to_send()) is not None:
+                if isinstance(item, bytes):
+                    self.link.send(item)
+                    continue
+                with item:
+                    while block := item.read(frames.CHUNK):
+                        self.link.send(frames.encode(self._nonce, Message.DATA.value, block))
+                self.link.send(frames.encode(self._nonce, Message.DATA.value))
+
+    def _next_to_send(self) -> bytes | IO[bytes] | None:
+        try:
+            return self._outbox.get(timeout=frames.HEARTBEAT_SECONDS)
+        except queue.Empty:
+            return frames.encode(self._nonce, Message.BEAT.value)
+
+
+def _received(frame: Frame) -> Received:
+    try:
+        return Received(Message(frame.kind), frame.payload)
+    except ValueError:
+        raise HostError(f"the host sent a `{frame.kind}` frame, which is not in the protocol") from None

@@ -1,0 +1,66 @@
+"""Which of fp's own files a job needs on a host."""
+
+import ast
+import functools
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from importlib import resources
+from importlib.resources.abc import Traversable
+
+from fp.shared.protocol.requests import Job
+
+SHIPPED_PACKAGES = ("collector", "runners", "shared")
+LOADER = "fp/collector/loader.py"
+
+
+@functools.cache
+def shipped_files() -> dict[str, str]:
+    """Return the text of every file that can go to a host, by its path from `fp/`."""
+    found = {"fp/__init__.py": ""}  # the real one is the controller's API
+    for package in SHIPPED_PACKAGES:
+        found |= _read_folder(resources.files("fp") / package, f"fp/{package}/")
+    return found
+
+
+def _read_folder(folder: Traversable, prefix: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.is_dir() and entry.name != "__pycache__":
+            found |= _read_folder(entry, f"{prefix}{entry.name}/")
+        elif entry.name.endswith(".py") or (entry.is_file() and is_asset(prefix) and not entry.name.startswith(".")):
+            found[prefix + entry.name] = entry.read_text("utf-8")
+    return found
+
+
+def is_asset(path: str) -> bool:
+    return "/assets/" in path
+
+
+def files_for(job: Job) -> list[str]:
+    """Return the paths of the job's module, of all that it imports, and of its assets."""
+    files = shipped_files()
+    needed = [LOADER, *_paths_of("fp.collector.serve"), *_paths_of(f"fp.collector.jobs.{job.module}")]
+    for path in needed:  # grows
+        needed += {found: None for name in _imports(files[path]) for found in _paths_of(name) if found not in needed}
+    assets = (path for path in files if any(fnmatchcase(path, pattern) for pattern in job.assets))
+    return list(dict.fromkeys([*needed, *assets]))
+
+
+def _imports(source: str) -> Iterator[str]:
+    """Yield each name that may be an imported module.
+
+    Shipped code imports fp's modules at its top. Parsing only that far saves a twentieth of a second.
+    """
+    for node in ast.parse(re.split(r"\n\n\n(?=def |class |@)", source, maxsplit=1)[0]).body:
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def _paths_of(name: str) -> Iterator[str]:
+    """Yield the file of each package and module along a dotted name."""
+    parts = name.split(".")
+    for stem in ("/".join(parts[:length]) for length in range(1, len(parts) + 1)):
+        yield from (path for path in (f"{stem}/__init__.py", f"{stem}.py") if path in shipped_files())

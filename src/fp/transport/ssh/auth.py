@@ -1,0 +1,195 @@
+"""Logs in with keys from files and from the agent. A file is read, and its passphrase asked for, only once."""
+
+import base64
+import contextlib
+import io
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import paramiko
+from cryptography.hazmat.primitives import serialization
+from paramiko.agent import AgentSSH
+from paramiko.pkey import PublicBlob
+
+from fp.shared.errors import HostError
+from fp.transport.ssh.config import Endpoint, home
+
+AskPassphrase = Callable[[str], str | None]
+_log = logging.getLogger(__name__)
+_KEY_CLASSES = (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey)
+
+
+class LoginRefused(HostError):
+    def __init__(self, message: str, locked: list[str]) -> None:
+        super().__init__(message, "login")
+        self.locked = locked  # key files that might work, given their passphrase
+
+
+class Unusable(NamedTuple):
+    """Why a key file gives no key. The reason follows the file's name."""
+
+    reason: str
+    is_locked: bool = False
+
+
+_LOCKED = Unusable("needs a passphrase: add it to ssh-agent, or run fp on a terminal", is_locked=True)
+
+
+class Keyring:
+    def __init__(self, ask: AskPassphrase | None) -> None:
+        self._ask = ask
+        self._lock = threading.Lock()
+        self._keys: dict[str, paramiko.PKey | Unusable] = {}
+        self._asked: set[str] = set()
+
+    def key(self, path: str) -> paramiko.PKey | Unusable:
+        with self._lock:
+            if path not in self._keys:
+                self._keys[path] = _load(path, None)
+            return self._keys[path]
+
+    def unlock(self, path: str) -> bool:
+        """Ask for the passphrase, and say whether trying again may help."""
+        with self._lock:
+            if self._ask and path not in self._asked:
+                self._asked.add(path)
+                if passphrase := self._ask(path):
+                    self._keys[path] = _load(path, passphrase)
+                    return True
+            return not isinstance(self._keys[path], Unusable)
+
+
+def _load(path: str, passphrase: str | None) -> paramiko.PKey | Unusable:
+    try:
+        text = Path(path).read_text(errors="replace")
+    except OSError as error:
+        return Unusable(f"cannot be read: {error.strerror}")
+    if "PRIVATE KEY" not in text:
+        return Unusable("is not a private key, and the agent does not hold it")
+    try:
+        if "BEGIN PRIVATE KEY" in text or "BEGIN ENCRYPTED PRIVATE KEY" in text:  # PKCS#8, which paramiko lacks
+            loaded = serialization.load_pem_private_key(text.encode(), passphrase.encode() if passphrase else None)
+            formats = (serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption())
+            text, passphrase = loaded.private_bytes(*formats).decode(), None
+    except TypeError:
+        return _LOCKED
+    except ValueError:
+        text = ""
+    for key_class in _KEY_CLASSES:
+        try:
+            return key_class.from_private_key(io.StringIO(text), passphrase)
+        except paramiko.PasswordRequiredException:
+            return _LOCKED
+        except Exception:  # each class fails in its own way on another class's key
+            continue
+    return Unusable("did not open with that passphrase" if passphrase else "is of a kind that needs `via: ssh`")
+
+
+class _Agent(AgentSSH):
+    """paramiko's own Agent cannot be told which socket to use."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        super().__init__()
+        self._connect(connection)  # type: ignore[attr-defined]
+
+
+@contextlib.contextmanager
+def _agent_keys(path: str | None) -> Iterator[list[paramiko.PKey]]:
+    with socket.socket(socket.AF_UNIX) as connection:
+        keys: list[paramiko.PKey] = []
+        with contextlib.suppress(OSError, paramiko.SSHException):
+            if path:
+                connection.settimeout(3)
+                connection.connect(path)
+                keys = list(_Agent(connection).get_keys())
+                connection.settimeout(20)  # signing may wait for a touch or a click
+        yield keys
+
+
+def _public_blob(path: str) -> PublicBlob | None:
+    try:
+        return PublicBlob.from_file(path)
+    except (OSError, ValueError, IndexError):
+        return None
+
+
+def _public_half(path: str) -> bytes | None:
+    """From the .pub file, else from the private file, whose public half is never encrypted."""
+    if blob := _public_blob(path + ".pub") or _public_blob(path):
+        return bytes(blob.key_blob)
+    with contextlib.suppress(OSError, ValueError):
+        message = paramiko.Message(base64.b64decode("".join(Path(path).read_text().splitlines()[1:-1])))
+        if message.get_bytes(15) == b"openssh-key-v1\0":
+            _cipher, _kdf, _options = (message.get_binary() for _ in range(3))
+            return message.get_binary() if message.get_int() == 1 else None
+    return None
+
+
+class Login:
+    """An authentication strategy, in paramiko's terms. Configured keys go first, since a server counts tries."""
+
+    def __init__(self, endpoint: Endpoint, keyring: Keyring) -> None:
+        self._endpoint, self._keyring = endpoint, keyring
+        self._notes: list[str] = []
+        self._locked: list[str] = []
+
+    def authenticate(self, transport: paramiko.Transport) -> None:
+        endpoint = self._endpoint
+        refused: list[str] = []
+        with _agent_keys(endpoint.agent) as agent_keys:
+            for label, key in self._candidates(agent_keys):
+                _log.debug("%s@%s: offering %s", endpoint.user, endpoint.place, label)
+                try:
+                    further = transport.auth_publickey(endpoint.user, key)
+                except paramiko.BadAuthenticationType as error:
+                    further = error.allowed_types
+                except (paramiko.SSHException, OSError, EOFError):
+                    if not transport.is_active() and not refused:
+                        raise
+                    refused.append(label)
+                    if transport.is_active():
+                        continue
+                    self._notes.append("the server then hung up; name the right key with `identity_file`")
+                    break
+                if not further:
+                    return
+                self._notes.append(f"the server wants {' or '.join(further)}; set up a key, or use `via: ssh`")
+                break
+        tried = f"it refused {', '.join(dict.fromkeys(refused))}" if refused else "no key was offered"
+        notes = self._notes or ([] if refused else ["set `identity_file`, or add a key to ssh-agent"])
+        message = f"cannot log in as {endpoint.user}@{endpoint.place}: {'; '.join([tried, *notes])}"
+        raise LoginRefused(message, self._locked)
+
+    def _candidates(self, agent_keys: list[paramiko.PKey]) -> Iterator[tuple[str, paramiko.PKey]]:
+        endpoint, spare = self._endpoint, {key.asbytes(): key for key in agent_keys}
+        for position, path in enumerate(endpoint.identity_files):
+            if not os.path.exists(path) and not os.path.exists(path + ".pub"):
+                if position == 0 and not path.startswith(f"{home()}/.ssh/id_"):
+                    self._notes.append(f"the key file {path} does not exist")
+                continue
+            public = _public_half(path) if spare else None
+            key = spare.pop(public) if public and public in spare else self._keyring.key(path)
+            if isinstance(key, Unusable):
+                self._notes.append(f"{path} {key.reason}")
+                self._locked += [path] if key.is_locked else []
+                continue
+            for name in (*endpoint.certificate_files, path + "-cert.pub"):
+                certificate = _public_blob(name)
+                # After its type, a certificate repeats the fields of the key that it is for.
+                if certificate and key.asbytes()[4 + len(key.get_name()) :] in bytes(certificate.key_blob):
+                    yield name, _certified(key, certificate)
+            yield path, key
+        if not endpoint.identities_only:
+            yield from ((f"the agent's {len(agent_keys)} keys", key) for key in spare.values())
+
+
+def _certified(key: paramiko.PKey, certificate: PublicBlob) -> paramiko.PKey:
+    """A copy, since the plain key is shared between threads."""
+    twin = object.__new__(type(key))
+    twin.__dict__.update(key.__dict__, public_blob=certificate)
+    return twin

@@ -1,0 +1,196 @@
+"""What `ssh HOST` would do. OpenSSH itself is asked, because nothing else reads its files the same way."""
+
+import functools
+import glob
+import os
+import pwd
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fp.inventory.model import Host
+from fp.shared.errors import HostError
+
+Options = dict[str, list[str]]
+
+MOST_JUMPS = 8
+_DEFAULT_KEYS = [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")]
+_asking = [threading.Lock() for _ in range(16)]  # hosts at one address share one answer
+_JUMP = re.compile(r"(?:ssh://)?(?:(.+)@)?(?:\[(.+)\]|([^:]+))(?::(\d+))?")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    alias: str
+    hostname: str
+    port: int
+    user: str
+    identity_files: tuple[str, ...]
+    certificate_files: tuple[str, ...]
+    identities_only: bool
+    agent: str | None
+    known_hosts: tuple[str, ...]  # a new key goes into the first
+    key_alias: str | None
+    accept_new: bool
+    hash_new: bool
+    connect_seconds: float
+    proxy_command: str | None
+    jumps: str | None
+    unsupported: str | None  # a setting that only the system's client can honour
+
+    @property
+    def place(self) -> str:
+        return f"[{self.hostname}]:{self.port}" if ":" in self.hostname else f"{self.hostname}:{self.port}"
+
+
+def route_to(host: Host) -> list[Endpoint]:
+    """Each hop in order, and the host last."""
+    route = [_endpoint(host, host.address, host.user, host.port, is_target=True)]
+    while route[0].jumps:
+        hops = []
+        for spec in route[0].jumps.split(","):
+            match = _JUMP.fullmatch(spec.strip())
+            if not match:
+                raise HostError(f"`{spec}` in ProxyJump is not a host", "reached")
+            hops.append(_endpoint(host, match[2] or match[3], match[1], int(match[4] or 0) or None, is_target=False))
+        if len(route) + len(hops) > MOST_JUMPS:
+            names = " -> ".join(hop.alias for hop in reversed([*hops, *route][-4:]))
+            raise HostError(
+                f"ProxyJump goes round in a loop ({names} ...); give the jump host `ProxyJump none`", "reached"
+            )
+        route = [hops[0], *(replace(hop, jumps=None) for hop in hops[1:] + route)]
+    return route
+
+
+@functools.cache
+def home() -> str:
+    """OpenSSH goes by the password file. A HOME with its own .ssh is meant to be used, though."""
+    chosen = os.path.expanduser("~")
+    return chosen if os.path.isdir(chosen + "/.ssh") else _account().pw_dir
+
+
+@functools.cache
+def _account() -> pwd.struct_passwd:
+    try:
+        return pwd.getpwuid(os.getuid())
+    except KeyError:
+        return pwd.struct_passwd((os.environ.get("USER", "root"), "", 0, 0, "", os.path.expanduser("~"), ""))
+
+
+def config_file(host: Host) -> str | None:
+    own = f"{home()}/.ssh/config"
+    return host.ssh_config or (own if home() != _account().pw_dir and os.path.exists(own) else None)
+
+
+def _endpoint(host: Host, alias: str, user: str | None, port: int | None, *, is_target: bool) -> Endpoint:
+    with _asking[hash((alias, user, port)) % len(_asking)]:
+        options = _options(config_file(host), alias, user, port)
+
+    def one(name: str, default: str = "") -> str:
+        value = options.get(name, [default])[0]
+        return default if value == "none" else value
+
+    hostname, user = one("hostname", alias), one("user", _account().pw_name)
+    port = int(one("port", "22"))
+    tokens = {"%": "%", "d": home(), "h": hostname, "n": alias, "p": str(port), "r": user, "u": _account().pw_name}
+    tokens |= {"i": str(os.getuid()), "k": one("hostkeyalias", alias), "l": socket.gethostname()}
+
+    def expand(text: str) -> str:
+        return re.sub(r"%(.)", lambda match: tokens.get(match[1], match[0]), text)
+
+    def path(text: str) -> str:
+        text = re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], ""), expand(text))
+        return re.sub(rf"^(~|{re.escape(_account().pw_dir)}(?=/\.ssh/))(?=/)", lambda _: home(), text)
+
+    identity_files = [path(name) for name in options.get("identityfile", _DEFAULT_KEYS)]
+    if host.identity_file:  # a jump host may take it too, after its own
+        identity_files.insert(0 if is_target else len(identity_files), host.identity_file)
+    user_files = _file_list(one("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2"))
+    known_hosts = [
+        path(name) for name in user_files + _file_list(one("globalknownhostsfile", "/etc/ssh/ssh_known_hosts"))
+    ]
+    if host.known_hosts:
+        known_hosts = [host.known_hosts, *([] if is_target else known_hosts)]
+    agent = options.get("identityagent", ["SSH_AUTH_SOCK"])[0]
+    agent = os.environ.get(agent.lstrip("$"), "") if re.fullmatch(r"SSH_AUTH_SOCK|\$\w+", agent) else path(agent)
+    lenient = one("stricthostkeychecking").lower() in ("accept-new", "no", "false", "off")
+    return Endpoint(
+        alias=alias,
+        hostname=hostname,
+        port=port,
+        user=user,
+        identity_files=tuple(dict.fromkeys(identity_files)),
+        certificate_files=tuple(map(path, options.get("certificatefile", []))),
+        identities_only=one("identitiesonly") == "yes",
+        agent=None if agent in ("", "none") else agent,
+        known_hosts=tuple(known_hosts),
+        key_alias=one("hostkeyalias") or None,
+        accept_new=host.host_key_checking == "accept-new" if host.host_key_checking else lenient,
+        hash_new=one("hashknownhosts") == "yes",
+        connect_seconds=float(one("connecttimeout", "10")) or 10,
+        proxy_command=expand(one("proxycommand")) or None,
+        jumps=one("proxyjump") or None,
+        unsupported=next((name for name in ("RevokedHostKeys", "KnownHostsCommand") if one(name.lower())), None)
+        or ("ProxyUseFdpass" if one("proxyusefdpass") == "yes" else None),
+    )
+
+
+def _file_list(text: str) -> list[str]:
+    """`ssh -G` joins paths with spaces, even paths that have spaces in them."""
+    return [name for name in re.split(r" +(?=[/~%$])", text) if name]
+
+
+@functools.cache
+def _ssh_program() -> str | None:
+    return shutil.which("ssh")
+
+
+@functools.lru_cache(maxsize=64)
+def _options(config: str | None, alias: str, user: str | None, port: int | None) -> Options:
+    if config not in (None, "none") and not os.path.exists(str(config)):
+        raise HostError(f"the ssh_config file {config} does not exist", "reached")
+    if not (ssh := _ssh_program()):
+        given = {name: [str(value)] for name, value in (("user", user), ("port", port)) if value}
+        return _options_without_ssh(config or f"{home()}/.ssh/config", alias) | given
+    flags = [
+        word for flag, value in (("-F", config), ("-l", user), ("-p", port)) if value for word in (flag, str(value))
+    ]
+    try:
+        argv = [ssh, "-G", *flags, "--", alias]
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False)
+    except subprocess.TimeoutExpired:
+        raise HostError(f"`ssh -G {alias}` gave no answer in 10 s; a `Match exec` may be hanging", "reached") from None
+    if done.returncode:
+        complaint = [line for line in os.fsdecode(done.stderr).splitlines() if "Pseudo-terminal" not in line]
+        raise HostError(f"ssh cannot read its configuration: {' '.join(complaint[:2])}", "reached")
+    options: Options = {}
+    for line in os.fsdecode(done.stdout).splitlines():
+        name, _, value = line.partition(" ")
+        options.setdefault(name, []).append(value)
+    return options
+
+
+def _options_without_ssh(config: str, alias: str) -> Options:
+    import paramiko
+
+    try:
+        found = paramiko.SSHConfig.from_text(_with_includes(config)).lookup(alias)
+    except (paramiko.SSHException, OSError, ValueError) as error:
+        raise HostError(f"cannot read {config} without OpenSSH's client installed: {error}", "reached") from None
+    return {name: value if isinstance(value, list) else [value] for name, value in found.items() if value}
+
+
+def _with_includes(config: str, depth: int = 0) -> str:
+    def included(match: re.Match[str]) -> str:
+        patterns = [os.path.join(home(), ".ssh", os.path.expanduser(word)) for word in shlex.split(match[1])]
+        return "\n".join(_with_includes(name, depth + 1) for pattern in patterns for name in sorted(glob.glob(pattern)))
+
+    if depth > 8 or not os.path.isfile(config):
+        return ""
+    text = re.sub(r"(?m)[ \t]+#.*", "", Path(config).read_text(errors="replace"))
+    return re.sub(r"(?mi)^\s*include[\s=]+(.*)", included, re.sub(r"(?mi)^\s*match final all\b", "Host *", text))

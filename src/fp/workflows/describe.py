@@ -1,0 +1,156 @@
+"""Turns assessments and receipts into the parts of documents."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from msgspec import convert, structs
+
+from fp.checks.clock import zone_name
+from fp.checks.model import Finding
+from fp.documents.receipts import ReceiptSummary
+from fp.documents.report import COLUMNS, FindingPart, HostReport, Report, ReportedFinding, RunSummary
+from fp.ecosystems.unchecked import UNCHECKED
+from fp.judge.assessment import Assessment
+from fp.judge.topics import ON_UNKNOWN
+from fp.judge.verdicts import worst_of
+from fp.receipts.model import Run, StoredReceipt
+from fp.shared.words import abbreviate, count
+
+
+def report(
+    command: Literal["sweep", "diff", "run", "replay"], hosts: list[HostReport], hints: Sequence[str] = ()
+) -> Report:
+    unjudged = Report(verdict="inconclusive", hosts=hosts, command=command, hints=list(hints))
+    return structs.replace(unjudged, verdict=worst_of(host.verdict for host in unjudged.judged))
+
+
+def unreachable(host: str, error: str | None) -> HostReport:
+    return HostReport(host=host, name=host, verdict="unreachable", error=error)
+
+
+def host_report(assessment: Assessment) -> HostReport:
+    stored = assessment.side.stored
+    receipt = stored.receipt
+    return HostReport(
+        host=receipt.host,
+        name=assessment.side.name,
+        verdict=assessment.verdict,
+        receipt=stored.id,
+        error=receipt.error,
+        is_baseline=assessment.is_baseline,
+        compared_with=assessment.compared_with.stored.id if assessment.compared_with else None,
+        witnessed=stored.witnessed,
+        commit=receipt.commit,
+        clean=receipt.before.git.is_clean if receipt.before.git else None,
+        run=run_summary(receipt.run),
+        findings=[reported(finding) for finding in assessment.findings],
+        columns={column: _cell(assessment, column) for column in COLUMNS},
+    )
+
+
+def _cell(assessment: Assessment, column: str) -> str:
+    """Return the worst severity in this column; or, if all is well, what there is to say."""
+    facts, run = assessment.side.facts, assessment.side.receipt.run
+    areas = ("run", "replay") if column == "run" else (column,)
+    own = [finding for finding in assessment.findings if finding.check.area in areas and not finding.accepted]
+    severities = {finding.severity for finding in own}
+    severities |= {
+        ON_UNKNOWN[fact].severity for fact in facts.gaps("") if fact in ON_UNKNOWN and ON_UNKNOWN[fact].area == column
+    }
+    if worst := next((severity for severity in ("stop", "unknown", "warn") if severity in severities), None):
+        return worst
+    if any(finding.check is UNCHECKED for finding in own):
+        return "in part" if facts.packages or (facts.node and facts.node.packages) else "not looked at"
+    if column == "python":
+        return facts.python.version if facts.python else "none"
+    if column == "run":
+        return run.ending if run else "none"
+    return "ok"
+
+
+def reported(finding: Finding) -> ReportedFinding:
+    return ReportedFinding(
+        check=finding.check.name,
+        severity=finding.severity,
+        subject=finding.subject,
+        baseline=finding.baseline,
+        observed=finding.observed,
+        summary=finding.summary,
+        advice=finding.advice,
+        accepted=finding.accepted,
+        count=finding.count,
+        parts=[convert(part, FindingPart, from_attributes=True) for part in finding.parts],
+        heading=finding.check.many.format(f"{finding.count:,}") if finding.parts else None,
+        is_note=finding.check.is_note and finding.severity == "info",
+    )
+
+
+def run_summary(run: Run | None) -> RunSummary | None:
+    if not run:
+        return None
+    return RunSummary(
+        argv=run.argv,
+        cwd=run.cwd,
+        outcome=run.outcome,
+        exit_code=run.exit_code,
+        signal=run.signal,
+        reason=run.reason,
+        seconds=run.seconds,
+        tests=run.tests.counts if run.tests else None,
+    )
+
+
+def receipt_summary(stored: StoredReceipt) -> ReceiptSummary:
+    receipt = stored.receipt
+    return ReceiptSummary(
+        id=stored.id,
+        host=receipt.host,
+        kind=receipt.kind,
+        recorded_at=iso_time(receipt.recorded_at),
+        commit=receipt.commit,
+        clean=receipt.before.git.is_clean if receipt.before.git else None,
+        complete=receipt.complete,
+        witnessed=stored.witnessed,
+        original=receipt.replay.original if receipt.replay else None,
+        run=run_summary(receipt.run),
+    )
+
+
+def iso_time(moment: datetime) -> str:
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def machine(stored: StoredReceipt) -> dict[str, str]:
+    """Say which machine, source and interpreter, in a line each."""
+    receipt, facts = stored.receipt, stored.receipt.subject
+    lines = {"host": receipt.host + (f" ({receipt.connection.address})" if receipt.connection.address else "")}
+    if receipt.connection.host_key:
+        lines["host key"] = receipt.connection.host_key
+    if system := facts.system:
+        lines["system"] = ", ".join(filter(None, [system.distribution or system.os, system.architecture, system.libc]))
+        lines["workdir"] = f"{system.user or '?'}@{system.hostname or '?'}:{system.workdir or '?'}"
+    if facts.clock:
+        lines["zone"] = f"{zone_name(facts.clock)}, locale {facts.clock.locale.get('ctype')}"
+    if git := facts.git:
+        state = "clean" if git.is_clean else f"{count(git.dirty_count, 'uncommitted change')}: {abbreviate(git.dirty)}"
+        lines["commit"] = f"{git.commit or 'none yet'}, {state}"
+    if facts.tree:
+        lines["files"] = f"{facts.tree.file_count:,}, {facts.tree.files[:19]}"
+    if facts.locks and facts.locks.files:
+        lines["locks"] = (
+            abbreviate(
+                f"{path} {digest[7:15]}"
+                for path, digest in facts.locks.files.items()
+                if "lock" in path or path.endswith(".txt")
+            )
+            or "none"
+        )
+    if facts.python:
+        lines["python"] = f"{facts.python.version}, {facts.python.path or 'path unknown'}"
+    if facts.packages:
+        lines["packages"] = f"{len(facts.packages.distributions):,}"
+    if facts.node and facts.node.folders:
+        runtime = facts.node.runtime
+        lines["node"] = f"{runtime.version if runtime else 'not on PATH'}, {count(len(facts.node.packages), 'package')}"
+    return lines

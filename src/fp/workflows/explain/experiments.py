@@ -1,0 +1,101 @@
+"""For `fp explain`: runs one side's command in a throwaway checkout on its own host."""
+
+import functools
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from fp.checks import tree
+from fp.checks.model import Side
+from fp.inventory.model import LOCAL, Host
+from fp.receipts.model import Outcome, describe_ending
+from fp.remote import commits
+from fp.remote.client import converse, ignore, query
+from fp.remote.commits import Commit
+from fp.shared.errors import HostError, UsageError
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.requests import Command, ExtractFiles, RunExperiment, Source
+from fp.transport.session import Received, Session
+from fp.workflows.explain.suspects import File, Overrides, recorded_state
+from fp.workflows.replay.planning import commit_of
+from fp.workspace.model import Workspace
+
+MOST_FILE_BYTES = 256 << 20
+
+
+class _Ending(Struct, frozen=True):
+    outcome: Outcome
+    exit_code: int | None
+    signal: int | None
+
+
+@dataclass(frozen=True)
+class ExperimentRunner:
+    workspace: Workspace
+    side: Side
+    host: Host
+    commit: Commit
+    argv: list[str]
+    timeout: float | None
+
+    @classmethod
+    def of(cls, workspace: Workspace, side: Side, argv: list[str], timeout: float | None) -> "ExperimentRunner":
+        receipt, git, title = side.receipt, side.facts.git, side.stored.id
+        if receipt.host != LOCAL and receipt.host not in workspace.inventory.hosts:
+            raise UsageError(f"{title} is of {receipt.host}, which is not in the inventory, so it cannot be run again.")
+        if not git or not side.facts.tree or git.dirty_count > len(git.dirty):
+            raise UsageError(f"{title} does not list its uncommitted changes in full, so its files cannot be rebuilt.")
+        return cls(workspace, side, workspace.host(receipt.host), commit_of(workspace, side.stored), argv, timeout)
+
+    def _source(self, changes: Mapping[str, str | None]) -> Source:
+        facts, replay = self.side.facts, self.side.receipt.replay
+        assert facts.git and facts.tree
+        if replay and not replay.in_place:
+            if replay.with_changes:
+                raise UsageError(
+                    f"{self.side.stored.id} was a replay with changes, which are not on its host any more."
+                )
+            return Source(self.commit.descriptions, changes, setup=self.host.setup)
+        uncommitted = [path for path, state in facts.git.dirty.items() if state not in ("moved", "empty")]
+        own = [*uncommitted, *(tree.ignored_paths(self.side) or ()), *facts.tree.test_config]
+        return Source(self.commit.descriptions, changes, [path for path in own if not path.startswith("../")])
+
+    def files(self, paths: list[str]) -> dict[str, File]:
+        """Fetch this side's versions of those paths that may leave their host."""
+        found: dict[str, File] = {}
+
+        def take(session: Session, message: Received) -> None:
+            if len(message.data) + sum(len(file.content) for file in found.values()) <= MOST_FILE_BYTES:
+                path, mode = message.json(tuple[str, str])
+                found[path] = File(mode, message.data)
+
+        if paths:
+            handlers = {**commits.supplying(self.workspace, self.commit, {}), Message.FILE: take}
+            converse(self.workspace, self.host, ExtractFiles(self._source({}), paths), None, handlers)
+        return found
+
+    def run(self, change: Overrides) -> str:
+        """Return how the command ends. Raise HostError if the experiment itself fails."""
+        state = recorded_state(self.side) | change
+        assert self.side.receipt.run
+        request = RunExperiment(
+            Command(self.argv, self.side.receipt.run.cwd, self.timeout),
+            self._source({path: file.mode if file else None for path, file in state.files.items()}),
+            state.variables,
+            state.umask or "022",
+            state.limits,
+            state.install,
+        )
+        files = {path: functools.partial(io.BytesIO, file.content) for path, file in state.files.items() if file}
+        handlers = {
+            **commits.supplying(self.workspace, self.commit, files),
+            **dict.fromkeys((Message.STDOUT, Message.STDERR, Message.SETUP_OUTPUT), ignore),
+        }
+        (ending,) = self.workspace.connector.each(
+            [self.host], lambda host: query(self.workspace, host, request, _Ending, None, handlers)
+        )
+        if not ending or self.workspace.connector.interrupted:
+            raise HostError("interrupted")
+        return describe_ending(ending.outcome, ending.exit_code, ending.signal, None)

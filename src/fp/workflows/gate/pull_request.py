@@ -1,0 +1,76 @@
+"""What a reviewer wants beside a gate's decision: this machine's identity, and what the locks gained."""
+
+import os
+from collections.abc import Iterator
+
+from fp.checks.model import Side, differing
+from fp.documents.gate import PullRequest
+from fp.ecosystems import lock_changes, parsers
+from fp.ecosystems.locks import LockError
+from fp.judge import engine
+from fp.judge.assessment import Assessment
+from fp.judge.verdicts import Policy, verdict_of
+from fp.shared.errors import HostError
+from fp.shared.file_kinds import dependency_kind
+from fp.shared.git.repository import Repository
+from fp.workflows import describe
+from fp.workflows.gate.conditions import Decision, ThisMachine
+from fp.workspace.model import Workspace
+
+
+def for_pull_request(
+    workspace: Workspace, commit: str | None, decisions: list[Decision], this_machine: ThisMachine
+) -> PullRequest:
+    base, changes = None, {}
+    if workspace.repository and commit and (base := _branch_point(workspace.repository, commit)):
+        changes = _lock_changes(workspace.repository, base, commit)
+    try:
+        compared = list(_comparison(workspace, decisions, this_machine.side))
+    except HostError:
+        compared = []
+    return PullRequest(
+        lock_base=base,
+        lock_changes=changes,
+        comparison=[describe.host_report(assessment) for assessment in compared],
+        machines=[describe.machine(assessment.side.stored) for assessment in compared],
+    )
+
+
+def _comparison(workspace: Workspace, decisions: list[Decision], here: Side) -> Iterator[Assessment]:
+    policy = Policy(workspace.inventory)
+    yield Assessment(here, "match", [], is_baseline=True)
+    for stored, decision in {d.stored.id: (d.stored, d) for d in decisions if d.stored}.values():
+        side = Side(stored.receipt.host, stored, here.objects, place="in that run")
+        counted = {(part.check, part.subject) for finding in decision.findings for part in finding.parts or [finding]}
+        others = (f for f in engine.differences(side, here, policy) if (f.check, f.subject) not in counted)
+        findings = engine.boiled_down(others, side, policy)
+        yield Assessment(side, verdict_of(findings, policy), findings, here)
+
+
+def _branch_point(repository: Repository, commit: str) -> str | None:
+    for trunk in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
+        found = repository.attempt("merge-base", trunk, commit).out.decode().strip()
+        if found and found != commit:
+            return found
+    return repository.resolve(commit + "^")
+
+
+def _lock_changes(repository: Repository, base: str, commit: str) -> dict[str, list[str]]:
+    before, after = repository.entries(base), repository.entries(commit)
+
+    def entries(files: dict[str, tuple[str, str]], path: str) -> lock_changes.LockEntries:
+        if path not in files:
+            return {}
+        text = repository.attempt("cat-file", "blob", files[path][1]).out
+        return lock_changes.lock_entries(parsers.read_lock(os.path.basename(path), text))
+
+    changes = {}
+    for path in differing(before, after):
+        if dependency_kind(path) in ("lock", "manifest") and os.path.basename(path) not in parsers.MANIFESTS:
+            try:
+                changes[path] = lock_changes.describe_moves(entries(before, path), entries(after, path)) or [
+                    "no package moved"
+                ]
+            except LockError:
+                changes[path] = ["changed, and cannot be read"]
+    return changes

@@ -1,0 +1,107 @@
+"""`fp import` and `fp pull`: receipts that this controller did not witness."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fp.documents.storage import IntakeResult
+from fp.inventory.model import Host
+from fp.receipts import codec
+from fp.receipts.formats.portable import PortableReceipt, from_bytes
+from fp.remote.client import Handlers, converse
+from fp.shared.errors import HostError, ReceiptError, UsageError
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.requests import PullReceipts
+from fp.store.exchange import read_path
+from fp.store.index import host_key
+from fp.store.store import ARCHIVE_MARKER
+from fp.transport.connector import INTERRUPTED
+from fp.transport.session import Received, Session
+from fp.workflows import HOST_SECONDS, describe
+from fp.workspace.model import Workspace
+
+
+def import_receipts(workspace: Workspace, paths: Sequence[str | Path], *, host: str | None = None) -> IntakeResult:
+    """Take receipts in from files, folders of them, stores or archives. `host` renames their host."""
+    intake = _Intake(workspace)
+    with workspace.store.writing():
+        for path in [Path(paths)] if isinstance(paths, str) else map(Path, paths):
+            for file in _files_in(path) or [path]:
+                try:
+                    intake.take(read_path(file).renamed(host))
+                except ReceiptError as error:
+                    intake.result.refused.append(str(error))
+    return intake.result
+
+
+def pull(workspace: Workspace, patterns: Sequence[str] = (), *, timeout: float = HOST_SECONDS) -> IntakeResult:
+    """Fetch the receipts that the one-file collector left on hosts."""
+    hosts = workspace.hosts(patterns)
+    if not hosts:
+        raise UsageError(
+            "There are no hosts to pull from. `fp init HOST` writes an inventory; `fp import` takes files."
+        )
+    return pull_from(workspace, hosts, timeout)
+
+
+def pull_from(workspace: Workspace, hosts: list[Host], seconds: float) -> IntakeResult:
+    intake = _Intake(workspace)
+    with workspace.store.writing():
+        finished = workspace.connector.each(hosts, lambda host: intake.pull(host, seconds))
+    for host in (host for host, is_done in zip(hosts, finished, strict=True) if not is_done):
+        intake.result.unreachable[host.name] = f"no answer {INTERRUPTED}"
+    return intake.result
+
+
+def _files_in(path: Path) -> list[Path]:
+    """Return the files of a store, an archive or any folder of receipts. A folder with a host.txt is one capture."""
+    if not path.is_dir() or (path / "host.txt").exists():
+        return []
+    return sorted(file for file in (*path.glob("*.json"), *path.glob("receipts/*.json")) if file.name != ARCHIVE_MARKER)
+
+
+class _Intake:
+    def __init__(self, workspace: Workspace) -> None:
+        self.result = IntakeResult()
+        self._workspace = workspace
+        entries = list(workspace.store.entries())
+        self._had = {entry.id for entry in entries}
+        # The one-file collector names its file by the receipt's time, so what was pulled before need not travel.
+        self._pulled = {(entry.host_key, entry.time + ".json") for entry in entries if not entry.is_seen}
+
+    def take(self, receipt: PortableReceipt) -> None:
+        stored = self._workspace.store.put(receipt.document, is_seen=False, objects=receipt.objects)
+        if stored.id in self._had:
+            self.result.known_count += 1
+        else:
+            self._had.add(stored.id)
+            self.result.receipts.append(describe.receipt_summary(stored))
+
+    def pull(self, host: Host, seconds: float) -> bool:
+        def choose(session: Session, message: Received) -> None:
+            names = message.json(list[str])
+            wanted = [name for name in names if (host_key(host.name), name) not in self._pulled]
+            self.result.known_count += len(names) - len(wanted)
+            session.tell(Message.WANT, wanted)
+
+        def refuse(name: str, reason: object) -> None:
+            self.result.refused.append(f"Cannot read {name} on {host.name}: {reason}.")
+
+        def take(session: Session, message: Received) -> None:
+            name = message.json(str)
+            try:
+                self.take(from_bytes(message.data, name.removesuffix(".json"), 0).renamed(host.name))
+            except ReceiptError as error:
+                refuse(name, error)
+
+        handlers: Handlers = {
+            Message.OFFER_FILES: choose,
+            Message.FILE: take,
+            Message.SKIPPED_FILE: lambda _, message: refuse(*message.json(tuple[str, str])),
+        }
+        self._workspace.observer.progress(host.name, "pulling")
+        try:
+            converse(self._workspace, host, PullReceipts(codec.LARGEST_FILE), seconds, handlers)
+        except HostError as error:
+            self.result.unreachable[host.name] = str(error)
+        self._workspace.observer.progress(host.name, None)
+        return True

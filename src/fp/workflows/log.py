@@ -1,0 +1,74 @@
+"""`fp log`: finds receipts by host, commit and time."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar
+
+from fp.documents.receipts import ReceiptLog
+from fp.receipts.model import StoredReceipt
+from fp.shared.errors import ExpectedError, UsageError
+from fp.store.filter import ReceiptFilter
+from fp.workflows import describe
+from fp.workspace.model import Workspace
+
+T = TypeVar("T")
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def log(
+    workspace: Workspace,
+    *,
+    hosts: Sequence[str] = (),
+    commit: str | None = None,
+    since: str | datetime | None = None,
+    limit: int = 500,
+) -> ReceiptLog:
+    """List receipts, newest first. `since` is a time, an age such as "30d", or a date. A `limit` of 0 lists all."""
+    listed, has_more = first_few(search(workspace, hosts, commit, since), limit)
+    return ReceiptLog(receipts=[describe.receipt_summary(stored) for stored in listed], more=has_more)
+
+
+def search(
+    workspace: Workspace, hosts: Sequence[str], commit: str | None, since: str | datetime | None
+) -> Iterator[StoredReceipt]:
+    wanted = ReceiptFilter(
+        since=moment_from(since, "--since") if since else None,
+        commit=_commit(workspace, commit) if commit else "",
+        hosts=workspace.names(hosts),
+    )
+    return workspace.store.search(wanted)
+
+
+def first_few(items: Iterable[T], limit: int) -> tuple[list[T], bool]:
+    """Return at most `limit` items, and whether there are more."""
+    taken = list(itertools.islice(items, limit + 1 if limit else None))
+    return taken[: limit or None], 0 < limit < len(taken)
+
+
+def moment_from(text: str | datetime, option: str) -> datetime:
+    """Read an age such as "30d", or a date or time, which is local unless it says otherwise."""
+    if isinstance(text, datetime):
+        return text.astimezone(UTC)
+    try:
+        if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower()):
+            return max(
+                datetime.now(UTC) - timedelta(seconds=float(age[1]) * _UNITS[age[2]]), datetime.fromtimestamp(0, UTC)
+            )
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"{option} takes an age such as 90m, 12h, 30d or 2w, or a date such as 2026-01-31; not `{text}`."
+        ) from None
+
+
+def _commit(workspace: Workspace, revision: str) -> str:
+    try:
+        found = workspace.repository.resolve(revision) if workspace.repository else None
+    except ExpectedError:
+        found = None
+    if not found and not re.fullmatch(r"[0-9a-f]{4,64}", revision):
+        raise UsageError(f"`{revision}` is not a commit in this checkout.")
+    return found or revision

@@ -1,0 +1,127 @@
+"""`fp replay`."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fp.documents.report import Report
+from fp.inventory.model import LOCAL, Host
+from fp.judge.assessment import Assessment, Assessor
+from fp.receipts.model import StoredReceipt, now
+from fp.remote import commits
+from fp.remote.changes import open_changed
+from fp.remote.recording import Recording, record, record_all
+from fp.shared.printable import printable
+from fp.shared.protocol.requests import Command, ReplayCommand, Source
+from fp.shared.words import abbreviate
+from fp.workflows import describe
+from fp.workflows.assessing import assessor_for
+from fp.workflows.replay import planning
+from fp.workflows.replay.planning import Plan
+from fp.workspace.model import Workspace, as_argv
+
+
+def replay(
+    workspace: Workspace,
+    reference: str = "HEAD",
+    *,
+    hosts: Sequence[str] = (),
+    argv: Sequence[str] = (),
+    timeout: float | None = None,
+    junit: str | None = None,
+    with_changes: bool = False,
+    in_place: bool = False,
+    keep: bool = False,
+    yes: bool = False,
+    strict: bool = False,
+    verify_wheels: bool = False,
+) -> Report:
+    """Run a command at a commit in a fresh checkout on each host, and judge it against the original run."""
+    targets = workspace.hosts(hosts or [LOCAL], need_workdir=in_place)
+    plan = planning.plan(workspace, reference, targets, as_argv(argv), with_changes=with_changes)
+    if not yes:
+        confirm_if_told(workspace, plan.command_from, str(plan.command))
+    _announce(workspace, plan)
+
+    if not junit and plan.original and plan.original.receipt.run:
+        junit = plan.original.receipt.run.junit
+    command = Command(plan.command.argv, plan.command.cwd, timeout, junit)
+    recordings = _record(_watching_the_same(workspace, plan.original), plan, command, keep=keep, in_place=in_place)
+
+    assessor = assessor_for(workspace, strict=strict, verify_wheels=verify_wheels)
+    return _report(assessor, plan.original, recordings)
+
+
+def confirm_if_told(workspace: Workspace, source: StoredReceipt | None, command: str) -> None:
+    if source and not source.witnessed:
+        question = f"{source.id} was not witnessed by this controller, so its command may be anyone's:"
+        workspace.observer.confirm(f"{question}\n  {printable(command)}")
+
+
+def _announce(workspace: Workspace, plan: Plan) -> None:
+    changes = f" with {len(plan.changes.entries)} changed files" if plan.changes.entries else ""
+    where = abbreviate(host.name for host in plan.hosts)
+    workspace.observer.notice(f"replaying {plan.commit.id[:7]}{changes} on {where}: {plan.command}")
+    if plan.changes.held_back:
+        workspace.observer.notice(f"not sending {abbreviate(plan.changes.held_back)}, which may hold secrets")
+
+
+def _watching_the_same(workspace: Workspace, original: StoredReceipt | None) -> Workspace:
+    """Record the values that the original did, unless a stranger chose their names."""
+    if not (original and original.witnessed and original.receipt.before.environment):
+        return workspace
+    watched = tuple(sorted({*original.receipt.before.environment.watched, *workspace.inventory.watch_env}))
+    return replace(workspace, inventory=replace(workspace.inventory, watch_env=watched))
+
+
+def _record(workspace: Workspace, plan: Plan, command: Command, *, keep: bool, in_place: bool) -> list[Recording]:
+    files = {path: functools.partial(open_changed, workspace, path) for path in plan.changes.entries}
+    handlers = commits.supplying(workspace, plan.commit, files)
+    fields = {
+        "recorded_at": now(),  # one time for all, so that no host's result is newer than another's
+        "replay": {
+            "commit": plan.commit.id,
+            "tree": plan.commit.tree,
+            "original": plan.original.id if plan.original else None,
+            "with_changes": bool(plan.changes.entries),
+            "in_place": in_place,
+        },
+    }
+
+    def work(host: Host) -> Recording:
+        source = Source(plan.commit.descriptions, plan.changes.modes, setup=host.setup)
+        request = ReplayCommand(command, source, plan.changes.entries, keep, in_place)
+        # With no workdir there is nothing to borrow from, and a home must not be taken for a checkout.
+        placed = host if host.workdir else replace(host, workdir="/nonexistent")
+        return record(workspace, placed, request, fields=fields, handlers=handlers)
+
+    return record_all(workspace, plan.hosts, work)
+
+
+def _report(assessor: Assessor, original: StoredReceipt | None, recordings: list[Recording]) -> Report:
+    baseline = None
+    if original and any(done.stored for done in recordings):
+        baseline = replace(assessor.of_run(assessor.side(original, "the original")), is_baseline=True)
+    hosts = [describe.host_report(baseline)] if baseline else []
+    hints: list[str] = []
+    for done in recordings:
+        if done.stored:
+            assessment = assessor.of_run(assessor.side(done.stored), baseline)
+            hosts.append(describe.host_report(assessment))
+            hints += _hints(assessment, original)
+        else:
+            hosts.append(describe.unreachable(done.host.name, done.error))
+    return describe.report("replay", hosts, hints)
+
+
+def _hints(assessment: Assessment, original: StoredReceipt | None) -> Iterator[str]:
+    stored = assessment.side.stored
+    host, replayed = stored.receipt.host, stored.receipt.replay
+    if assessment.verdict == "refuted" and original and original.receipt.run:
+        good, bad = (original, stored) if original.receipt.run.is_green else (stored, original)
+        yield f"To find which difference decides it: `fp explain {good.id} {bad.id}`"
+    if replayed and replayed.borrowed_node_modules and original and original.receipt.host == host:
+        fix = "A `setup` such as `npm ci` would install it afresh"
+        yield f"node_modules was copied from the original's workdir, with any edits in it. {fix}."
+    if replayed and replayed.kept:
+        yield f"The checkout on {host} is kept in {replayed.kept}"

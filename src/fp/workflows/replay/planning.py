@@ -1,0 +1,117 @@
+"""Works out what `fp replay REF` means: which commit, which command, and which original."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fp.inventory.model import Host
+from fp.receipts.model import StoredReceipt
+from fp.remote import commits
+from fp.remote.changes import Changes, changes_to_send
+from fp.remote.commits import Commit
+from fp.shared.errors import UsageError
+from fp.store.filter import RUNS, ReceiptFilter
+from fp.workspace.command_line import CommandLine
+from fp.workspace.model import Workspace
+from fp.workspace.references import Meaning, find, meaning_of
+
+
+@dataclass(frozen=True)
+class Plan:
+    commit: Commit
+    hosts: list[Host]
+    command: CommandLine
+    original: StoredReceipt | None
+    changes: Changes
+    command_from: StoredReceipt | None  # the receipt that the command was taken from, if the user did not type it
+
+
+def commit_of(workspace: Workspace, stored: StoredReceipt, also: Sequence[Host] = ()) -> Commit:
+    if not stored.receipt.commit:
+        raise UsageError(f"{stored.id} does not name a commit, so there is nothing to check out.")
+    name = stored.receipt.host
+    its_host = workspace.hosts([name], need_workdir=False) if name in workspace.inventory.hosts else []
+    return commits.find_commit(workspace, stored.receipt.commit, lambda: list(dict.fromkeys([*its_host, *also])))
+
+
+def plan(workspace: Workspace, reference: str, hosts: list[Host], given: Sequence[str], *, with_changes: bool) -> Plan:
+    named = find(workspace, reference) if meaning_of(workspace, reference, (Meaning.ID,)) else None
+    if named:
+        commit = commit_of(workspace, named, hosts)
+    else:
+        commit = commits.find_commit(workspace, reference, lambda: _holders(workspace, reference, hosts))
+    at_commit = workspace.store.search(ReceiptFilter(commit=commit.id, kinds=RUNS))
+    finished = [s for s in at_commit if s.receipt.run and s.receipt.run.has_outcome]
+    finished.sort(key=lambda stored: not stored.witnessed)
+
+    named_run = named.receipt.run if named else None
+    if given:
+        source, command = None, CommandLine(tuple(given), named_run.cwd if named_run else workspace.folder_for(given))
+    else:
+        source = named if named_run else _only_command(finished, commit)
+        command = _recorded_command(source) or _default_command(workspace, commit)
+
+    changes = _changes(workspace, commit) if with_changes else Changes()
+    if named and named_run and command.was_run_in(named_run):
+        return Plan(commit, hosts, command, named if named_run.has_outcome else None, changes, source)
+    candidates = [s for s in finished if s.receipt.complete and (not changes.entries or _has(workspace, s, changes))]
+    original = next((s for s in candidates if s.receipt.kind == "run" and command.was_run_in(s.receipt.run)), None)
+    return Plan(commit, hosts, command, original, changes, source)
+
+
+def _holders(workspace: Workspace, revision: str, hosts: list[Host]) -> list[Host]:
+    """Return the hosts to ask for a commit that is not here: those that had it in a receipt, then the targets."""
+    receipts = workspace.store.search(ReceiptFilter(commit=revision)) if re.fullmatch(r"[0-9a-f]{4,}", revision) else ()
+    names = {s.receipt.host for s in receipts if not s.receipt.replay}
+    known = [
+        host
+        for name in sorted(names & workspace.inventory.hosts.keys())
+        for host in workspace.hosts([name], need_workdir=False)
+    ]
+    return list(dict.fromkeys([*(host for host in hosts if host in known), *known, *hosts]))
+
+
+def _only_command(finished: list[StoredReceipt], commit: Commit) -> StoredReceipt | None:
+    commands: dict[CommandLine, StoredReceipt] = {}
+    for stored in [s for s in finished if s.receipt.kind == "run"] or finished:
+        assert stored.receipt.run
+        commands.setdefault(CommandLine(tuple(stored.receipt.run.argv), stored.receipt.run.cwd), stored)
+    if len(commands) > 1:
+        lines = "".join(
+            f"\n  {stored.id}  {str(command).replace(chr(10), ' ')}" for command, stored in list(commands.items())[:20]
+        )
+        fix = "Name a receipt, or give one after `--`"
+        raise UsageError(f"Several commands are recorded for {commit.id[:7]}. {fix}:{lines}")
+    return next(iter(commands.values()), None)
+
+
+def _recorded_command(source: StoredReceipt | None) -> CommandLine | None:
+    if not source or not (run := source.receipt.run):
+        return None
+    if run.argv_masked:
+        shown = shlex.join(run.argv)
+        raise UsageError(f"The recorded command had a secret, which was masked: {shown}\nGive it in full after `--`.")
+    if any("\0" in word for word in run.argv):
+        raise UsageError("The recorded command has a NUL character in it, and cannot be run.")
+    return CommandLine(tuple(run.argv), run.cwd)
+
+
+def _default_command(workspace: Workspace, commit: Commit) -> CommandLine:
+    if not workspace.inventory.command:
+        fix = "Give one after `--`, or set `command` in the inventory"
+        raise UsageError(f"No command is recorded for {commit.id[:7]}. {fix}.")
+    return CommandLine(workspace.inventory.command, None)
+
+
+def _changes(workspace: Workspace, commit: Commit) -> Changes:
+    repository = workspace.repository
+    if not repository or repository.resolve("HEAD") != commit.id:
+        raise UsageError(f"--with-changes sends this checkout's changes to HEAD, and {commit.id[:7]} is not its HEAD.")
+    return changes_to_send(workspace)
+
+
+def _has(workspace: Workspace, stored: StoredReceipt, changes: Changes) -> bool:
+    tree = stored.receipt.before.tree
+    listing = workspace.objects().listing(tree.files) if tree else None
+    return listing is not None and all(listing.get(path) == entry for path, entry in changes.entries.items())

@@ -1,0 +1,54 @@
+"""`fp show`."""
+
+from msgspec import structs
+
+from fp.documents.receipts import Freeze, ReceiptDetails
+from fp.receipts.facts.python import Distribution
+from fp.shared.errors import FpError
+from fp.shared.portable import to_text
+from fp.workflows import describe
+from fp.workflows.assessing import assessor_for
+from fp.workspace.model import Workspace
+from fp.workspace.references import find
+
+
+def show(workspace: Workspace, reference: str) -> ReceiptDetails:
+    """Return one receipt, with its findings and its output."""
+    stored = find(workspace, reference)
+    receipt = stored.receipt
+    assessor = assessor_for(workspace)
+
+    def text(digest: str | None) -> str | None:
+        data = assessor.objects.read(digest)
+        return None if data is None else to_text(data)
+
+    return ReceiptDetails(
+        **structs.asdict(describe.receipt_summary(stored)),
+        findings=[describe.reported(finding) for finding in assessor.alone(assessor.side(stored)).findings],
+        output=text(receipt.run.log if receipt.run else None),
+        setup_output=text(receipt.replay.setup_log if receipt.replay else None),
+        document=workspace.store.document(stored),
+        machine=describe.machine(stored),
+    )
+
+
+def freeze(workspace: Workspace, reference: str) -> Freeze:
+    """Return the lines that `pip freeze` would have printed where a receipt was made."""
+    stored = find(workspace, reference)
+    facts = stored.receipt.subject
+    if not facts.packages:
+        reason = facts.unknown.get("packages", "the host had no Python for the project")
+        raise FpError(f"{stored.id} has no list of packages: {reason}.")
+    version = tuple(facts.python.version.split(".")[:2]) if facts.python else ()
+    is_recent = len(version) == 2 and version[1].isdigit() and int(version[1]) >= 12
+    hidden = {"pip"} if is_recent else {"pip", "setuptools", "wheel", "distribute"}
+    shown = [(d.name or name, d) for name, d in facts.packages.distributions.items() if name not in hidden]
+    return Freeze(lines=[_frozen(*pair) for pair in sorted(shown, key=lambda pair: pair[0].lower())])
+
+
+def _frozen(name: str, distribution: Distribution) -> str:
+    if distribution.editable:
+        return f"-e {distribution.editable}"
+    if distribution.url and distribution.commit:
+        return f"{name} @ git+{distribution.url}@{distribution.commit}"
+    return f"{name} @ {distribution.url}" if distribution.url else f"{name}=={distribution.version}"

@@ -1,0 +1,1 @@
+"""Where a command runs: the checkout, its inventory and its store."""

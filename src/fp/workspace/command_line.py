@@ -1,0 +1,36 @@
+"""A command as a person gave it, and whether a receipt is of that command."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fp.receipts.model import Run
+from fp.shared.redaction import redact
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    argv: tuple[str, ...]
+    cwd: str | None  # from the checkout's root; None for each host's workdir
+
+    def was_run_in(self, run: Run | None) -> bool:
+        return run is not None and self.cwd in (None, run.cwd) and is_same_argv(run, self.argv)
+
+    def __str__(self) -> str:
+        return shlex.join(as_recorded(self.argv)) + (f"  (in {self.cwd})" if self.cwd not in (None, ".") else "")
+
+
+def as_recorded(argv: Sequence[str]) -> list[str]:
+    return redact.scrub_argv(argv, redact.distinctive(redact.secret_values(dict(os.environ))))
+
+
+def is_same_argv(run: Run, argv: Sequence[str]) -> bool:
+    """A mask in the receipt stands for whatever secret is given now, and never for more of a shell command."""
+    if run.argv == list(argv) or not run.argv_masked or len(run.argv) != len(argv):
+        return run.argv == list(argv)
+    return all(
+        recorded == masked or re.fullmatch(r"[^\s;&|]+".join(map(re.escape, recorded.split(redact.MASK))), word)
+        for recorded, masked, word in zip(run.argv, as_recorded(argv), argv, strict=True)
+    )

@@ -1,0 +1,83 @@
+"""Finds the checkout, the inventory and the store."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from fp.inventory.model import Inventory
+from fp.shared import file_kinds
+from fp.shared.errors import UsageError
+from fp.shared.git.repository import find_root, is_project, workdir_around
+from fp.store import journal
+from fp.store.backends import open_backend
+from fp.store.store import Store
+from fp.transport.connector import Connector
+from fp.workspace.model import Workspace
+from fp.workspace.observer import Observer
+
+StrPath = str | os.PathLike[str]
+
+_log = logging.getLogger(__name__)
+
+
+def open_workspace(
+    path: StrPath | None = None,
+    *,
+    inventory: StrPath | None = None,
+    store: StrPath | None = None,
+    workdir: str | None = None,
+    observer: Observer | None = None,
+) -> Workspace:
+    """Find the checkout, the inventory and the store, as a command that is started in `path` would.
+
+    `inventory`, `store` and `workdir` are the options of those names, and FP_INVENTORY and FP_STORE are honoured.
+    Any receipt that a crash left unfinished is sealed.
+    """
+    cwd = _folder(path)
+    named = inventory or os.environ.get("FP_INVENTORY")
+    file = Path(named).expanduser().absolute() if named else find_inventory(Path(cwd))
+    loaded = _load(file)
+    project = workdir_around(cwd)
+    if file and not is_project(project):  # as under cron, which starts in the home folder
+        beside = os.path.realpath(file.parent)
+        if is_project(beside) or (not named and beside != os.path.expanduser("~")):
+            project = workdir_around(beside)
+
+    usual = loaded.store or os.path.join(file.parent if file else find_root(project) or project, file_kinds.STORE)
+    location = os.fspath(store or os.environ.get("FP_STORE") or usual)
+    _log.debug("the workdir is %s, the inventory %s, and the store %s", project, file or "missing", location)
+    opened = open_store(location, lambda host: location == usual or host in loaded.hosts)
+    observer = observer or Observer()
+    connector = Connector(observer.ask_passphrase, keeps_signals=observer.keeps_signals)
+    return Workspace(loaded, opened, cwd, project, observer, connector, workdir)
+
+
+def open_store(location: str, is_own_host: Callable[[str], bool] = lambda host: False) -> Store:
+    store = Store(open_backend(location), is_own_host)
+    store.refuse_newer_layout()
+    journal.recover(store)
+    return store
+
+
+def _folder(path: StrPath | None) -> str:
+    try:
+        folder = os.path.realpath(os.path.expanduser(path)) if path else os.getcwd()
+    except FileNotFoundError:
+        raise UsageError("The current folder no longer exists.") from None
+    if not os.path.isdir(folder):
+        raise UsageError(f"{folder} is not a folder.")
+    return folder
+
+
+def _load(file: Path | None) -> Inventory:
+    if not file:
+        return Inventory()
+    from fp.inventory.load import load_inventory  # YAML is slow to import
+
+    return load_inventory(file)
+
+
+def find_inventory(start: Path) -> Path | None:
+    candidates = (folder / name for folder in (start, *start.parents) for name in file_kinds.INVENTORIES)
+    return next((path for path in candidates if os.path.isfile(path)), None)

@@ -1,0 +1,110 @@
+"""Where a command runs: the checkout, its inventory and its store."""
+
+import functools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fp.inventory.model import LOCAL, Host, Inventory
+from fp.inventory.patterns import as_patterns, select
+from fp.receipts.objects import Objects
+from fp.shared.errors import UsageError
+from fp.shared.git.repository import Repository, find_root, is_project
+from fp.shared.paths import is_within
+from fp.shared.portable import portable
+from fp.shared.protocol.requests import Settings
+from fp.shared.redaction import redact
+from fp.store.filter import ReceiptFilter
+from fp.store.store import Store
+from fp.transport.connector import Connector
+from fp.workspace.observer import Observer
+
+
+@dataclass(frozen=True)
+class Workspace:
+    inventory: Inventory
+    store: Store
+    cwd: str
+    workdir: str
+    observer: Observer
+    connector: Connector
+    default_workdir: str | None = None  # for hosts that have none
+
+    @functools.cached_property
+    def root(self) -> str:
+        return find_root(self.workdir) or self.workdir
+
+    def objects(self) -> Objects:
+        """Return a reader of the store's objects, which remembers what it has parsed."""
+        return Objects(self.store.object)
+
+    @property
+    def local(self) -> Host:
+        return replace(self.inventory.local, workdir=self.workdir)
+
+    @property
+    def relative_cwd(self) -> str:
+        """The current folder, from the checkout's root. Someone who is outside it is taken to be in the workdir."""
+        return os.path.relpath(self.cwd if is_within(self.cwd, self.root) else self.workdir, self.root)
+
+    def folder_for(self, given: Sequence[str]) -> str:
+        """Return where a command runs, from the root: the current folder, or the workdir for the inventory's."""
+        return self.relative_cwd if given else os.path.relpath(self.workdir, self.root)
+
+    @property
+    def is_project(self) -> bool:
+        return is_project(self.workdir)
+
+    @property
+    def repository(self) -> Repository | None:
+        return Repository(self.root, dict(os.environ)) if find_root(self.workdir) else None
+
+    def hosts(self, patterns: Sequence[str], *, need_workdir: bool = True) -> list[Host]:
+        hosts = [
+            self.local if host.name == LOCAL else replace(host, workdir=host.workdir or self.default_workdir)
+            for host in select(self.inventory, patterns)
+        ]
+        if need_workdir and (lacking := [host.name for host in hosts if not host.workdir]):
+            fix = f"Set `workdir` for it or under `defaults` in {self.inventory.path}, or pass --workdir"
+            raise UsageError(f"{lacking[0]} has no workdir: the folder of the checkout there. {fix}.")
+        return hosts
+
+    def host(self, name: str | None) -> Host:
+        hosts = self.hosts([name or LOCAL])
+        if len(hosts) > 1:
+            raise UsageError(f"`{name}` matches {len(hosts)} hosts, and this command takes one.")
+        return hosts[0]
+
+    def names(self, patterns: Sequence[str]) -> list[str]:
+        """Name the hosts whose receipts to look up. A place such as CI has receipts, and no entry in the inventory."""
+        patterns = as_patterns(patterns)
+        recorded = [
+            p
+            for p in patterns
+            if p not in self.inventory.hosts and next(self.store.search(ReceiptFilter(hosts=[p])), None)
+        ]
+        others = [pattern for pattern in patterns if pattern not in recorded]
+        return recorded + ([host.name for host in self.hosts(others, need_workdir=False)] if others else [])
+
+    def settings(self, host: Host, argv: Sequence[str] = ()) -> Settings:
+        own = (self.inventory.path, self.store.backend.location)
+        own_files = [os.path.relpath(os.path.realpath(path), self.root) for path in own if path]
+        return Settings(
+            python=host.python,
+            watch_env=self.inventory.watch_env,
+            own_files=[path for path in own_files if not path.startswith("..")],
+            secrets=_secrets_in(argv),
+        )
+
+
+def _secrets_in(argv: Sequence[str]) -> list[str]:
+    """Return the values of this machine's secret variables that are in `argv`. A host could not know them."""
+    values = redact.distinctive(redact.secret_values(dict(os.environ))) if argv else []
+    return [value for value in values if any(value in word for word in argv)]
+
+
+def as_argv(words: Sequence[str]) -> list[str]:
+    """Take a command from a caller, whose strings may hold bytes that are not UTF-8."""
+    if isinstance(words, str) and words:
+        raise UsageError(f"A command is a list of words, as in {words.split()}. No shell reads it.")
+    return [portable(os.fspath(word)) for word in words]

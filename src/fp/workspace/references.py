@@ -1,0 +1,62 @@
+"""What a REF is. It is tried as a receipt id, a host, a file and a git revision, in that order."""
+
+import enum
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+
+from fp.inventory.model import LOCAL
+from fp.receipts.model import StoredReceipt
+from fp.shared.errors import UsageError
+from fp.store.filter import ReceiptFilter
+from fp.workspace.model import Workspace
+
+
+class Meaning(enum.Enum):
+    ID = "a receipt id"
+    HOST = "a host"
+    FILE = "a file"
+    COMMIT = "a commit"
+
+
+IN_THE_STORE = (Meaning.ID, Meaning.HOST, Meaning.COMMIT)
+
+
+def meaning_of(workspace: Workspace, reference: str, allowed: tuple[Meaning, ...]) -> Meaning | None:
+    """Return the first of the allowed meanings that the reference has."""
+    is_known_host = reference == LOCAL or reference in workspace.inventory.hosts
+    tests: dict[Meaning, Callable[[], object]] = {
+        Meaning.ID: lambda: re.fullmatch(r"r-[0-9a-f]{4,}", reference),
+        Meaning.HOST: lambda: is_known_host or next(workspace.store.search(ReceiptFilter(hosts=[reference])), None),
+        # A folder is seldom a capture, and often has a branch's name.
+        Meaning.FILE: lambda: (
+            os.path.exists(reference) and not (os.path.isdir(reference) and _commit(workspace, reference))
+        ),
+        Meaning.COMMIT: lambda: _commit(workspace, reference),
+    }
+    return next((meaning for meaning in Meaning if meaning in allowed and tests[meaning]()), None)
+
+
+def find(workspace: Workspace, reference: str, allowed: tuple[Meaning, ...] = IN_THE_STORE) -> StoredReceipt:
+    """Return the receipt with this id, or the newest of this host or at this commit."""
+    meaning, location = meaning_of(workspace, reference, allowed), workspace.store.backend.location
+    if stored := next(_receipts(workspace, reference, meaning), None):
+        return stored
+    if meaning is Meaning.HOST:
+        raise UsageError(f"There is no receipt of {reference} in {location} yet. Run `fp sweep {reference}`.")
+    nor_a_file = ", and there is no such file" if Meaning.FILE in allowed and not meaning else ""
+    raise UsageError(f"`{reference}` names no receipt in {location}{nor_a_file}. `fp log` lists them.")
+
+
+def _receipts(workspace: Workspace, reference: str, meaning: Meaning | None) -> Iterator[StoredReceipt]:
+    if meaning is Meaning.ID and (entry := workspace.store.entry_of(reference)):
+        yield workspace.store.load(entry)
+    elif meaning is Meaning.HOST:
+        yield from workspace.store.search(ReceiptFilter(hosts=[reference]))
+    elif meaning is Meaning.COMMIT and (commit := _commit(workspace, reference)):
+        yield from workspace.store.search(ReceiptFilter(commit=commit))
+
+
+def _commit(workspace: Workspace, revision: str) -> str | None:
+    return workspace.repository.resolve(revision) if workspace.repository and shutil.which("git") else None
