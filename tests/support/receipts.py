@@ -8,7 +8,8 @@ from fp.checks.model import Side
 from fp.receipts.formats import portable
 from fp.receipts.objects import Objects
 
-SAMPLE = (Path(__file__).parents[1] / "frozen/v1/exported.json").read_bytes()
+FROZEN = Path(__file__).parents[1] / "frozen"
+SAMPLE = (FROZEN / "v1/exported.json").read_bytes()
 GONE = object()
 
 

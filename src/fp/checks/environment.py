@@ -63,7 +63,7 @@ _MEANS_UNSET = {"PYTHONOPTIMIZE": "0", "PYTHONNOUSERSITE": "0", "PYTHONHASHSEED"
 
 
 def effective_value(side: Side, name: str) -> str | None:
-    """As Python and pytest take it: empty is unset, and paths are this machine's."""
+    """Return the value as Python and pytest take it: an empty one is unset, and paths are made neutral."""
     value = side.facts.environment.values.get(name) if side.facts.environment else None
     if name in BEHAVIOUR and value in ("", _MEANS_UNSET.get(name)):
         return None

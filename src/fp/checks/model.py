@@ -134,7 +134,7 @@ class Side:
         return ""
 
     def neutral(self, text: str) -> str:
-        """Without the paths in which two honest machines differ."""
+        """Return the text without the paths in which two honest machines differ."""
         system, tree = self.facts.system, self.facts.tree
         places = [(system.home, "<home>")] if system and system.home else []
         return mover(places + ([(tree.root, "<checkout>")] if tree else []))(text)

@@ -13,7 +13,7 @@ HIDDEN_FAILURE = Check(
     "run.hidden_failure",
     "stop",
     "The command exited with 0, although a test failed, or was collected and never run.",
-    "Let the tests' own status be the command's, which a pipe hides. Let no test end the process.",
+    "Make the command exit as its tests do: a pipe needs `set -o pipefail`, and no test may end the process.",
 )
 TEST = Check(
     "run.test",

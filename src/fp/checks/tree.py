@@ -115,7 +115,7 @@ def changes_between(before: Listing, after: Listing) -> dict[str, FileChange]:
 
 
 def changes(base: Side, side: Side) -> dict[str, FileChange] | None:
-    """None if the file lists are not at hand."""
+    """Say how each file differs, or return None if the file lists are not in the store."""
     baseline, observed = base.facts.tree, side.facts.tree
     if not baseline or not observed:
         return None

@@ -52,7 +52,7 @@ def _parsed(side: Side, path: str) -> Any:
 
 
 def lock(side: Side, path: str) -> Lock | LockError | None:
-    """None if its text is not in the store."""
+    """Return the parsed lock, or why it cannot be read, or None if its text is not in the store."""
     found: Lock | LockError | None = _parsed(side, path)
     return found
 

@@ -50,7 +50,7 @@ def destination(node: YamlNode) -> dict[str, Any]:
 
 
 def parse_destination(text: str) -> dict[str, Any]:
-    """For one that was typed on the command line, and so has no place in a file."""
+    """Parse a destination that was typed on the command line, and so has no place in a file."""
     return destination(YamlNode(text, Path(), 0))
 
 

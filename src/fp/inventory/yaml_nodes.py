@@ -46,7 +46,7 @@ class YamlNode:
         return self.value
 
     def texts(self, what: str) -> tuple[str, ...]:
-        """A list, or one item without brackets."""
+        """Read a list of texts, or one text without brackets."""
         if isinstance(self.value, dict):
             raise self._wrong(what, "a list")
         items = self.value if isinstance(self.value, list) else [] if self.value is None else [self]
@@ -135,7 +135,7 @@ class _Converter:
             return YamlNode([self.convert(n, n.start_mark.line + 1, depth + 1) for n in node.value], self.path, line)
         if isinstance(node, yaml.MappingNode):
             return YamlNode(self._mapping(node, depth + 1), self.path, line)
-        is_null = node.tag == "tag:yaml.org,2002:null" and node.value != "~"  # which is a home
+        is_null = node.tag == "tag:yaml.org,2002:null" and node.value != "~"  # in an inventory, `~` is the home folder
         return here if is_null else YamlNode(node.value, self.path, line)
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, YamlNode]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fp.checks import replay
 from fp.checks.model import SEVERITIES, Cause, Check, Finding, Side
 from fp.ecosystems.python import imports
-from fp.judge import topics
+from fp.judge import topics, vouching  # noqa: F401  # importing a module declares its checks
 from fp.judge.acceptance import accepted
 from fp.judge.verdicts import Policy
 from fp.shared.file_kinds import is_secret
@@ -38,7 +38,7 @@ def boiled_down(found: Iterable[Finding], side: Side, policy: Policy) -> list[Fi
 
 
 def differences(side: Side, base: Side, policy: Policy) -> list[Finding]:
-    """Only what differs between two sides, one finding for each cause, and not folded."""
+    """Return only what differs between two sides: one finding for each cause, and none folded."""
     return _one_per_cause([_adjusted(finding, side, policy) for finding in topics.found_between(base, side)])
 
 

@@ -18,7 +18,7 @@ _RECIPES = {
 
 
 def _digests(side: Side) -> dict[str, str]:
-    """With those of fp's own facts that follow the same recipe."""
+    """Return a script's digests, with those of fp's own facts that follow the same recipe."""
     found = {"git-head": side.receipt.commit} if side.receipt.commit else {}
     withheld = side.facts.tree.withheld if side.facts.tree else {}
     found |= {f"lock {p}": digest[7:] for p, digest in lockfiles.paths(side).items() if p not in withheld}

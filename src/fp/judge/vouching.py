@@ -155,7 +155,7 @@ def _on_its_side(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
 
 
 def _loose_module(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
-    """One that hides nothing is at most a dependency that nobody declared. One that hides a source is a build."""
+    """A module that hides nothing is at most an undeclared dependency, and one that hides a source is a build."""
     if side.facts.imports and (module := side.facts.imports.loose.get(finding.subject)):
         replaces = module.hides not in (None, "the checkout") or finding.change == "changed"
         yield _counting(finding, "stop" if replaces else "warn")

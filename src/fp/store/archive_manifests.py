@@ -25,7 +25,7 @@ class ArchiveManifest(Struct, frozen=True):
     objects: list[Digest]  # that this batch added
 
     def encode(self) -> tuple[str, bytes]:
-        """Its file name and bytes."""
+        """Return the manifest's file name and bytes."""
         data = codec.encode(msgspec.to_builtins(self))
         return f"{re.sub('[-:]', '', self.created_at)}_{_short_id(data)}.json", data
 
@@ -59,6 +59,6 @@ def read_all(backend: Backend, folder: str = FINISHED) -> list[ManifestFile]:
 
 
 def heads(filed: list[ManifestFile]) -> list[ManifestFile]:
-    """Those that no other names yet. There are several after archivers ran at the same time."""
+    """Return the manifests that no other names yet. Archivers that ran at the same time leave several."""
     named = {name for one in filed if one.manifest for name in one.manifest.previous}
     return [one for one in filed if one.manifest and one.name not in named]

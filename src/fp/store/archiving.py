@@ -74,7 +74,7 @@ def _write_checked(archive: Store, name: str, data: bytes) -> None:
 
 
 def _copy_object(store: Store, archive: Store, digest: str, is_lacking: bool, result: ArchiveResult) -> bool:
-    """Whether the archive now has it, and sound."""
+    """Copy an object, and say whether the archive now has a sound one."""
     if not is_lacking and archive.object(digest) is not None:
         return True
     packed = store.backend.read(object_path(digest))

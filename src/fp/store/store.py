@@ -63,7 +63,7 @@ class Store:
             self.backend.write(".gitignore", b"*\n")
 
     def has_object(self, digest: str) -> bool:
-        """A damaged one counts as missing, so the next host that has it mends it."""
+        """A damaged object counts as missing, so that the next host that has it mends it."""
         if digest not in self._sound_objects and self.object(digest) is not None:
             self._sound_objects.add(digest)
         return digest in self._sound_objects and self.backend.exists(object_path(digest))
@@ -79,7 +79,7 @@ class Store:
             self.backend.write(object_path(digest), packed)
 
     def object(self, digest: str) -> bytes | None:
-        """None if it is missing or damaged; a comparison then names less, and `fp verify` says why."""
+        """Return an object, or None if it is missing or damaged. `fp verify` says which."""
         packed = self.backend.read(object_path(digest))
         with contextlib.suppress(ReceiptError):
             return codec.unpack(packed, digest) if packed else None

@@ -27,7 +27,7 @@ class Link(Protocol):
         """Standard output: None if there is none yet, empty at its end."""
 
     def errors(self) -> bytes:
-        """The latest of standard error."""
+        """Return the end of what the process wrote to standard error."""
 
     def interrupt(self) -> None:
         """Make a blocked `send` return."""

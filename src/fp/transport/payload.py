@@ -97,10 +97,10 @@ def opening(host: Host, job: Job, nonce: str, patience: float | None) -> bytes:
 
 
 def one_file() -> str:
-    """The same sources, readable, with the loader that imports them."""
+    """Return the same sources as one readable script, with the loader that imports them."""
     entries = []
     for name, text in shipped_files().items():
-        lines = "".join(f"        {line!a}\n" for line in text.splitlines(keepends=True))
+        lines = "".join(f"        {line!a}\n" for line in text.splitlines(keepends=True) or [""])
         entries.append(f"    {name!a}: (\n{lines}    ),\n")
     template = resources.files("fp.transport").joinpath("one_file.py").read_text()
     return template.replace("SOURCES = {}", "SOURCES = {\n" + "".join(entries) + "}", 1)

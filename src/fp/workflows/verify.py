@@ -1,6 +1,7 @@
 """`fp verify`: finds edited, truncated, deleted and planted files in a store or an archive."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fp.documents.storage import VerifyResult
@@ -26,6 +27,17 @@ def verify(
     return result
 
 
+@dataclass
+class _Claims:
+    """What the manifests say is there."""
+
+    listed: dict[str, str] = field(default_factory=dict)  # each receipt's digest, by file name
+    signed: set[str] = field(default_factory=set)  # the receipts that a good signature covers
+    pending: set[str] = field(default_factory=set)  # those of unfinished batches
+    objects: dict[str, str] = field(default_factory=dict)  # by digest, what names it
+    optional_objects: set[str] = field(default_factory=set)  # of receipts that may never have had them
+
+
 def _check(store: Store, allowed_signers: Path | None) -> VerifyResult:
     backend = store.backend
     result = VerifyResult(location=backend.location)
@@ -34,9 +46,7 @@ def _check(store: Store, allowed_signers: Path | None) -> VerifyResult:
     # Read in the reverse order of writing, so that an archiver at work does not look like damage.
     first = archive_manifests.read_all(backend)
     names = backend.names("receipts")
-    pending = {
-        name for one in archive_manifests.read_all(backend, PENDING) if one.manifest for name in one.manifest.receipts
-    }
+    unfinished = archive_manifests.read_all(backend, PENDING)
     filed = archive_manifests.read_all(backend) if len(first) != len(_manifest_names(store)) else first
     is_archive = bool(filed) or backend.exists(ARCHIVE_MARKER)
     if not (names or is_archive or backend.exists(".gitignore")):
@@ -45,55 +55,59 @@ def _check(store: Store, allowed_signers: Path | None) -> VerifyResult:
         result.notes.append("This is a store. It has no manifests, so a deleted receipt would not show.")
     elif backend.read(ARCHIVE_MARKER) != codec.encode({"schema": ARCHIVE_SCHEMA}):
         result.damaged[ARCHIVE_MARKER] = "it is missing, or was edited"
-    listed, signed = _check_manifests(store, filed, allowed_signers, result)
-    needed = {digest: "a manifest" for one in filed if one.manifest for digest in one.manifest.objects}
-    hoped_for: set[str] = set()
 
+    claims = _check_manifests(store, filed, allowed_signers, result)
+    claims.pending = {name for one in unfinished if one.manifest for name in one.manifest.receipts}
     for name in sorted(names):
-        entry, path = entry_named(name), f"receipts/{name}"
-        try:
-            if not entry:
-                raise ReceiptError("its name is not a receipt's")
-            data = store.read(entry)
-            receipt = codec.decode(data)
-        except (ReceiptError, StoreError) as error:
-            result.damaged[path] = str(error)
-            continue
-        result.receipt_count += 1
-        if entry.is_seen and receipt.complete:  # others may never have had their objects
-            needed |= dict.fromkeys(required_objects(receipt), entry.id)
-        else:
-            hoped_for |= required_objects(receipt)
-        if entry_for(receipt, entry.id, is_seen=entry.is_seen) != entry:
-            result.damaged[path] = "it was renamed"
-        elif listed.get(name, digest_of(data)) != digest_of(data):
-            result.damaged[path] = "it is not the receipt that its manifest names"
-        elif allowed_signers and name not in signed:
-            result.damaged[path] = "no manifest with an allowed signature names it"
-        elif is_archive and name not in listed and name not in pending:
-            result.damaged[path] = "no manifest names it: it was put there, or its manifest was deleted"
-    for name in listed.keys() - names:
+        problem = _check_receipt(store, name, claims, result)
+        if problem := problem or _unclaimed(name, claims, needs_signature=bool(allowed_signers), is_archive=is_archive):
+            result.damaged[f"receipts/{name}"] = problem
+    for name in claims.listed.keys() - names:
         if not (entry_named(name) and backend.exists(f"receipts/{name}")):
             result.damaged[f"receipts/{name}"] = "it was deleted; a manifest names it"
-    if unfinished := pending - listed.keys():
-        result.notes.append(f"A batch of {len(unfinished)} receipts is not finished. `fp archive` will finish it.")
-    _check_objects(store, needed, result)
-    if lacking := hoped_for - needed.keys() - store.object_digests():
-        result.notes.append(f"Imported or partial receipts came without {len(lacking)} of their objects.")
+    if waiting := claims.pending - claims.listed.keys():
+        result.notes.append(f"A batch of {len(waiting)} receipts is not finished. `fp archive` will finish it.")
+    _check_objects(store, claims, result)
     return result
+
+
+def _check_receipt(store: Store, name: str, claims: _Claims, result: VerifyResult) -> str | None:
+    """Count a receipt, add its objects to the claims, and return what is wrong with it."""
+    entry = entry_named(name)
+    if not entry:
+        return "its name is not a receipt's"
+    try:
+        data = store.read(entry)
+        receipt = codec.decode(data)
+    except (ReceiptError, StoreError) as error:
+        return str(error)
+    result.receipt_count += 1
+    if entry.is_seen and receipt.complete:
+        claims.objects |= dict.fromkeys(required_objects(receipt), entry.id)
+    else:
+        claims.optional_objects |= required_objects(receipt)
+    if entry_for(receipt, entry.id, is_seen=entry.is_seen) != entry:
+        return "it was renamed"
+    if claims.listed.get(name, digest_of(data)) != digest_of(data):
+        return "it is not the receipt that its manifest names"
+    return None
+
+
+def _unclaimed(name: str, claims: _Claims, *, needs_signature: bool, is_archive: bool) -> str | None:
+    if needs_signature and name not in claims.signed:
+        return "no manifest with an allowed signature names it"
+    if is_archive and name not in claims.listed and name not in claims.pending:
+        return "no manifest names it: it was put there, or its manifest was deleted"
+    return None
 
 
 def _manifest_names(store: Store) -> list[str]:
     return [name for name in store.backend.names(FINISHED) if name.endswith(".json")]
 
 
-def _check_manifests(
-    store: Store, filed: list[ManifestFile], allowed: Path | None, result: VerifyResult
-) -> tuple[dict[str, str], set[str]]:
-    """Return the digest of each receipt that they name, and which of those a good signature covers."""
+def _check_manifests(store: Store, filed: list[ManifestFile], allowed: Path | None, result: VerifyResult) -> _Claims:
     digests = {one.name: digest_of(one.data) for one in filed}
-    listed: dict[str, str] = {}
-    signed: set[str] = set()
+    claims = _Claims()
     for one in filed:
         path = f"{FINISHED}/{one.name}"
         if not one.manifest:
@@ -105,18 +119,20 @@ def _check_manifests(
                     f"{FINISHED}/{name}", f"it was {'edited' if name in digests else 'deleted'}; {one.name} names it"
                 )
         for name, digest in one.manifest.receipts.items():
-            listed[name] = digest if listed.get(name, digest) == digest else "disputed"
+            claims.listed[name] = digest if claims.listed.get(name, digest) == digest else "disputed"
+        claims.objects |= dict.fromkeys(one.manifest.objects, "a manifest")
         if allowed and (signature := store.backend.read(path + ".sig")) is not None:
             if who := signing.signer(allowed, one.data, signature, re.sub(r"\D", "", one.manifest.created_at)[:14]):
-                signed |= one.manifest.receipts.keys()
+                claims.signed |= one.manifest.receipts.keys()
                 result.signers += [who] if who not in result.signers else []
             else:
                 result.damaged[path] = f"its signature is not good, or is by a key that {allowed} does not allow"
-    result.manifest_count, result.heads = len(filed), [head.name for head in archive_manifests.heads(filed)]
-    return listed, signed
+    result.manifest_count = len(filed)
+    result.heads = [head.name for head in archive_manifests.heads(filed)]
+    return claims
 
 
-def _check_objects(store: Store, needed: dict[str, str], result: VerifyResult) -> None:
+def _check_objects(store: Store, claims: _Claims, result: VerifyResult) -> None:
     present = store.object_digests()
     for digest in sorted(present):
         try:
@@ -124,5 +140,7 @@ def _check_objects(store: Store, needed: dict[str, str], result: VerifyResult) -
             result.object_count += 1
         except (ReceiptError, StoreError) as error:
             result.damaged[object_path(digest)] = str(error)
-    for digest in sorted(needed.keys() - present):
-        result.damaged[object_path(digest)] = f"it is missing; {needed[digest]} names it"
+    for digest in sorted(claims.objects.keys() - present):
+        result.damaged[object_path(digest)] = f"it is missing; {claims.objects[digest]} names it"
+    if lacking := claims.optional_objects - claims.objects.keys() - present:
+        result.notes.append(f"Imported or partial receipts came without {len(lacking)} of their objects.")

@@ -41,7 +41,7 @@ def probe(context: ProbeContext) -> Fact:
 
 
 def _identity(context: ProbeContext, path: str) -> str:
-    """A digest; or a version, for the two tools that are large and say theirs at once."""
+    """Return a tool's digest, or its version if it is large and gives that at once."""
     name, folder = os.path.basename(path), os.path.dirname(path)
     if name.startswith("python"):
         return "interpreter"  # the python fact has it

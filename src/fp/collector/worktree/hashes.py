@@ -65,7 +65,7 @@ def _read_all(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes)
 
 
 def _read(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes, path: str, fd: Optional[int]) -> None:
-    """A link has no `fd`."""
+    """Hash one file, or one link, which has no `fd`."""
     committed_mode, committed_blob = worktree.committed.get(path, (None, None))
     if fd is None:
         target, status = os.fsencode(os.readlink(worktree.absolute(path))), os.lstat(worktree.absolute(path))

@@ -40,7 +40,7 @@ class Worktree:
         )
 
     def shown(self, location: str) -> str:
-        """From the root, if it is in the checkout."""
+        """Return the path from the checkout's root, if it is in the checkout."""
         return os.path.relpath(location, self.root) if is_within(location, self.root) else location
 
     def absolute(self, path: str) -> str:

@@ -29,7 +29,7 @@ def plain(version: str) -> str:
 
 
 def node_lock_matches(side: Side) -> tuple[list[NodeLockMatch], dict[str, str]]:
-    """One fit for each folder that has a lock, and the locks in use that cannot be read."""
+    """Return a match for each folder that has a lock, and the locks in use that cannot be read."""
     node = side.facts.node
     if not node:
         return [], {}

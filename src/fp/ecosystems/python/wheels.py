@@ -123,7 +123,7 @@ def _has_tag(wheel: Path, own: list[tags.Tag]) -> bool:
 
 
 def _supported_tags(side: Side) -> Iterator[tags.Tag]:
-    """For when the installed tags match no locked wheel: they could have been forged too."""
+    """Work out the host's wheel tags, for when the installed ones match no locked wheel and may be forged."""
     python, system = side.facts.python, side.facts.system
     version = tuple(map(int, re.findall(r"\d+", python.version)[:2])) if python else ()
     if not python or not system or len(version) < 2:

@@ -65,7 +65,7 @@ def _moment(text: str | None, otherwise: float) -> float:
 
 
 def _system(platform: str, **more: object) -> Document:
-    """From `platform.platform()`, as in "Linux-6.1.0-x86_64-with-glibc2.36"."""
+    """Read the system from `platform.platform()`, as in "Linux-6.1.0-x86_64-with-glibc2.36"."""
     architecture = re.search(r"-(x86_64|amd64|aarch64|arm64|i[3-6]86|armv\w+|ppc64le|s390x|riscv64)\b", platform)
     libc = re.search(r"with-glibc([\d.]+)", platform)
     return {
@@ -147,7 +147,7 @@ def _workspace_fingerprint(words: dict[str, str], text: str, name: str, modified
 
 
 def from_capture(files: Mapping[str, bytes], name: str, modified: float) -> Converted:
-    """The folder that capture-graph.sh writes."""
+    """Convert the folder that capture-graph.sh writes."""
     if not files.keys() >= {"host.txt", "python.txt"}:
         raise ReceiptError("it is a folder, but not a capture: it lacks host.txt or python.txt")
     texts = {filename: decode(data) for filename, data in files.items()}

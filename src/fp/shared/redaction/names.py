@@ -33,7 +33,7 @@ def is_secret_variable(name: str) -> bool:
 
 
 def is_secret_option(name: str) -> bool:
-    """For a flag or a setting, and stricter: `--api-key` is one, but `--key` and `--token-limit` are ordinary."""
+    """Whether a flag or a setting takes a secret. `--api-key` does, but `--key` and `--token-limit` do not."""
     if name.isupper() and not name.startswith("-"):
         return is_secret_variable(name)
     words = _words(name)

@@ -62,7 +62,7 @@ def secret_values(environ: Mapping[str, str]) -> List[str]:
 
 
 def distinctive(values: Sequence[str]) -> List[str]:
-    """Those that can be masked in arguments and names too."""
+    """Return the secrets that are unusual enough to be masked in arguments and names too."""
     return [value for value in values if not is_plain_word(value)]
 
 
@@ -123,7 +123,7 @@ def _setting(match: Any) -> str:
 
 
 def scrub_file(text: str, handwritten: bool, known: Sequence[str] = ()) -> str:
-    """A lockfile or a manifest, which must still parse. A generated one can only have secrets in URLs."""
+    """Mask a lockfile or a manifest so that it still parses. A generated one has secrets only in URLs."""
     known = [value for value in known if len(value) >= 12]  # a shorter one may be there by chance
     if handwritten:
         return re.sub(_SETTING, _setting, scrub(text, known))
@@ -133,7 +133,7 @@ def scrub_file(text: str, handwritten: bool, known: Sequence[str] = ()) -> str:
 
 
 def holds_credential(text: str, known: Sequence[str]) -> bool:
-    """For a file of any kind, so it errs toward yes."""
+    """Whether a file of any kind may hold a credential. It errs toward yes."""
     names = re.findall(r"""(?m)^[\s"'-]*(?:export )?([A-Za-z_][\w.-]{0,80})["']?[ \t]*[=:][ \t]*\S""", text)
     if "PRIVATE KEY-----" in text or any(map(is_secret_option, names)) or any(value in text for value in known):
         return True

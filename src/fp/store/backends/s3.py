@@ -16,7 +16,9 @@ class S3Backend:
             import fsspec
 
             patience = {"connect_timeout": 10, "read_timeout": 60, "retries": {"max_attempts": 2}}
-            self._files: Any = fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=patience)
+            self._files: Any = fsspec.filesystem(
+                "s3", skip_instance_cache=True, use_listings_cache=False, config_kwargs=patience
+            )
         except ImportError:
             raise UsageError("s3:// needs the `s3` extra: install fp again with `[s3]` after its path.") from None
         self._files.retries = 2

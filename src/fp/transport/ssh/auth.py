@@ -119,7 +119,7 @@ def _public_blob(path: str) -> PublicBlob | None:
 
 
 def _public_half(path: str) -> bytes | None:
-    """From the .pub file, else from the private file, whose public half is never encrypted."""
+    """Read the public key from the .pub file, or else from the private file, where it is never encrypted."""
     if blob := _public_blob(path + ".pub") or _public_blob(path):
         return bytes(blob.key_blob)
     with contextlib.suppress(OSError, ValueError):
@@ -189,7 +189,7 @@ class Login:
 
 
 def _certified(key: paramiko.PKey, certificate: PublicBlob) -> paramiko.PKey:
-    """A copy, since the plain key is shared between threads."""
+    """Return a copy of the key with its certificate, since the plain key is shared between threads."""
     twin = object.__new__(type(key))
     twin.__dict__.update(key.__dict__, public_blob=certificate)
     return twin

@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 def minimal_subset(candidates: Sequence[T], suffices: Callable[[list[T]], bool]) -> list[T]:
-    """A subset that suffices and has nothing to spare, given that all of them do and none does not.
+    """Find a subset that suffices and has nothing to spare. The whole set must suffice, and the empty one not.
 
     The shortest prefix that suffices ends in a member of the answer. That one is kept, and the search goes on
     among those before it. Likely causes should come first.

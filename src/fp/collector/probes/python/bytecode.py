@@ -34,7 +34,7 @@ def stale_bytecode(context: ProbeContext, report: Dict[str, Any], installed: Pyt
 
 
 def _sources_in_checkout(context: ProbeContext) -> Dict[str, SourceTimes]:
-    """With links and ignored modules, which Python imports like any other."""
+    """List the checkout's sources, with links and ignored modules, which Python imports like any other."""
     worktree, sources = worktree_of(context), dict(hashes_of(context).sources)
     for path in (path for path in (*worktree.links, *worktree.ignored) if path.endswith(".py")):
         with contextlib.suppress(OSError):

@@ -78,9 +78,10 @@ class InstalledDistribution:
 
 
 def path_in(url: str) -> str:
-    """Of a file: URL. `urllib` would take longer to import than all else that is done with a package."""
-    path = portable.to_bytes(re.sub(r"^[\w+.-]+:(//[^/]*)?|[?#].*", "", portable.portable(url)))
-    return os.fsdecode(re.sub(rb"%([0-9a-fA-F]{2})", lambda match: bytes([int(match.group(1), 16)]), path))
+    """Return the path of a `file:` URL."""
+    from urllib.parse import unquote_to_bytes, urlsplit  # which only an editable install needs
+
+    return os.fsdecode(unquote_to_bytes(portable.to_bytes(urlsplit(portable.portable(url)).path)))
 
 
 def _system_installer(folder: str) -> str:
@@ -134,7 +135,7 @@ class Site:
             distribution.altered = [path for path in doubted if not self._is_vouched(path, found[path])]
 
     def _is_vouched(self, path: str, digest: str) -> bool:
-        """In another spelling, or by another package that owns the same path and was installed later."""
+        """Whether RECORD has this digest in another spelling, or a later package that owns the path has it."""
         for expected in ((d.record or {}).get(path, "").rstrip("=") for d in self.distributions):
             algorithm = expected.partition("=")[0]
             if algorithm in _OTHER_ALGORITHMS:

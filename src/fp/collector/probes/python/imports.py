@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.hashed_directory import code_files
@@ -35,7 +35,7 @@ def probe(context: ProbeContext) -> Optional[Fact]:
 
 
 def _project(context: ProbeContext, report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
-    """For each module of the project that the interpreter can find: where, and whether that is this checkout."""
+    """Say where the interpreter finds each module of the project, and whether that is in this checkout."""
     worktree, names = worktree_of(context), project_names(context)
     places_for_copies = [worktree.root, *(site.disk.root for site in installed.sites)]  # build/lib, say
     found: Dict[str, Fact] = {}
@@ -103,45 +103,64 @@ def _builder(prefix: str) -> str:
     return " ".join(match.groups()) if match else "virtualenv"
 
 
+class _Candidate(NamedTuple):
+    name: str
+    location: str
+    hides: Optional[str]  # a package, the standard library or the checkout
+
+
 def _loose_modules(worktree: Worktree, report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
-    """Modules that neither the tree nor a package accounts for, and that an import would find."""
+    """Find the modules that neither the tree nor a package accounts for, and that an import would load."""
     owners = {m: name for name, d in installed.by_name.items() if not d.editable for m in d.modules()}
-    loose: Dict[str, Fact] = {}
 
     def hidden_by(name: str) -> Optional[str]:
         in_stdlib = any(os.path.exists(os.path.join(report["stdlib"], name + end)) for end in (".py", ""))
         return owners.get(name) or ("the standard library" if in_stdlib else None)
 
-    def add(name: str, location: str, hides: Optional[str]) -> None:
+    loose: Dict[str, Fact] = {}
+    for name, location, hides in (
+        *_elsewhere_on_the_path(worktree, installed, hidden_by),
+        *_unowned_in_site_packages(installed, owners),
+        *_ignored_in_the_checkout(worktree, hidden_by),
+    ):
         files = {} if name in loose else code_files(location)
         if files:
             digest = hashing.digest_of(portable.dumps(sorted(files.items())))
             loose[name] = {"path": location, "digest": digest, "hides": hides}
+    return loose
 
+
+def _elsewhere_on_the_path(
+    worktree: Worktree, installed: PythonEnvironment, hidden_by: Callable[[str], Optional[str]]
+) -> Iterator[_Candidate]:
     covered = [worktree.root, *(d.editable for d in installed.by_name.values() if d.editable)]
     for folder in (f for f in installed.other_entries if not any(is_within(f, place) for place in covered)):
         if not os.path.isdir(folder):  # a zip file
-            add(os.path.basename(folder), folder, None)
+            yield _Candidate(os.path.basename(folder), folder, None)
             continue
         for entry in sorted(os.listdir(folder)):
-            name, location = top_level_name(entry), os.path.join(folder, entry)
-            if (
-                name.isidentifier()
-                and name != "__pycache__"
-                and (os.path.isdir(location) if entry == name else entry.endswith(_MODULE_SUFFIXES))
-            ):
-                add(name, location, hidden_by(name))
+            name = top_level_name(entry)
+            location = os.path.join(folder, entry)
+            is_module = os.path.isdir(location) if entry == name else entry.endswith(_MODULE_SUFFIXES)
+            if is_module and name.isidentifier() and name != "__pycache__":
+                yield _Candidate(name, location, hidden_by(name))
+
+
+def _unowned_in_site_packages(installed: PythonEnvironment, owners: Dict[str, str]) -> Iterator[_Candidate]:
     for site in installed.sites:
         for path, name in _modules_among(site.unowned):
             if name in owners or (name.replace(".", "/") + ".py" in site.disk.files and not _is_source(path)):
-                add(name, os.path.join(site.disk.root, path), owners.get(name.partition(".")[0]))
+                yield _Candidate(name, os.path.join(site.disk.root, path), owners.get(name.partition(".")[0]))
+
+
+def _ignored_in_the_checkout(worktree: Worktree, hidden_by: Callable[[str], Optional[str]]) -> Iterator[_Candidate]:
     sources = set(worktree.files) if worktree.ignored else set()
     for path, name in _modules_among(worktree.ignored):
+        importable_as = re.sub(r"^src\.", "", name)
         if name.replace(".", "/") + ".py" in sources and not _is_source(path):
-            add(re.sub(r"^src\.", "", name), worktree.absolute(path), "the checkout")
-        elif hidden_by(re.sub(r"^src\.", "", name)):
-            add(name.rpartition(".")[2], worktree.absolute(path), hidden_by(name.rpartition(".")[2]))
-    return loose
+            yield _Candidate(importable_as, worktree.absolute(path), "the checkout")
+        elif hidden_by(importable_as):
+            yield _Candidate(importable_as, worktree.absolute(path), hidden_by(importable_as))
 
 
 def _modules_among(paths: Iterable[str]) -> Iterator[Tuple[str, str]]:

@@ -16,7 +16,7 @@ class Row(NamedTuple):
     marker: str | None
 
 
-class File(Struct):
+class ListedFile(Struct):
     """A wheel or an sdist, as poetry and pdm list it."""
 
     file: str = ""
@@ -24,7 +24,7 @@ class File(Struct):
     hash: str | None = None
 
 
-def wheels_among(files: Iterable[File]) -> tuple[Artifact, ...]:
+def wheels_among(files: Iterable[ListedFile]) -> tuple[Artifact, ...]:
     named = ((file.file or (file.url or "").rpartition("/")[2], file) for file in files)
     return tuple(Artifact(name, sha256_in(file.hash), file.url) for name, file in named if name.endswith(".whl"))
 

@@ -6,7 +6,7 @@ from msgspec import Struct, convert
 from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN, UNSURE, Lock, LockedPackage, require_format
-from fp.ecosystems.python.formats.flat import File, Row, lock_of, wheels_among
+from fp.ecosystems.python.formats.flat import ListedFile, Row, lock_of, wheels_among
 
 
 class _Package(Struct):
@@ -15,7 +15,7 @@ class _Package(Struct):
     git: str | None = None
     revision: str | None = None
     path: str | None = None
-    files: list[File] = []
+    files: list[ListedFile] = []
     groups: tuple[str, ...] = (UNSURE,)
     marker: str | None = None
 

@@ -8,7 +8,7 @@ from msgspec import Struct, convert
 from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN, UNSURE, Lock, LockedPackage, require_format
-from fp.ecosystems.python.formats.flat import File, Row, lock_of, wheels_among
+from fp.ecosystems.python.formats.flat import ListedFile, Row, lock_of, wheels_among
 
 
 class _Source(Struct, frozen=True):
@@ -25,14 +25,14 @@ class _Package(Struct):
     name: str
     version: str
     source: _Source = _Source()
-    files: list[File] = []
+    files: list[ListedFile] = []
     groups: tuple[str, ...] = (UNSURE,)  # before format 2.1, markers were on the edges
     markers: str | dict[str, str] | None = None  # one for all groups, or one for each
     dependencies: dict[str, str | _Edge | list[_Edge]] = {}
 
 
 class _Metadata(Struct):
-    files: dict[str, list[File]] = {}  # by package, before format 2
+    files: dict[str, list[ListedFile]] = {}  # by package, before format 2
 
 
 class _Document(Struct):

@@ -64,7 +64,7 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _requirement(line: str, wheels: tuple[Artifact, ...]) -> tuple[LockedPackage, str | None] | None:
-    """None for a folder or a URL that does not say which package it holds."""
+    """Parse one line. Return None for a folder or a URL that does not say which package it holds."""
     if _LOCATION.match(line):
         location, _, marker = (part.strip() for part in line.partition(";"))
         if egg := re.search(r"[#&]egg=([\w.-]+)", location):

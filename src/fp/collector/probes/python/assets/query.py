@@ -134,7 +134,7 @@ def _find(name: str) -> "Optional[ModuleSpec]":
 
 
 def stale_bytecode(candidates: "List[List[Any]]") -> "List[str]":
-    """Of [source, bytecode, compile it?] triples, the bytecode files that hold other code than their source."""
+    """Given [source, bytecode, whether to compile] triples, list the bytecode that is not its source's."""
     import _imp
     import warnings
 

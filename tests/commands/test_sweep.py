@@ -14,6 +14,9 @@ from support.world import NODE, SECRET, schema
 
 import fp
 
+pytestmark = pytest.mark.slow
+
+
 TAX = "echo 'TAX = 19' > src/shop/__init__.py"
 CONFTEST = "echo 'collect_ignore = []' > conftest.py"
 STUB = "mkdir ~/bin; printf '#!/bin/sh\\ncat ~/v' > ~/bin/rustc; chmod +x ~/bin/rustc;"
@@ -341,22 +344,6 @@ def test_other_baselines(world):
     assert [host["host"] for host in from_home.json["hosts"]] == ["box", "twin"]
 
 
-def test_history_says_when_a_difference_appeared(world):
-    first = world.fp("sweep").host()["receipt"]
-    world.box.sh("add money==2.0")
-    second = world.fp("sweep").host()["receipt"]
-    world.fp("sweep")
-    (change,) = world.fp("log", "--changes").json["changes"]
-    assert (change["host"], change["what"], change["receipt_ids"]) == ("box", "money 1.0 to 2.0", [first, second])
-    assert "box: money 1.0 to 2.0, between" in world.text("log", "--changes", "--host", "box").out
-    assert len(world.fp("diff", first, second, "local").exits(1).json["hosts"]) == 3
-    assert [len(world.log(*how)) for how in (["--host", "box"], ["--commit", "HEAD"], ["--since", "2999-01-01"])] == [
-        3,
-        6,
-        0,
-    ]
-
-
 def test_without_an_inventory_the_checkout_is_checked_alone(world):
     world.here.login("unset FP_INVENTORY")
     world.inventory_path.unlink()
@@ -382,23 +369,6 @@ def test_an_unchanged_host_sends_and_stores_little(world):
     world.fp("sweep")
     assert relay.received - first < 30_000 < first
     assert len(world.stored_bytes()) - stored < 30_000
-
-
-def test_why_traces_an_import_without_running_it(world):
-    world.commit("printf '[project.optional-dependencies]\\nmore = [\"extra\"]\\n' >> pyproject.toml")
-    world.box.sh("add extra")
-
-    def why(name):
-        return world.fp("why", name, "--host", "box").json
-
-    assert (why("helper_module")["distribution"], why("helper")["required_by"]) == ("helper", ["extra"])
-    assert why("extra")["declared"] == [{"file": "pyproject.toml", "detail": "", "group": "[more]"}]
-    assert why("money")["locked"][0]["detail"] == "1.0"
-    assert [why(name)["place"] for name in ("shop", "os.path", "json.decoder")] == [
-        "checkout",
-        *["standard library"] * 2,
-    ]
-    assert "cannot be imported" in world.text("why", "extra").exits(1).out
 
 
 def test_a_mac_and_a_linux_box_with_one_lock_only_warn(world):
@@ -444,16 +414,6 @@ def test_a_node_project_is_not_judged_by_the_machines_python(world):
     world.box.sh(f"mkdir ~/bin; ln -s {python('3.6')} ~/bin/python3")
     world.box.login("export PIP_INDEX_URL=https://mirror.example/s")
     assert world.fp("sweep").exits(0).loud().keys() == {"env.one_sided"}
-
-
-@pytest.mark.parametrize(("field", "event"), [("boot_id", "rebooted"), ("host_key", "rebuilt")])
-def test_history_says_when_a_box_was_rebooted_or_rebuilt(world, field, event):
-    world.text("sweep")
-    later = json.loads(world.text("export", "box").out) | {"recorded_at": "2999-01-01T00:00:00Z"}
-    (later["connection"] if field == "host_key" else later["before"]["system"])[field] = "another"
-    (world.folder / "later.json").write_text(json.dumps(later))
-    world.text("import", world.folder / "later.json").exits(0)
-    assert [change["what"] for change in world.fp("log", "--changes").json["changes"]] == [f"the box was {event}"]
 
 
 def test_many_files_need_few_descriptors(world):

@@ -1,6 +1,5 @@
-"""Things that must hold for the product as a whole."""
+"""Released names stay, and the docs are in step."""
 
-import os
 import re
 import subprocess
 import sys
@@ -9,15 +8,12 @@ from typing import get_args, get_type_hints
 import pytest
 import typer.main
 from msgspec.inspect import type_info
-from support.programs import ROOT, free_port, is_listening, need, until
+from support.programs import ROOT
 
 import fp
 from fp.cli.app import app
-from fp.collector.context import ProbeContext, Target
-from fp.collector.probes import processes
 from fp.documents import DOCUMENTS
 from fp.judge import engine
-from fp.shared.protocol.requests import Settings
 
 
 def test_the_generated_docs_are_in_step():
@@ -63,45 +59,6 @@ def interface():
 )
 def test_no_released_name_has_gone(release):
     assert set(release.read_text().splitlines()) - interface() == set()
-
-
-@pytest.mark.parametrize("arguments", [["--help"], ["log"], ["run", "--", "true"]])
-def test_paramiko_is_imported_only_for_ssh(world, arguments):
-    result = world.text(*arguments, program=(sys.executable, "-X", "importtime", "-m", "fp")).exits(0)
-    assert "fp.cli.main" in result.err and "paramiko" not in result.err
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["sweep", "--timeout", "nan"], "above zero"),
-        (["sweep", "--baseline", "nobody"], "nobody"),
-        (["-i", "/nowhere.yaml", "sweep"], "No such file"),
-        (["diff", "local"], "two or more"),
-        (["diff", "local", "box"], "fp sweep local"),
-        (["show", "r-0000"], "names no receipt"),
-        (["log", "--since", "lately"], "30d"),
-        (["run"], "after `--`"),
-        (["gate", "pytest"], "after `--`"),
-        (["archive", "--to", "box:/srv/receipts"], "another machine"),
-        *[([name, "--host", "bxo"], "Did you mean `box`") for name in ("sweep", "hosts", "pull")],
-        (["archive", "--to", "ftp://files.example"], "s3://"),
-    ],
-)
-def test_wrong_usage_exits_2_and_says_why(world, arguments, cause):
-    assert cause in world.text(*arguments).exits(2).err
-
-
-def test_processes_are_found_without_proc(world, monkeypatch):
-    need("lsof")
-    port = free_port()
-    code = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(200)"
-    server = world.spawn([sys.executable, "-c", code], cwd=world.box.repo)
-    until(lambda: is_listening(port))
-    monkeypatch.setattr(processes, "PROC", "/nowhere")
-    context = ProbeContext(Target(str(world.box.repo), dict(os.environ)), Settings(), {})
-    assert [p.pid for p in processes.running(context) if p.cwd == str(world.box.repo)] == [server.pid]
-    assert ("127.0.0.1", port, server.pid) in processes.listeners(context, [server.pid])
 
 
 def test_every_check_has_its_severity_pinned():

@@ -12,11 +12,13 @@ from pathlib import Path
 
 import pytest
 from support.programs import FP, ROOT, free_port, is_listening, need, until
+from support.receipts import FROZEN
 from support.servers import keygen, public
-from support.world import schema
+
+pytestmark = pytest.mark.slow
+
 
 DOCS = ROOT / "docs"
-FROZEN = ROOT / "tests/frozen"
 # fp, killed at the Nth step that makes a file durable or visible. With "full", that step fails instead.
 MORTAL = """
 import errno, os, sys
@@ -247,19 +249,3 @@ def test_s3(world):
     assert "deleted" in world.text("verify", bucket).exits(1).out
     world.here.login("export AWS_SECRET_ACCESS_KEY=wrong")
     assert "Cannot" in archive(world, bucket).exits(1).err
-
-
-@pytest.mark.parametrize("kind", ["store", "archive"])
-@pytest.mark.parametrize("release", sorted(path.name for path in FROZEN.iterdir() if path.is_dir()))
-def test_what_each_release_stored_still_opens(world, release, kind):
-    place = shutil.copytree(FROZEN / release / kind, world.folder / "old")
-    world.here.login(f"export FP_STORE={place}")
-    signers = ("--allowed-signers", FROZEN / release / "allowed_signers") if kind == "archive" else ()
-    assert world.fp("verify", *signers).exits(0).json["receipt_count"] == 4
-    receipts = world.log()
-    assert [receipt["kind"] for receipt in receipts] == ["replay", "run", "snapshot", "snapshot"]
-    for receipt in receipts:
-        schema("receipt").validate(world.fp("show", receipt["id"]).exits(0).json["document"])
-    assert world.fp("show", receipts[1]["id"]).json["output"] == "hello\n"
-    assert "money is 2.0" in world.text("diff", receipts[1]["id"], "box").exits(1).out
-    assert receipts[1]["id"] in world.text("import", FROZEN / release / "exported.json", "--store", world.store).out

@@ -1,25 +1,15 @@
-"""What was not looked at never matches, and forgetting to register something fails a test."""
+"""What was not looked at never matches."""
 
-import importlib
 import json
-import pkgutil
 
 import msgspec
 import pytest
 from support.receipts import GONE, SAMPLE, edited, with_files, with_tests
-from support.world import NODE
 
-import fp.checks
-import fp.ecosystems
-import fp.judge
-from fp.checks import unknowns
-from fp.collector.snapshot import PROBES
 from fp.inventory.model import Inventory
 from fp.judge import engine
-from fp.judge.topics import TOPICS
 from fp.judge.verdicts import Policy, verdict_of
 from fp.receipts.facts.snapshot import FACTS
-from fp.receipts.model import Receipt
 from fp.shared.errors import ReceiptError
 
 POLICY = Policy(Inventory())
@@ -34,33 +24,6 @@ FIELDS = [
 
 def verdict(side, base):
     return verdict_of(engine.examine(side, base, POLICY), POLICY)
-
-
-def test_probes_facts_and_topics_are_one_set():
-    names = {topic.name for topic in TOPICS}
-    assert set(PROBES) == set(FACTS) == names - set(Receipt.__struct_fields__)
-
-
-def test_every_function_that_judges_is_in_a_topic():
-    found = (
-        m for p in (fp.checks, fp.ecosystems, fp.judge) for m in pkgutil.walk_packages(p.__path__, f"{p.__name__}.")
-    )
-    modules = (importlib.import_module(module.name) for module in found)
-    written = {getattr(module, name, None) for module in modules for name in ("alone", "compare")}
-    listed = {function for topic in TOPICS for function in (*topic.alone, *topic.compare)}
-    assert written - {None, unknowns.alone} == listed
-
-
-def test_the_model_knows_every_key_that_the_collector_writes(world):
-    def keys(value, path=""):
-        children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-        return {found for key, child in children for found in {f"{path}/{key}", *keys(child, f"{path}/{key}")}}
-
-    world.commit(NODE)
-    world.with_pytest()
-    world.text("run", "--", "pytest").exits(0)
-    document = world.fp("show", "local").json["document"]
-    assert keys(document) - keys(msgspec.to_builtins(msgspec.convert(document, Receipt))) == set()
 
 
 def test_the_sample_matches_itself():

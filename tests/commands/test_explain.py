@@ -1,10 +1,8 @@
 """`fp explain` names a cause only when an experiment has shown it."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from fp.workflows.explain.bisect import minimal_subset
+pytestmark = pytest.mark.slow
 
 
 def explain(world, passes, *options):
@@ -89,10 +87,3 @@ def test_what_cannot_be_moved_stays_a_suspect(world):
     report = explain(world, "os.getenv('UNWATCHED')")
     assert (report["verdict"], [s["subject"] for s in report["suspects"]]) == ("unexplained", ["UNWATCHED"])
     assert len(explain(world, "os.getenv('UNWATCHED')", "--max-runs", "2")["experiments"]) == 2
-
-
-@given(st.sets(st.integers(0, 31), min_size=1, max_size=4))
-def test_narrowing_finds_exactly_the_set_that_is_needed(needed):
-    trials = []
-    found = minimal_subset(range(32), lambda subset: trials.append(subset) or needed <= set(subset))
-    assert set(found) == needed and len(trials) <= 7 * len(needed) + 1

@@ -14,6 +14,9 @@ from support.registry import Registry
 from fp.ecosystems import parsers
 from fp.ecosystems.locks import MAIN
 
+pytestmark = pytest.mark.slow
+
+
 PYPROJECT = """
 [project]
 name = "shop"

@@ -1,6 +1,5 @@
-"""Each check is seen to fire. These are the quiet ones, and those that need another kind of machine."""
+"""`fp sweep` names each cause that is planted."""
 
-import ast
 import hashlib
 import json
 import os
@@ -9,15 +8,11 @@ import signal
 from pathlib import Path
 
 import pytest
-from support.programs import ROOT, python
-from support.receipts import Kept, edited, unreadable
+from support.programs import python
 from support.world import SECRET
 
-from fp.inventory.model import Inventory
-from fp.judge import engine
-from fp.judge.verdicts import Policy
+pytestmark = pytest.mark.slow
 
-TESTS = ROOT / "tests"
 HASHED = f"echo money==1.0 --hash=sha256:{'0' * 64} > requirements.txt"
 PYLOCK = """printf 'lock-version = "1.0"\\ncreated-by = "t"\\n[[packages]]\\nname = "money"\\nversion = "1.0"\\nsdist = {path = "money-1.0.tar.gz", hashes.sha256 = "0"}\\n' > pylock.toml"""
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 4\n".format(
@@ -107,48 +102,3 @@ def test_a_skip_only_warns_if_the_platform_explains_it(world):
     mac["before"]["system"]["os"] = "Darwin"
     (world.folder / "mac.json").write_text(json.dumps(mac))
     assert "needs Linux" in world.fp("diff", "local", world.folder / "mac.json").exits(0).loud()["run.platform_skip"]
-
-
-@pytest.mark.parametrize(
-    ("check", "severity", "culprit", "changes"),
-    [
-        ("python.patch", "warn", "3.11.99", {"before.python.version": "3.11.99"}),
-        ("python.implementation", "stop", "pypy", {"before.python.implementation": "pypy"}),
-        ("python.abi", "stop", "flag is t", {"before.python.abi_flags": "t"}),
-        ("python.openssl", "warn", "9.9", {"before.python.openssl": "OpenSSL 9.9"}),
-        ("python.sqlite", "warn", "missing", {"before.python.sqlite": None}),
-        ("python.path", "info", "/opt/python", {"before.python.resolved": "/opt/python"}),
-        ("system.os", "warn", "fedora 44", {"before.system.distribution": "fedora 44"}),
-        ("system.architecture", "warn", "s390x", {"before.system.architecture": "s390x"}),
-        ("system.libc", "warn", "musl", {"before.system.libc": "musl"}),
-        ("system.case", "warn", "here", {"before.system.folds_case": True}),
-        ("system.root", "warn", "root", {"before.system.uid": 1000}),
-        ("system.identity", "info", "elsewhere", {"before.system.hostname": "elsewhere"}),
-        ("system.clock", "warn", "90 s behind", {"clock_skew": -90.0}),
-        ("system.process", "info", "port 81", {"before.leftovers.listeners": [{"address": "::", "port": 81, "pid": None}]}),
-        ("lock.unknown", "unknown", "the disk failed", unreadable("indexes")),
-        ("packages.unknown", "unknown", "the disk failed", unreadable("node")),
-        ("env.unknown", "unknown", "the disk failed", unreadable("tools")),
-        ("system.unknown", "unknown", "the disk failed", unreadable("clock")),
-        ("system.processes_unknown", "info", "the disk failed", unreadable("leftovers")),
-        ("receipt.partial", "unknown", "the link died", {"complete": False, "error": "the link died"}),
-        ("packages.unchecked", "info", "Rust crates", {"before.tree.ignored": Kept('{"Cargo.toml": "ignored"}')}),
-        ("run.outcome", "stop", "7", {"run.exit_code": 7}),
-        ("run.argv", "warn", "make lint", {"run.argv": ["make", "lint"]}),
-        ("run.prepared", "info", "python", {"run.environment": "after"}),
-        ("run.tests_unknown", "unknown", "per-test", {"run.tests": {"source": "pytest", "counts": {}, "results": "sha256:" + "0" * 64}}),
-    ],
-)  # fmt: skip
-def test_a_fact_of_another_machine_gives_one_finding(check, severity, culprit, changes):
-    def findings(side):
-        return {(f.check.name, f.severity, f.summary) for f in engine.examine(side, base, Policy(Inventory()))}
-
-    base = edited({})
-    ((*found, summary),) = findings(edited(changes)) - findings(base)
-    assert found == [check, severity] and culprit in summary
-
-
-def test_every_check_is_expected_by_a_test():
-    trees = (ast.parse(path.read_text()) for path in TESTS.rglob("test_*.py"))
-    literals = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
-    assert [check.name for check in engine.catalogue() if check.name not in literals] == []

@@ -8,6 +8,9 @@ import pytest
 from support.programs import BASE_PYTHON, BIN, is_running, need, until
 from support.world import SECRET, schema
 
+pytestmark = pytest.mark.slow
+
+
 BOX = ("--host", "box")
 
 

@@ -1,14 +1,11 @@
 """Inventories as people type them."""
 
-import subprocess
-
 import pytest
-from support.programs import FP, ROOT
+from support.programs import ROOT
 
 from fp.inventory.load import load_inventory
 from fp.inventory.patterns import select
 from fp.shared.errors import UsageError
-from fp.workflows.init import init
 
 
 @pytest.fixture
@@ -126,30 +123,3 @@ def test_a_pattern_that_matches_nothing_is_an_error(load, patterns, message):
 
 def test_the_example_loads():
     assert load_inventory(ROOT / "inventory.example.yaml").hosts
-
-
-def test_init_keeps_every_host_under_a_name_that_loads(tmp_path):
-    given = ["scratch2.eu.example", "scratch2.us.example", "all.example", "local", "a@box", "b@box", "r-abcd.example"]
-    hosts = load_inventory(init(given, path=tmp_path)).hosts.values()
-    assert [f"{host.user}@{host.address}" if host.user else host.address for host in hosts] == given
-
-
-def test_init_writes_once_and_its_hosts_complete(tmp_path):
-    def fp(*arguments, **environ):
-        return subprocess.run([FP, *arguments], cwd=tmp_path, env=environ, capture_output=True, text=True)
-
-    assert fp("init", "me@box.example:2200", "box.other.example", "no").returncode == 0
-    written = (tmp_path / "inventory.yaml").read_text()
-    assert places(load_inventory(tmp_path / "inventory.yaml")) == {
-        "box": ("me", "box.example", 2200),
-        "scratch2": (None, "box.other.example", None),
-        "no": (None, "no", None),
-    }
-    assert fp("init", "other").returncode == 2 and (tmp_path / "inventory.yaml").read_text() == written
-    assert fp(_FP_COMPLETE="complete_bash", COMP_WORDS="fp run --host b", COMP_CWORD="3").stdout == "box\n"
-
-
-def test_workdir_fills_in_what_an_ansible_inventory_lacks(world):
-    world.inventory_path.write_text("all:\n  hosts:\n    box: {ansible_connection: local}\n")
-    assert "--workdir" in world.text("sweep").exits(2).err
-    world.text("sweep", "--workdir", world.box.repo).exits(0)

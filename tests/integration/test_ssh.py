@@ -16,7 +16,6 @@ from fp.inventory.model import Host
 from fp.shared.errors import HostError
 from fp.shared.protocol.requests import Settings, TakeSnapshot
 from fp.transport.connector import Connector
-from fp.transport.ssh import known_hosts
 
 pytestmark = pytest.mark.ssh
 
@@ -73,17 +72,6 @@ def test_the_recorded_kind_of_key_is_asked_for_and_any_kind_logs_in(world, kind)
     world.known_hosts.write_text(f"broken line\n[127.0.0.?]:* {public(host_key)}\n")
     world.inventory(box={"port": sshd.port, "identity_file": str(key)})
     works(world)
-
-
-@pytest.mark.parametrize("name", ["a.example", "b.example", "[a.example]:2222", "hashed.example", "other"])
-def test_known_hosts_are_matched_as_ssh_keygen_does(tmp_path, name):
-    key, path = public(keygen(tmp_path / "key")), tmp_path / "known"
-    path.write_text(f"hashed.example {key}\n")
-    subprocess.run([need("ssh-keygen"), "-qHf", path], check=True, capture_output=True)
-    path.write_text(path.read_text() + f"*.example,!b.* {key}\n[?.example]:22* {key}\n# other {key}\nA.Example {key}\n")
-    answer = subprocess.run([need("ssh-keygen"), "-F", name, "-f", path], capture_output=True, text=True).stdout
-    expected = [line.split()[-1] for line in answer.splitlines() if line.startswith("#")]
-    assert [known.where.rpartition(":")[2] for known in known_hosts.lookup((str(path),), name)] == expected
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Lockfile formats and installs that the real installers no longer write, or that need other platforms."""
+"""Each lockfile format, and manifests against their locks."""
 
 import json
 
@@ -8,7 +8,7 @@ from support.receipts import edited, with_files
 
 from fp.ecosystems.lock_changes import describe_moves, lock_entries
 from fp.ecosystems.locks import MAIN, LockError
-from fp.ecosystems.parsers import read_lock
+from fp.ecosystems.parsers import PARSERS, explained, read_lock
 from fp.judge import topics
 
 
@@ -95,44 +95,6 @@ def test_nonsense_is_one_kind_of_error(name, data):
         read_lock(name, data)
 
 
-def test_an_old_poetry_lock_is_followed_from_the_manifest(world):
-    world.here.write("pyproject.toml", '[tool.poetry]\nname = "shop"\n[tool.poetry.dependencies]\nmoney = "^1.0"\n')
-    packages = [
-        ("money", 'dependencies = {cents = "*", win = {version = "*", markers = "os_name == \'nt\'"}}'),
-        ("cents", ""),
-        ("win", ""),
-        ("dev", ""),
-    ]
-    lock = "".join(f'[[package]]\nname = "{name}"\nversion = "1.0"\n{more}\n' for name, more in packages)
-    world.here.write("poetry.lock", lock + '[metadata]\nlock-version = "2.0"\n')
-    world.here.commit("git rm -q requirements.txt")
-    assert world.fp("sweep", "local").loud("local") == {
-        "lock.missing": " cents is not installed, but poetry.lock pins 1.0"
-    }
-
-
-def test_eggs_conda_and_debian_metadata_are_compared_by_their_files(world):
-    for machine in world.both:
-        machine.sh("""cd $SITE
-            printf 'Name: old\\nVersion: 1' > old-1.egg-info; echo 1 > old.py
-            for by in conda debian; do
-                mkdir by_$by-1.dist-info by_$by; echo $by > by_$by-1.dist-info/INSTALLER; echo 1 > by_$by/__init__.py
-                printf 'Name: by-%s\\nVersion: 1' $by > by_$by-1.dist-info/METADATA
-            done""")
-    assert world.fp("sweep").exits(0).loud() == {}
-    world.box.sh("cd $SITE; echo 2 | tee old.py by_conda/__init__.py by_debian/__init__.py")
-    loud = world.fp("sweep").exits(1).loud()
-    assert all(name in loud["packages.bytes"] for name in ("old.py", "by_conda/", "by_debian/"))
-
-
-def test_an_editable_dependency_inside_the_venv_is_compared(world):
-    for machine, text in zip(world.both, "12", strict=True):
-        machine.write(".venv/src/dep/dep.py", text)
-        machine.write(".venv/src/dep/dep.egg-info/PKG-INFO", "Name: dep\nVersion: 1\n")
-        (machine.site / "easy-install.pth").write_text(f"{machine.repo}/.venv/src/dep\n")
-    assert "dep.py" in world.fp("sweep").exits(1).loud()["packages.bytes"]
-
-
 def stale(files):
     return [
         finding.subject
@@ -166,3 +128,61 @@ def test_poetry_ranges(wanted, is_stale):
     lock = '[[package]]\nname = "money"\nversion = "1.0"\ngroups = ["main"]\n[metadata]\nlock-version = "2.1"'
     manifest = f'[tool.poetry.dependencies]\nmoney = "{wanted}"'
     assert stale({"pyproject.toml": manifest, "poetry.lock": lock}) == ["money"] * is_stale
+
+
+SOUND = {
+    "uv.lock": {"version": 1, "package": [{"name": "a", "version": "1", "source": {"editable": "."}, "dependencies": [{"name": "b", "marker": "os_name == 'posix'"}]}, {"name": "b", "version": "1", "source": {"registry": "r"}, "wheels": [{"url": "b.whl", "hash": "sha256:0"}]}]},
+    "poetry.lock": {"metadata": {"lock-version": "2.1"}, "package": [{"name": "a", "version": "1", "groups": ["main"], "files": [{"file": "a.whl", "hash": "sha256:0"}], "dependencies": {"b": [{"markers": "os_name == 'nt'"}]}}]},
+    "pdm.lock": {"metadata": {"lock_version": "4.5.0"}, "package": [{"name": "a", "version": "1", "groups": ["default"], "files": [{"url": "a.whl"}]}]},
+    "Pipfile.lock": {"_meta": {"pipfile-spec": 6}, "default": {"a": {"version": "==1", "hashes": ["sha256:0"]}}},
+    "package-lock.json": {"lockfileVersion": 3, "packages": {"": {"dependencies": {"a": "^1"}}, "node_modules/a": {"version": "1.0.0"}}},
+    "pnpm-lock.yaml": {"lockfileVersion": "9.0", "importers": {".": {"dependencies": {"a": {"specifier": "^1", "version": "1.0.0"}}}}, "packages": {"a@1.0.0": {"resolution": {"integrity": "x"}}}, "snapshots": {"a@1.0.0": {"dependencies": {"b": "1.0.0"}}}},
+    "Cargo.lock": {"version": 4, "package": [{"name": "a", "version": "1.0.0"}]},
+}  # fmt: skip
+
+
+def inline_toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {inline_toml(inner)}" for key, inner in value.items()) + "}"
+    return f"[{', '.join(map(inline_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def written(name, document):
+    if name.endswith((".json", ".yaml")) or name == "Pipfile.lock":
+        return json.dumps(document).encode()
+    return "\n".join(f"{key} = {inline_toml(value)}" for key, value in document.items()).encode()
+
+
+def with_one_fault(value):
+    """Yield the value with each of its parts left out, or replaced by one of another type."""
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        for other in (None, 7, "", "x", [], ["x"], {}, {"x": 7}, *with_one_fault(inner)):
+            changed = value.copy()
+            changed[key] = other
+            if other is None:
+                del changed[key]
+            yield changed
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_wrong_shape_anywhere_is_read_or_blamed_on_the_file(name):
+    assert read_lock(name, written(name, SOUND[name])).packages
+    refused = 0
+    for document in with_one_fault(SOUND[name]):
+        try:
+            with explained():
+                read_lock(name, written(name, document)).select(default_environment())
+        except LockError:
+            refused += 1
+    assert refused > 10
+
+
+def test_a_wrong_shape_is_located():
+    with pytest.raises(LockError, match=r"Expected `str`, got `int` - at `\$.package\[0\].version`"):
+        read_lock("Cargo.lock", b'[[package]]\nname = "a"\nversion = 1\n')
+
+
+def test_a_bug_in_a_parser_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setitem(PARSERS, "Cargo.lock", lambda text: {}["name"])
+    with pytest.raises(KeyError):
+        read_lock("Cargo.lock", b"")

@@ -1,0 +1,94 @@
+"""Forgetting to register something fails a test."""
+
+import ast
+import importlib
+import pkgutil
+import re
+import subprocess
+import sys
+
+import msgspec
+import typer.main
+from support.programs import ROOT
+from support.world import NODE
+
+import fp.checks
+import fp.ecosystems
+import fp.judge
+from fp import documents, runners
+from fp.checks import unknowns
+from fp.cli import commands
+from fp.cli.app import app
+from fp.collector.snapshot import PROBES
+from fp.ecosystems.parsers import PARSERS
+from fp.judge import engine
+from fp.judge.topics import TOPICS
+from fp.receipts.facts.snapshot import FACTS
+from fp.receipts.model import Receipt
+from fp.shared.file_kinds import PARSED_LOCKS, dependency_kind
+
+TESTS = ROOT / "tests"
+
+
+def test_every_check_is_expected_by_a_test():
+    trees = (ast.parse(path.read_text()) for path in TESTS.rglob("test_*.py"))
+    literals = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    assert [check.name for check in engine.catalogue() if check.name not in literals] == []
+
+
+def test_probes_facts_and_topics_are_one_set():
+    names = {topic.name for topic in TOPICS}
+    assert set(PROBES) == set(FACTS) == names - set(Receipt.__struct_fields__)
+
+
+def test_every_function_that_judges_is_in_a_topic():
+    found = (
+        m for p in (fp.checks, fp.ecosystems, fp.judge) for m in pkgutil.walk_packages(p.__path__, f"{p.__name__}.")
+    )
+    modules = (importlib.import_module(module.name) for module in found)
+    written = {getattr(module, name, None) for module in modules for name in ("alone", "compare")}
+    listed = {function for topic in TOPICS for function in (*topic.alone, *topic.compare)}
+    assert written - {None, unknowns.alone} == listed
+
+
+def test_the_model_knows_every_key_that_the_collector_writes(world):
+    def keys(value, path=""):
+        children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        return {found for key, child in children for found in {f"{path}/{key}", *keys(child, f"{path}/{key}")}}
+
+    world.commit(NODE)
+    world.with_pytest()
+    world.text("run", "--", "pytest").exits(0)
+    document = world.fp("show", "local").json["document"]
+    assert keys(document) - keys(msgspec.to_builtins(msgspec.convert(document, Receipt))) == set()
+
+
+def test_every_runners_folder_is_listed():
+    folders = [module.name for module in pkgutil.iter_modules(runners.__path__) if module.ispkg]
+    written = [importlib.import_module(f"fp.runners.{name}").RUNNER for name in folders]
+    assert sorted(runner.name for runner in written) == sorted(runner.name for runner in runners.RUNNERS)
+
+
+def test_every_commands_file_is_listed():
+    files = {module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__)}
+    assert files == set(typer.main.get_command(app).commands)
+
+
+def test_every_document_is_listed():
+    modules = (importlib.import_module(f"fp.documents.{m.name}") for m in pkgutil.iter_modules(documents.__path__))
+    shapes = {shape for module in modules for shape in vars(module).values() if isinstance(shape, type)}
+    assert {shape for shape in shapes if "schema" in getattr(shape, "__struct_fields__", ())} == set(
+        documents.DOCUMENTS
+    )
+
+
+def test_hosts_send_the_locks_that_have_a_parser():
+    assert set(PARSED_LOCKS) - {"yarn.lock"} == PARSERS.keys() - {"pylock.toml", "go.mod"}
+    assert all(dependency_kind(name) in ("lock", "manifest") for name in PARSERS)
+
+
+def test_the_catalogue_has_every_check_whatever_else_was_imported():
+    code = "from fp.judge.engine import catalogue; print(*(check.name for check in catalogue()))"
+    listed = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
+    assert sorted(listed) == sorted(re.findall(r'= Check\(\s*"([\w.]+)"', sources))

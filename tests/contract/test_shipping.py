@@ -1,0 +1,56 @@
+"""A job is sent with all that it needs."""
+
+import ast
+import json
+import runpy
+from typing import get_args
+
+import pytest
+
+from fp.shared.protocol import requests
+from fp.shared.protocol.requests import JOBS, Command, CommitDescription, ReplayCommand, RunCommand, Settings, Source
+from fp.transport import payload, shipping
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=lambda job: job.function)
+def test_no_import_of_a_job_is_left_behind(job):
+    sent = shipping.files_for(job)
+    for path in (path for path in sent if not shipping.is_asset(path)):
+        for node in ast.walk(ast.parse(shipping.shipped_files()[path])):
+            if isinstance(node, ast.ImportFrom):
+                assert not node.level, path
+                for name in (f"{node.module}.{alias.name}" for alias in node.names):
+                    assert set(shipping._paths_of(name)) <= set(sent), (path, name)
+
+
+def test_every_request_has_a_job_that_exists():
+    assert set(JOBS) == set(get_args(requests.Request))
+    for job in JOBS.values():
+        assert f"def {job.function}(" in shipping.shipped_files()[f"fp/collector/jobs/{job.module}.py"]
+
+
+def test_a_request_arrives_as_it_was_sent():
+    source = Source([CommitDescription("", "abc", "def", None, [], {"v1": "abc"})], {"a": None}, [], "make")
+    sent = (
+        ReplayCommand(Command(["pytest"], "sub", 1.5), source, {}, keep=True, in_place=False),
+        Settings("py", [], [], []),
+    )
+    assert requests.decode(json.loads(json.dumps(requests.encode(*sent)))) == sent
+
+
+def test_a_runners_data_file_goes_with_the_jobs_that_run_commands(tmp_path, monkeypatch):
+    (tmp_path / "mocha/assets").mkdir(parents=True)
+    (tmp_path / "mocha/assets/preload.js").write_text("// hook")
+    (tmp_path / "mocha/notes.md").write_text("not an asset")
+    added = shipping._read_folder(tmp_path, "fp/runners/")
+    files = shipping.shipped_files() | added
+    monkeypatch.setattr(shipping, "shipped_files", lambda: files)
+    (preload,) = added
+    assert preload == "fp/runners/mocha/assets/preload.js"
+    assert preload in shipping.files_for(JOBS[RunCommand])
+    assert preload not in shipping.files_for(JOBS[requests.TakeSnapshot])
+
+
+def test_the_one_file_collector_holds_each_source_whole(tmp_path):
+    (tmp_path / "collect.py").write_text(payload.one_file())
+    assert runpy.run_path(tmp_path / "collect.py")["SOURCES"] == shipping.shipped_files()
