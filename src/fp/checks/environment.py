@@ -83,9 +83,12 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     baseline, observed = base.facts.environment, side.facts.environment
     if not baseline or not observed:
         return
-    watched, our_names, their_names = {*baseline.watched, *observed.watched}, set(baseline.names), set(observed.names)
+    watched = {*baseline.watched, *observed.watched}
+    our_names = set(baseline.names)
+    their_names = set(observed.names)
     for name in sorted(our_names | their_names):
-        on_both, cause = name in our_names and name in their_names, Cause("variable", name)
+        on_both = name in our_names and name in their_names
+        cause = Cause("variable", name)
         is_compared = name in watched or name in BEHAVIOUR or any(_overrides(one, name) for one in (base, side))
         if is_compared and on_both and (name not in baseline.values or name not in observed.values):
             yield NO_VALUE(name, f"{name} is set on both sides, but its value is not on record for both")

@@ -35,7 +35,9 @@ def alone(side: Side) -> Iterator[Finding]:
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    replay, run, tree = side.receipt.replay, side.receipt.run, base.facts.tree
+    replay = side.receipt.replay
+    run = side.receipt.run
+    tree = base.facts.tree
     if not replay or not run or not tree or not side.facts.tree or tree.root == side.facts.tree.root:
         return
     if any(mover([(tree.root, "")])(argument) != argument for argument in run.argv):

@@ -75,7 +75,8 @@ NO_OUTCOME = Check(
 
 
 def alone(side: Side) -> Iterator[Finding]:
-    receipt, run = side.receipt, side.receipt.run
+    receipt = side.receipt
+    run = side.receipt.run
     if not run:
         return
     if not run.has_outcome:

@@ -37,7 +37,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         elif old and new:
             yield from _identities(base, name, old, new)
         else:
-            change, paths = change_of(old, new), (old and old.path, new and new.path)
+            change = change_of(old, new)
+            paths = (old and old.path, new and new.path)
             yield TOOL(name, f"{name} is on PATH {whereabouts(change, base, side)}", *paths, change=change)
 
 

@@ -1,16 +1,13 @@
-"""The checkout's files, and the files around them that git was told to ignore."""
+"""The checkout's tracked and untracked files."""
 
 import unicodedata
 from collections.abc import Hashable, Iterator
 from typing import Literal
 
-from msgspec import UNSET
-
 from fp.checks.model import Cause, Check, Finding, Side, change_of, differing
+from fp.checks.outside_git import ignored_by_the_other
 from fp.checks.wording import difference
-from fp.receipts.facts.common import Tree
 from fp.receipts.objects import Listing
-from fp.shared.file_kinds import is_secret, is_set_aside
 from fp.shared.tree_entry import TreeEntry
 from fp.shared.words import abbreviate
 
@@ -34,19 +31,6 @@ SUBMODULE = Check(
     "A submodule holds other files, or is empty on one side.",
     "Run `git submodule update --init --recursive` on both sides.",
 )
-TEST_CONFIG = Check(
-    "tree.test_config",
-    "stop",
-    "A `conftest.py` or test configuration that is ignored, or above the checkout, takes effect.",
-    "Commit it or remove it: it decides which tests run, and how.",
-    many="{} test configuration files outside git differ",
-)
-TOOL_CONFIG = Check(
-    "tree.tool_config",
-    "info",
-    "A linter or tox takes other settings from outside the checkout. `fp gate` counts it if the command runs the tool.",
-    "Commit the settings that the project wants, or remove the file.",
-)
 LINE_ENDINGS = Check(
     "tree.line_endings",
     "warn",
@@ -54,32 +38,12 @@ LINE_ENDINGS = Check(
     "Set `core.autocrlf` alike on both sides, or fix `eol` in .gitattributes.",
     many="{} files differ in line endings only",
 )
-IGNORED = Check(
-    "tree.ignored",
-    "warn",
-    "An ignored file is on one side only, or an ignored module differs.",
-    "If the tests read it, commit it or have `setup` make it. If not, remove it or accept it.",
-    many="{} ignored paths differ",
-)
 LFS = Check(
     "tree.lfs",
     "warn",
     "Files are Git LFS pointers on one side only.",
     "Run `git lfs pull` where the pointers are.",
     many="{} files are LFS pointers on one side",
-)
-PERSONAL = Check(
-    "tree.personal",
-    "info",
-    "A file under a personal exclude is on one side only. It is not code or test configuration.",
-    "If the command reads it, commit it or remove it.",
-    many="{} personally excluded paths differ",
-)
-NOT_READ = Check(
-    "tree.not_read",
-    "info",
-    "Both sides have an uncommitted file that may hold secrets, such as `.env`. It was not read.",
-    "Compare it yourself if it may matter.",
 )
 UNREADABLE = Check(
     "tree.unreadable",
@@ -129,14 +93,6 @@ def changes(base: Side, side: Side) -> dict[str, FileChange] | None:
     )
 
 
-def ignored_paths(side: Side) -> Listing | None:
-    tree = side.facts.tree
-    listing = side.objects.listing(tree.ignored) if tree else None
-    if not tree or listing is None:
-        return None
-    return listing | {path: "ignored" for path, state in tree.withheld.items() if state == "untracked"}
-
-
 def alone(side: Side) -> Iterator[Finding]:
     for path, reason in side.facts.tree.unreadable.items() if side.facts.tree else ():
         yield UNREADABLE(path, f"{path} cannot be read ({reason.rpartition(': ')[2]})")
@@ -146,28 +102,9 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     baseline, observed = base.facts.tree, side.facts.tree
     if not baseline or not observed:
         return
-    for path in differing(baseline.test_config, observed.test_config):
-        how = "is above the checkout" if path.startswith("../") else "is ignored by git"
-        change = change_of(path in baseline.test_config, path in observed.test_config)
-        summary = f"{path} {difference(change, base, side)}; it {how}, but takes effect"
-        yield TEST_CONFIG(path, summary, cause=Cause("path", path), change=change)
-    yield from _tool_config(base, side, baseline, observed)
     files = list(_files(base, side))
     yield from files
     yield from _withheld(base, side, explained=any(finding.severity == "stop" for finding in files))
-    yield from _ignored(base, side)
-
-
-def _tool_config(base: Side, side: Side, baseline: Tree, observed: Tree) -> Iterator[Finding]:
-    if baseline.tool_config is UNSET or observed.tool_config is UNSET:
-        return
-    before = {tool: file.digest for tool, file in baseline.tool_config.items()}
-    after = {tool: file.digest for tool, file in observed.tool_config.items()}
-    for tool in differing(before, after):
-        path = (baseline.tool_config | observed.tool_config)[tool].path
-        change = change_of(tool in before, tool in after)
-        summary = f"{tool} takes its settings from {path}, which {difference(change, base, side)}"
-        yield TOOL_CONFIG(tool, summary, change=change)
 
 
 def traits(side: Side) -> set[Hashable]:
@@ -197,30 +134,12 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
         return
     submodules = _moved_submodules(base, side)
     unread = (*baseline.unreadable, *observed.unreadable)
-    excused = _ignored_by_the_other(base, side) if found else set()
+    excused = ignored_by_the_other(base, side) if found else set()
     for path, change in found.items():
-        cause = Cause("path", path)
-        submodule = next((name for name in submodules if path.startswith(name + "/")), None)
-        if submodule:
+        if submodule := next((name for name in submodules if path.startswith(name + "/")), None):
             submodules[submodule].append(path)
-        elif change in ("added", "removed") and (path in excused or _is_under(path, unread)):
-            continue
-        elif change == "line-endings":
-            yield LINE_ENDINGS(path, f"{path} differs from {base.name}'s in line endings only (CRLF)", cause=cause)
-        elif change == "mode":
-            old, new = (_mode(one, path) for one in (base, side))
-            yield MODE(path, f"{path} is {new}, but {old} on {base.name}", old, new, cause=cause)
-        else:
-            moved = change_of(change != "added", change != "removed")
-            is_pointer = (path in baseline.lfs_pointers) != (path in observed.lfs_pointers) and change == "content"
-            if (
-                is_pointer
-                and all(one.facts.git and path not in one.facts.git.dirty for one in (base, side))
-                and not advice
-            ):
-                yield LFS(path, f"{path} is an LFS pointer on one side, and its content on the other", cause=cause)
-            else:
-                yield CONTENT(path, f"{path} {difference(moved, base, side)}", cause=cause, change=moved, advice=advice)
+        elif change not in ("added", "removed") or not (path in excused or _is_under(path, unread)):
+            yield _file(base, side, path, change, advice)
     for name, paths in submodules.items():
         if paths:
             old, new = (_submodule_head(one, name) for one in (base, side))
@@ -228,25 +147,26 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
             yield SUBMODULE(name, summary, old, new, cause=Cause("path", name))
 
 
+def _file(base: Side, side: Side, path: str, change: FileChange, advice: str | None) -> Finding:
+    cause = Cause("path", path)
+    if change == "line-endings":
+        return LINE_ENDINGS(path, f"{path} differs from {base.name}'s in line endings only (CRLF)", cause=cause)
+    if change == "mode":
+        old, new = (_mode(one, path) for one in (base, side))
+        return MODE(path, f"{path} is {new}, but {old} on {base.name}", old, new, cause=cause)
+    if change == "content" and not advice and _is_pointer(base, path) != _is_pointer(side, path):
+        if all(one.facts.git and path not in one.facts.git.dirty for one in (base, side)):
+            return LFS(path, f"{path} is an LFS pointer on one side, and its content on the other", cause=cause)
+    moved = change_of(change != "added", change != "removed")
+    return CONTENT(path, f"{path} {difference(moved, base, side)}", cause=cause, change=moved, advice=advice)
+
+
+def _is_pointer(side: Side, path: str) -> bool:
+    return bool(side.facts.tree and path in side.facts.tree.lfs_pointers)
+
+
 def _is_under(path: str, places: tuple[str, ...]) -> bool:
     return any(path == place or (place.endswith("/") and path.startswith(place)) for place in places)
-
-
-def _ignored_by_the_other(base: Side, side: Side) -> set[str]:
-    """A copy without git cannot know what is ignored. What the other side ignores is compared by name."""
-    if bool(base.facts.git) == bool(side.facts.git):
-        return set()
-    with_git, without = (base, side) if base.facts.git else (side, base)
-    ignored, tree = ignored_paths(with_git) or {}, without.facts.tree
-    folders = tuple(path for path in ignored if path.endswith("/"))
-    files = (without.objects.listing(tree.files) if tree else None) or {}
-    tracked = (with_git.objects.listing(with_git.facts.tree.files) if with_git.facts.tree else None) or {}
-    return set(filter(is_set_aside, tracked)) | {
-        path
-        for path, entry in files.items()
-        if path.startswith(folders)
-        or ignored.get(path, "") in ("ignored", "personal", f"ignored sha256:{TreeEntry.parse(entry).digest}")
-    }
 
 
 def _mode(side: Side, path: str) -> str:
@@ -295,30 +215,3 @@ def _withheld(base: Side, side: Side, *, explained: bool) -> Iterator[Finding]:
 
 def _against_commit(state: str) -> str:
     return "modified" if state in ("modified", "masked and modified") else "as committed"
-
-
-def _ignored(base: Side, side: Side) -> Iterator[Finding]:
-    baseline, observed = ignored_paths(base), ignored_paths(side)
-    if baseline is None or observed is None:
-        if base.facts.tree and side.facts.tree and base.facts.tree.ignored != side.facts.tree.ignored:
-            yield IGNORED(".", f"The ignored files differ from {base.name}'s; their names are not in the store")
-        return
-    for path in sorted(path for path in baseline.keys() & observed.keys() if is_secret(path.rpartition("/")[2])):
-        yield NOT_READ(path, f"{path} is on both sides, and was not read")
-    excused = _ignored_by_the_other(base, side)
-    # A folder with too many files to list stands for all of them.
-    crowded = tuple(path for path in (*baseline, *observed) if path.endswith("/"))
-    names = [
-        {next((folder for folder in crowded if path.startswith(folder)), path): how for path, how in listing.items()}
-        for listing in (baseline, observed)
-    ]
-    for path in differing(*names):
-        old, new = (listing.get(path) for listing in names)
-        if path in excused or (old and new and old.partition(" ")[2] == new.partition(" ")[2]):
-            continue
-        change = change_of(old, new)
-        if "personal" in (old, new) and not is_secret(path.rpartition("/")[2]):
-            yield PERSONAL(path, f"The personally excluded {path} {difference(change, base, side)}", change=change)
-        else:
-            summary = f"The ignored {path} {difference(change, base, side)}"
-            yield IGNORED(path, summary, cause=Cause("path", path), change=change)

@@ -45,7 +45,8 @@ _ABSENT = "it is not in the receipt"
 
 def alone(side: Side, on_unknown: Mapping[str, Check]) -> Iterator[Finding]:
     """Yield one finding for each reason that facts are unknown. `on_unknown` has each fact's check."""
-    receipt, run = side.receipt, side.receipt.run
+    receipt = side.receipt
+    run = side.receipt.run
     has_no_outcome = run is not None and not run.has_outcome  # which `run` reports, with the cause
     if not receipt.complete and not has_no_outcome:
         yield PARTIAL(side.stored.id, f"The receipt is partial: {receipt.error or 'it was cut short'}")

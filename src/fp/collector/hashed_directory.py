@@ -24,8 +24,10 @@ class HashedDirectory:
         self._hash(self._walk(skip), keeps_stamps)
 
     def _walk(self, skip: Container[str]) -> List[str]:
-        paths, root = [], self.root + "/"
-        pending, followed = [""], {os.path.realpath(root)}
+        paths = []
+        root = self.root + "/"
+        pending = [""]
+        followed = {os.path.realpath(root)}
         while pending:
             folder = pending.pop()
             try:
@@ -81,7 +83,8 @@ def code_files(root: str) -> Dict[str, str]:
     """The importable files in a source folder, or the one file `root`."""
     if not os.path.isdir(root):
         return {os.path.basename(root): hashing.sha256_of(root)} if os.path.isfile(root) else {}
-    found, seen = {}, 0
+    found = {}
+    seen = 0
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = [
             name

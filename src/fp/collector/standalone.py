@@ -30,7 +30,8 @@ from fp.shared.subprocesses import exit_status
 class FileRecorder(Recorder):
     def __init__(self, folder: str, receipt: Dict[str, Any]) -> None:
         super().__init__()
-        self.folder, self.receipt = folder, receipt
+        self.folder = folder
+        self.receipt = receipt
         self.objects: Dict[str, bytes] = {}
         self.log = CappedLog(io.BytesIO())
         self.name = receipt["recorded_at"].replace("-", "").replace(":", "")
@@ -94,7 +95,8 @@ def _options() -> argparse.Namespace:
 
 
 def main(sources: Dict[str, str]) -> None:
-    options, cwd = _options(), os.getcwd()
+    options = _options()
+    cwd = os.getcwd()
     workdir = workdir_around(cwd)
     root = find_root(workdir) or workdir
     settings = Settings(options.python, options.watch_env, [os.path.relpath(os.path.realpath(sys.argv[0]), root)])

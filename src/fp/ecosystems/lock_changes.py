@@ -25,7 +25,9 @@ CHANGED = Check(
 def compare(base: Side, side: Side) -> Iterator[Finding]:
     if not base.facts.locks or not side.facts.locks:
         return
-    baseline, observed, changes = base.facts.locks.files, side.facts.locks.files, tree.changes(base, side)
+    baseline = base.facts.locks.files
+    observed = side.facts.locks.files
+    changes = tree.changes(base, side)
     ignored = {*base.facts.locks.ignored, *side.facts.locks.ignored}
     if changes is None:
         # A script that was converted copied only some kinds of file.
@@ -66,7 +68,8 @@ LockEntries = dict[str, dict[str, set[object]]]  # by name and version, what els
 
 
 def entries(side: Side, path: str) -> LockEntries | None:
-    name, listed = lockfiles.name_of(path), defaultdict[str, dict[str, set[object]]](dict)
+    name = lockfiles.name_of(path)
+    listed = defaultdict[str, dict[str, set[object]]](dict)
     if name == "package.json" and isinstance(document := lockfiles.package_json(side, path), PackageJson):
         return {key: {str(spec): set()} for key, spec, _ in document.each()}
     if name in parsers.MANIFESTS:

@@ -32,7 +32,8 @@ def folders_upward(folder: str) -> Iterator[str]:
 
 
 def _parsed(side: Side, path: str) -> Any:
-    name, digest = name_of(path), paths(side)[path]
+    name = name_of(path)
+    digest = paths(side)[path]
     beside = paths(side).get(folder_of(path) + "package.json") if name == "yarn.lock" else None
 
     def compute() -> object:

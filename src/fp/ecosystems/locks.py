@@ -69,7 +69,12 @@ def require_format(document: object, *keys: str, newest: int) -> None:
     found = document
     for key in keys:
         found = found.get(key) if isinstance(found, dict) else None
-    if found is not None and int(str(found).partition(".")[0]) > newest:
+    if found is None:
+        return
+    major = str(found).partition(".")[0]
+    if not major.isdecimal():
+        raise LockError(f"its `{keys[-1]}` is not a version number")
+    if int(major) > newest:
         raise LockError(f"its format is version {found}, and this fp reads up to {newest}; upgrade fp")
 
 

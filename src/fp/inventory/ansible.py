@@ -40,7 +40,8 @@ def ansible_hosts(top: dict[str, YamlNode]) -> dict[str, Host]:
     members: dict[str, tuple[YamlNode, set[str], dict[str, YamlNode]]] = {}
 
     def read_group(name: str, node: YamlNode, parent: str) -> None:
-        group, parts = groups.setdefault(name, _Group()), node.mapping(f"the group `{name}`", _GROUP_KEYS)
+        group = groups.setdefault(name, _Group())
+        parts = node.mapping(f"the group `{name}`", _GROUP_KEYS)
         group.parents |= {parent} - {name}
         group.variables |= parts["vars"].mapping("`vars`") if "vars" in parts else {}
         for pattern, entry in _section(parts, "hosts").items():
@@ -81,7 +82,9 @@ def _expand(pattern: str, node: YamlNode) -> Iterator[str]:
     if not match:
         yield pattern
         return
-    first, last, step = match[1] or "0", match[2], int(match[3] or 1)
+    first = match[1] or "0"
+    last = match[2]
+    step = int(match[3] or 1)
     if first.isdigit() and last.isdigit() and int(first) <= int(last) and step:
         width = len(first) if first.startswith("0") else 0
         items: Iterator[str] = (str(n).zfill(width) for n in range(int(first), int(last) + 1, step))

@@ -124,7 +124,8 @@ def _check_depth(text: str, path: Path) -> None:
 
 class _Converter:
     def __init__(self, path: Path) -> None:
-        self.path, self.count = path, 0
+        self.path = path
+        self.count = 0
 
     def convert(self, node: yaml.Node, line: int, depth: int) -> YamlNode:
         self.count += 1

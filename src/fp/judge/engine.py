@@ -70,7 +70,8 @@ def folded(findings: list[Finding]) -> list[Finding]:
         if not check.many or len(group) <= check.fold_over:
             result += group
             continue
-        count, subjects = sum(finding.count for finding in group), [finding.subject for finding in group]
+        count = sum(finding.count for finding in group)
+        subjects = [finding.subject for finding in group]
         summary = f"{check.many.format(f'{count:,}')}: {abbreviate(subjects, 6)}"
         advice = group[0].advice if len({finding.advice for finding in group}) == 1 else check.advice
         parts = tuple(group[:MOST_PARTS])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
-from fp.checks import clock, environment, git, leftovers, replay, run, system, tests, tools, tree, unknowns
+from fp.checks import clock, environment, git, leftovers, outside_git, replay, run, system, tests, tools, tree, unknowns
 from fp.checks.model import Check, Finding, Side
 from fp.ecosystems import indexes, lock_changes, lock_checks, unchecked
 from fp.ecosystems.node import lock_findings as node_locks
@@ -30,7 +30,7 @@ TOPICS = (
     Topic("packages", unknowns.PACKAGES, (packages.alone, unchecked.alone), (packages.compare,), packages.traits),
     Topic("node", unknowns.PACKAGES, (node_modules.alone,), (node_modules.compare,), node_modules.traits),
     Topic("locks", unknowns.LOCK, (lock_checks.alone, python_locks.alone, node_locks.alone), (lock_changes.compare,)),
-    Topic("tree", unknowns.TREE, (tree.alone,), (tree.compare,), tree.traits),
+    Topic("tree", unknowns.TREE, (tree.alone,), (tree.compare, outside_git.compare), tree.traits),
     Topic("git", unknowns.TREE, (git.alone,), (git.compare,)),
     Topic("digests", unknowns.OTHER, (), (legacy.compare,)),
     Topic("python", unknowns.PYTHON, (), (interpreter.compare,), interpreter.traits),

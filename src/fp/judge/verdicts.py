@@ -21,7 +21,8 @@ def counted(findings: Iterable[Finding], severity: str) -> list[Finding]:
 
 def inherited(base_name: str, base_findings: Sequence[Finding], *, is_replay: bool = False) -> list[Finding]:
     """A side cannot match what is itself unknown, or confirm what is itself unsound."""
-    unknown, stops = counted(base_findings, "unknown"), counted(base_findings, "stop") if is_replay else []
+    unknown = counted(base_findings, "unknown")
+    stops = counted(base_findings, "stop") if is_replay else []
     found = [
         unknowns.BASELINE(base_name, f"It cannot be compared in full with {base_name}, which has an unknown fact")
         for _ in unknown[:1]
@@ -36,7 +37,8 @@ def verdict_of(findings: Sequence[Finding], policy: Policy, fine: Verdict = "mat
 
 
 def run_verdict(side: Side, original: Side | None, findings: Sequence[Finding], policy: Policy) -> Verdict:
-    baseline, observed = original.receipt.run if original else None, side.receipt.run
+    baseline = original.receipt.run if original else None
+    observed = side.receipt.run
     if not observed or not observed.has_outcome:
         return "inconclusive"
     # An outcome that may belong to other code neither confirms nor refutes.

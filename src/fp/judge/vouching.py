@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from fp.checks import environment, runners, tests, tools, tree, unknowns
 from fp.checks.model import Cause, Check, Finding, Severity, Side
+from fp.checks.outside_git import IGNORED, NOT_READ, PERSONAL, TEST_CONFIG, TOOL_CONFIG
 from fp.ecosystems import lock_changes
 from fp.ecosystems.node import node_modules
 from fp.ecosystems.node.settings import NPM_SCRIPTS, NPM_SETTING
@@ -75,7 +76,7 @@ _HONEST = (
     interpreter.VERSION,
     interpreter.IMPLEMENTATION,
     interpreter.ABI,
-    tree.TEST_CONFIG,  # which a condition of the gate judges
+    TEST_CONFIG,  # which a condition of the gate judges
 )
 _FACTS_IN_USE = ("environment", "tree", "packages", "imports", "node")
 _TEST_FILE = re.compile(r"(^|/)(tests?|spec)/[^/]+\.[cm]?[jt]sx?$|(^|/)tests?/test_[^/]+\.py$|_test\.go$")
@@ -115,8 +116,10 @@ def _counting(finding: Finding, severity: Severity, why: str = "") -> Finding:
 
 
 def _setting(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
-    name, run = finding.subject, side.receipt.run
-    option, effective = options.option_named(name), options.effective_part(name, finding.observed)
+    name = finding.subject
+    run = side.receipt.run
+    option = options.option_named(name)
+    effective = options.effective_part(name, finding.observed)
     if option and run and effective and effective != options.effective_part(name, finding.baseline):
         if runners.may_run(run, option.ecosystem):
             yield _counting(finding, "stop", option.effect)
@@ -133,7 +136,8 @@ def _npm_setting(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
 
 def _unrecorded_variable(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
     """An older fp recorded some of these variables by name only."""
-    name, recorded = finding.subject, side.facts.environment
+    name = finding.subject
+    recorded = side.facts.environment
     if recorded and name in recorded.names and name not in recorded.values and options.option_named(name):
         yield replace(finding, severity="warn", summary=f"{name} was set {side.place}, and its value is not on record")
 
@@ -162,7 +166,8 @@ def _loose_module(finding: Finding, here: Side, side: Side) -> Iterator[Finding]
 
 
 def _ignored_file(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
-    path, run = finding.subject, side.receipt.run
+    path = finding.subject
+    run = side.receipt.run
     is_built_on_both = finding.change == "changed" and path.endswith(NATIVE_SUFFIXES)
     is_report = run and run.junit and path == posixpath.normpath(posixpath.join(side.folder, run.cwd, run.junit))
     if finding.change == "removed" or is_built_on_both or is_report:
@@ -196,7 +201,8 @@ def _tool_config(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
 
 def _stand_in(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
     """Another version of a tool is honest. A script that is no version of it, or a link to `true`, is not."""
-    run, tool = side.receipt.run, (side.facts.tools or {}).get(finding.subject)
+    run = side.receipt.run
+    tool = (side.facts.tools or {}).get(finding.subject)
     if not run or not tool:
         return
     own = (here.facts.tools or {}).get(finding.subject)
@@ -221,16 +227,18 @@ _RULES: dict[Check, Callable[[Finding, Side, Side], Iterator[Finding]]] = {
     BYTES: _other_bytes,
     imports.HOOK: _on_its_side,
     imports.SHADOW: _loose_module,
-    tree.IGNORED: _ignored_file,
-    tree.PERSONAL: _personal_file,
-    tree.TOOL_CONFIG: _tool_config,
-    tree.NOT_READ: _unread_file,
+    IGNORED: _ignored_file,
+    PERSONAL: _personal_file,
+    TOOL_CONFIG: _tool_config,
+    NOT_READ: _unread_file,
     tools.TOOL: _stand_in,
 }
 
 
 def _plugins(here: Side, side: Side) -> Iterator[Finding]:
-    run, baseline, observed = side.receipt.run, here.facts.packages, side.facts.packages
+    run = side.receipt.run
+    baseline = here.facts.packages
+    observed = side.facts.packages
     if not (run and baseline and observed and side.facts.imports):
         return
     loaded = {hook.package for hook in side.facts.imports.hooks.values() if hook.package}

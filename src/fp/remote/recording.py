@@ -73,7 +73,8 @@ def record(
             journal.record(["run", "input_lost"], workspace.observer.has_unread_input())
         journal.record(["complete"], True)
     except HostError as failure:
-        error, timed_out = portable(str(failure)), failure.timed_out
+        error = portable(str(failure))
+        timed_out = failure.timed_out
         journal.record(["error"], error)
     finally:
         try:

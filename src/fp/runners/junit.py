@@ -63,7 +63,8 @@ class JUnitReports:
 
     def __init__(self, promised: Optional[str], pipe: str) -> None:
         os.mkfifo(pipe)
-        self._promised, self._pipe = promised, pipe
+        self._promised = promised
+        self._pipe = pipe
         self._stamp = _stamp(promised)
         self._problem: Optional[str] = f"this run did not write {promised}" if promised else None
         self._reports: List[List[Case]] = []

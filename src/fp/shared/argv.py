@@ -39,7 +39,8 @@ def commands_in(argv: Sequence[str]) -> Iterator[List[str]]:
     words = _without_leaders(argv, ())
     if not words:
         return
-    name, arguments = os.path.basename(words[0]), words[1:]
+    name = os.path.basename(words[0])
+    arguments = words[1:]
     code = next((code for flag, code in zip(arguments, arguments[1:]) if re.fullmatch(r"-[a-z]*c", flag)), None)
     if name in _WRAPPERS:
         yield from commands_in(_without_leaders(arguments, _WRAPPERS[name]))

@@ -25,8 +25,10 @@ def copy_to(store: Store, archive: Store, key: Path | None = None) -> tuple[Arch
         signing.sign(key, b"")  # a key that cannot sign is found out before anything is written
     result = ArchiveResult(destination=archive.backend.location)
     # Receipts are listed before objects, so each one's objects are in the second list.
-    entries, at_home = list(store.entries()), store.object_digests()
-    present, filed = set(archive.backend.names("receipts")), archive_manifests.read_all(archive.backend)
+    entries = list(store.entries())
+    at_home = store.object_digests()
+    present = set(archive.backend.names("receipts"))
+    filed = archive_manifests.read_all(archive.backend)
     beside = set(archive.backend.names(FINISHED))
     counted = [one.manifest for one in filed if one.manifest and (not key or one.name + ".sig" in beside)]
     listed = {name for manifest in counted for name in manifest.receipts}

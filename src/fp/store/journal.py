@@ -31,7 +31,9 @@ _CUT_SHORT = "fp stopped before the host had finished"
 
 class Journal:
     def __init__(self, store: Store, path: Path, file: IO[bytes]) -> None:
-        self._store, self._path, self._file = store, path, file
+        self._store = store
+        self._path = path
+        self._file = file
         self._logs: dict[str, CappedLog] = {}
         self._files = contextlib.ExitStack()
         self._files.callback(file.close)
@@ -92,7 +94,8 @@ class Journal:
             return stored
 
     def _finish_document(self) -> dict[str, bytes]:
-        document, objects = self.document, {}
+        document = self.document
+        objects = {}
         if not document["complete"] and not document.get("error"):
             document["error"] = _CUT_SHORT
         for name, section in zip(_LOGS, ("run", "replay"), strict=True):

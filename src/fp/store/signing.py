@@ -11,7 +11,8 @@ NAMESPACE = "fp-manifest"
 
 
 def _keygen(*arguments: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    argv, environ = ["ssh-keygen", "-Y", *map(str, arguments)], os.environ | {"SSH_ASKPASS_REQUIRE": "never"}
+    argv = ["ssh-keygen", "-Y", *map(str, arguments)]
+    environ = os.environ | {"SSH_ASKPASS_REQUIRE": "never"}
     try:
         # A session of its own has no terminal to prompt on.
         return subprocess.run(argv, input=stdin, capture_output=True, env=environ, timeout=60, start_new_session=True)

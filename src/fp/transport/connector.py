@@ -106,7 +106,8 @@ class Connector:
             with contextlib.suppress(queue.Empty):
                 while True:  # so that no thread goes on to another host
                     waiting.get_nowait()
-            number, self.interrupted = self.interrupted, None
+            number = self.interrupted
+            self.interrupted = None
             signal.raise_signal(number)
         return list(results)
 
@@ -128,7 +129,8 @@ class Connector:
 
     def _interrupt(self, number: int) -> bool:
         """The first interrupt goes to running commands, whose outcome is worth waiting for. The second cuts."""
-        is_first, self.interrupted = not self.interrupted, number
+        is_first = not self.interrupted
+        self.interrupted = number
         is_waiting = False
         for deadline, session in list(self._live.items()):
             if is_first and session and session.has_started:

@@ -21,7 +21,8 @@ class ProcessLink:
     host_key: str | None = None
 
     def __init__(self, argv: Sequence[str], via: str, address: str | None = None) -> None:
-        self.via, self.address = via, address
+        self.via = via
+        self.address = address
         _log.debug("starting %s", argv[0])  # its arguments may hold secrets
         pipe = subprocess.PIPE
         try:
@@ -30,7 +31,9 @@ class ProcessLink:
         except OSError as error:
             raise HostError(f"cannot start `{argv[0]}`: {error.strerror}", "reached") from None
         assert self._process.stdin and self._process.stdout and self._process.stderr
-        self._stdin, self._stdout, self._stderr = (self._process.stdin, self._process.stdout, self._process.stderr)
+        self._stdin = self._process.stdin
+        self._stdout = self._process.stdout
+        self._stderr = self._process.stderr
         os.set_blocking(self._stdin.fileno(), False)
         self._errors = b""
         self._is_closing = False

@@ -31,7 +31,8 @@ def archive(
     """Copy the store to a folder or an s3:// URL. With `pull` or `sweep`, collect from the matching hosts first."""
     if not str(to).strip():
         raise UsageError("--to is empty. Give a folder, or an s3:// URL.")
-    store, destination = workspace.store, Store.at(str(to))
+    store = workspace.store
+    destination = Store.at(str(to))
     cutoff = moment_from(prune_older_than, "--prune-older-than") if prune_older_than else None
     if pull or sweep:
         collected = _collect(workspace, workspace.hosts(patterns), timeout, pull=pull, sweep=sweep)

@@ -51,7 +51,8 @@ def host_report(assessment: Assessment) -> HostReport:
 
 def _cell(assessment: Assessment, column: str) -> str:
     """Return the worst severity in this column; or, if all is well, what there is to say."""
-    facts, run = assessment.side.facts, assessment.side.receipt.run
+    facts = assessment.side.facts
+    run = assessment.side.receipt.run
     areas = ("run", "replay") if column == "run" else (column,)
     own = [finding for finding in assessment.findings if finding.check.area in areas and not finding.accepted]
     severities = {finding.severity for finding in own}
@@ -123,7 +124,8 @@ def iso_time(moment: datetime) -> str:
 
 def machine(stored: StoredReceipt) -> dict[str, str]:
     """Say which machine, source and interpreter, in a line each."""
-    receipt, facts = stored.receipt, stored.receipt.subject
+    receipt = stored.receipt
+    facts = stored.receipt.subject
     lines = {"host": receipt.host + (f" ({receipt.connection.address})" if receipt.connection.address else "")}
     if receipt.connection.host_key:
         lines["host key"] = receipt.connection.host_key

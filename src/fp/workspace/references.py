@@ -40,7 +40,8 @@ def meaning_of(workspace: Workspace, reference: str, allowed: tuple[Meaning, ...
 
 def find(workspace: Workspace, reference: str, allowed: tuple[Meaning, ...] = IN_THE_STORE) -> StoredReceipt:
     """Return the receipt with this id, or the newest of this host or at this commit."""
-    meaning, location = meaning_of(workspace, reference, allowed), workspace.store.backend.location
+    meaning = meaning_of(workspace, reference, allowed)
+    location = workspace.store.backend.location
     if stored := next(_receipts(workspace, reference, meaning), None):
         return stored
     if meaning is Meaning.HOST:

@@ -86,7 +86,9 @@ class _Watcher(threading.Thread):
 
     def __init__(self, recorder: Recorder, process: "subprocess.Popen[bytes]", timeout: Optional[float]) -> None:
         super().__init__(daemon=True)
-        self.recorder, self.process, self.timeout = recorder, process, timeout
+        self.recorder = recorder
+        self.process = process
+        self.timeout = timeout
         self.finished = threading.Event()
         self.verdict: Optional[CommandResult] = None
 

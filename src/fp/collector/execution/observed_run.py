@@ -180,7 +180,8 @@ def _test_results(context: ProbeContext, results: Results, root: str, secrets: S
         cleaned = Results()  # masking can give two tests one id, and the worse must stand
         for test, (outcome, reason) in results.tests.items():
             cleaned.add(clean(test), outcome, clean(reason))
-        source, listing = "+".join(sorted(results.sources)), context.keep_listing(cleaned.tests)
+        source = "+".join(sorted(results.sources))
+        listing = context.keep_listing(cleaned.tests)
         fields["tests"] = {
             "source": source,
             "counts": results.counts(),

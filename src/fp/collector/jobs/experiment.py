@@ -27,7 +27,8 @@ LARGEST_MOVED_FILE = 16 << 20
 
 def _rebuild(channel: ControllerChannel, old: ProbeContext, source: Source, scratch: str) -> str:
     """Check the commit out, and add the workdir's own uncommitted and ignored files without their leaving the host."""
-    root, old_root = check_out(channel, old, source.commits, scratch), find_root(old.workdir) or old.workdir
+    root = check_out(channel, old, source.commits, scratch)
+    old_root = find_root(old.workdir) or old.workdir
     for path in source.from_workdir:
         original, target = inside(old_root, path), inside(root, path)
         clear(target)

@@ -21,7 +21,9 @@ from fp.shared.protocol.requests import LocateImport
 
 def why_job(channel: ControllerChannel, context: ProbeContext, request: LocateImport) -> None:
     require_workdir(context)
-    name, installed, report = request.name, environment_of(context), interpreter.interpreter_info(context)
+    name = request.name
+    installed = environment_of(context)
+    report = interpreter.interpreter_info(context)
     if installed is None or report is None:
         raise ExpectedError("`fp why` is about Python imports, and this project has no Python; `python` would name one")
     module: Optional[str] = name

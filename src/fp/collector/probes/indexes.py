@@ -34,7 +34,8 @@ def probe(context: ProbeContext) -> Fact:
     settings: Settings = {}
     for read in (_npm,) if is_another_language(context) else (_pip, _uv, _poetry, _npm):
         read(context, settings)
-    indexes, hashes = [], {}
+    indexes = []
+    hashes = {}
     for (tool, key), values in sorted(settings.items()):
         for value, source in values:
             if key != "require-hashes":

@@ -13,7 +13,8 @@ def probe(context: ProbeContext) -> Fact:
     inside = [p for p in processes.running(context, worktree.root) if not p.is_ours]
     owners = {p.pid: p for p in inside}
     listeners = sorted(processes.listeners(context, list(owners)), key=lambda found: found.pid not in owners)
-    caches, bytecode = worktree.leftovers["cache"], bytecode_folders(context)
+    caches = worktree.leftovers["cache"]
+    bytecode = bytecode_folders(context)
     return {
         "listeners": [
             {"address": address, "port": port, "pid": pid if pid in owners else None}

@@ -46,7 +46,8 @@ def running(context: ProbeContext, folder: Optional[str] = None) -> List[Running
     """All processes, or those that work in or below `folder`."""
     table = _from_proc(folder) if _has_proc() else _from_ps(context)
     parents = {process.pid: process.parent for process in table}
-    ours, pid = set(), os.getpid()
+    ours = set()
+    pid = os.getpid()
     while pid in parents and pid not in ours:
         ours.add(pid)
         pid = parents[pid]
@@ -141,13 +142,18 @@ def _sockets() -> List[Tuple[bytes, int, int]]:
 
 def _ask_netlink(family: int) -> Iterator[Tuple[bytes, int, int]]:
     """See sock_diag(7)."""
-    sock_diag, by_family, dump_request, done, listening = 4, 20, 0x301, 3, 1 << 10
+    sock_diag = 4
+    by_family = 20
+    dump_request = 0x301
+    done = 3
+    listening = 1 << 10
     link = _socket.socket(_socket.AF_NETLINK, _socket.SOCK_RAW, sock_diag)
     try:
         link.settimeout(5)
         link.send(struct.pack("=IHH8xBB2xI48x", 72, by_family, dump_request, family, _socket.IPPROTO_TCP, listening))
         while True:
-            data, start = link.recv(1 << 16), 0
+            data = link.recv(1 << 16)
+            start = 0
             while start < len(data):
                 size, kind = struct.unpack_from("=IH", data, start)
                 if kind == done:

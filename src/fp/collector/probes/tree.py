@@ -22,7 +22,8 @@ def probe(context: ProbeContext) -> Fact:
     outer = [path for path in in_effect if path and not is_within(path, worktree.root)]
     test_config = {os.path.relpath(path, worktree.root): _digest(path) for path in outer}
     searched = searched_folders(worktree.root, settings)
-    folders, texts = tuple(folder + "/" for folder in worktree.ignored_folders), dependency_texts(context)
+    folders = tuple(folder + "/" for folder in worktree.ignored_folders)
+    texts = dependency_texts(context)
     ignored = {}
     for path, how in worktree.ignored.items():
         folder, _, name = path.rpartition("/")

@@ -119,9 +119,11 @@ def _run_setup(recorder: Recorder, context: ProbeContext, setup: str, first: Opt
     environ = dict(context.environ, PWD=context.workdir)
     if first:
         environ["PATH"] = first + os.pathsep + environ.get("PATH", os.defpath)
-    secrets, started = redact.secret_values(environ), time.monotonic()
+    secrets = redact.secret_values(environ)
+    started = time.monotonic()
     secrets += redact.masked_parts(setup, context.scrub(setup))
-    argv, timeout = ["/bin/sh", "-ec", setup], context.command.timeout if context.command else None
+    argv = ["/bin/sh", "-ec", setup]
+    timeout = context.command.timeout if context.command else None
     outcome = execute(recorder, argv, context.workdir, environ, secrets, timeout, [Message.SETUP_OUTPUT] * 2)
     seconds = round(time.monotonic() - started, 3)
     note("setup", {"code": context.scrub(setup), "exit_code": outcome.exit_code, "seconds": seconds})

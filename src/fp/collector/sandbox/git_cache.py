@@ -40,7 +40,8 @@ def cache_for(context: ProbeContext, description: CommitDescription, scratch: st
         os.makedirs(parent, 0o700, exist_ok=True)
         new = tempfile.mkdtemp(dir=parent)
     except OSError:  # a read-only home costs only the saving
-        parent, new = scratch, tempfile.mkdtemp(dir=scratch)
+        parent = scratch
+        new = tempfile.mkdtemp(dir=scratch)
     try:
         if not os.path.isdir(os.path.join(parent, name)):
             init(own_repository(context, new), description, "--bare")

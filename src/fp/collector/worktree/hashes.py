@@ -32,7 +32,8 @@ class WorktreeHashes:
 
 @once
 def hashes_of(context: ProbeContext) -> WorktreeHashes:
-    worktree, hashes = worktree_of(context), WorktreeHashes()
+    worktree = worktree_of(context)
+    hashes = WorktreeHashes()
     hashes.unreadable.update(worktree.unreadable)
     _read_all(context, worktree, hashes)
     _excuse_conversions(worktree, hashes)
@@ -68,11 +69,14 @@ def _read(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes, pat
     """Hash one file, or one link, which has no `fd`."""
     committed_mode, committed_blob = worktree.committed.get(path, (None, None))
     if fd is None:
-        target, status = os.fsencode(os.readlink(worktree.absolute(path))), os.lstat(worktree.absolute(path))
-        mode, digest = "120000", hashlib.sha256(target).hexdigest()
+        target = os.fsencode(os.readlink(worktree.absolute(path)))
+        status = os.lstat(worktree.absolute(path))
+        mode = "120000"
+        digest = hashlib.sha256(target).hexdigest()
         blob = committed_blob and _blob_id(committed_blob, len(target), iter([target]))
     else:
-        status, first = os.fstat(fd), os.read(fd, BLOCK)
+        status = os.fstat(fd)
+        first = os.read(fd, BLOCK)
         digest, blob, has_return = _hash_file(fd, first, status.st_size, committed_blob)
         if has_return and b"\0" not in first[:8000]:
             digest = _with_plain_digest(digest, worktree.absolute(path))
@@ -94,7 +98,8 @@ def _read(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes, pat
 
 def _hash_file(fd: int, first: bytes, size: int, like: Optional[str]) -> Tuple[str, Optional[str], bool]:
     """SHA-256, git's blob id (of the same kind as `like`), and whether it holds a carriage return."""
-    digest, blob = hashlib.sha256(first), _blob_hasher(like, size, first) if like else None
+    digest = hashlib.sha256(first)
+    blob = _blob_hasher(like, size, first) if like else None
     has_return = _RETURN in first
     data = os.read(fd, BLOCK) if len(first) != size or size == BLOCK else b""
     while data:
@@ -143,7 +148,8 @@ def _excuse_conversions(worktree: Worktree, hashes: WorktreeHashes) -> None:
     for path in modified:
         mode, digest, plain_digest = TreeEntry.parse(hashes.listing[path])
         committed_mode, blob = worktree.committed[path]
-        location, said = worktree.absolute(path), attributes.get(path, {})
+        location = worktree.absolute(path)
+        said = attributes.get(path, {})
         if mode != committed_mode or path in worktree.links:
             continue
         if said.get("filter") == "lfs":

@@ -84,7 +84,10 @@ class _Walk:
     def __init__(
         self, worktree: Worktree, context: ProbeContext, prefix: str, repo: Optional[Repository], commit: Optional[str]
     ) -> None:
-        self.worktree, self.context, self.prefix, self.repo = worktree, context, prefix, repo
+        self.worktree = worktree
+        self.context = context
+        self.prefix = prefix
+        self.repo = repo
         self.gitlinks: Dict[str, str] = {}
         self.tracked = {prefix + path for path in repo.indexed()} if repo else set()
         for path, entry in repo.entries(commit).items() if repo and commit else ():

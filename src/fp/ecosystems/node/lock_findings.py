@@ -35,7 +35,8 @@ def alone(side: Side) -> Iterator[Finding]:
 
 
 def _against_installed(match: NodeLockMatch) -> Iterator[Finding]:
-    path, run = match.path, remedy(match.lock, match.path)
+    path = match.path
+    run = remedy(match.lock, match.path)
     if not match.is_installed:
         summary = f"There is no node_modules for {path}"
         yield NOT_INSTALLED(

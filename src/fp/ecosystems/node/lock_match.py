@@ -75,7 +75,8 @@ def _fits(side: Side, node: Node) -> tuple[list[NodeLockMatch], dict[str, str]]:
 
 
 def _fit(path: str, lock: Lock, packages: dict[str, NodePackage], links: dict[str, str]) -> NodeLockMatch:
-    folder, match = lockfiles.folder_of(path), NodeLockMatch(path, lock)
+    folder = lockfiles.folder_of(path)
+    match = NodeLockMatch(path, lock)
     installed: dict[str, set[str]] = defaultdict(set)
     locked_versions: dict[str, set[str]] = defaultdict(set)
     for package in packages.values():

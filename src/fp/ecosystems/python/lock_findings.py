@@ -47,7 +47,8 @@ def alone(side: Side) -> Iterator[Finding]:
 
 def _against_installed(side: Side, match: LockMatch, expected: ResolvedLock) -> Iterator[Finding]:
     assert side.facts.packages
-    installed, path = side.facts.packages.distributions, expected.path
+    installed = side.facts.packages.distributions
+    path = expected.path
     if expected.lock.unhashed:
         yield UNHASHED(path, f"{path} has no hash for {abbreviate(expected.lock.unhashed)}")
     if not match.is_installed:

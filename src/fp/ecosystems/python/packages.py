@@ -95,7 +95,8 @@ def _stray_cause(side: Side, path: str) -> Cause:
 
 
 def _against_wheel(side: Side, name: str, installed: Distribution, artifact: ArtifactFiles) -> Iterator[Finding]:
-    files, wheel = side.objects.listing(installed.files), artifact.files
+    files = side.objects.listing(installed.files)
+    wheel = artifact.files
     if wheel is None and not artifact.problem:
         yield NO_WHEEL(name, f"{name} {installed.version} has no locked wheel to compare with")
     elif wheel is None or files is None:
@@ -122,7 +123,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         return
     base_fit, match = python_lock_match(base), python_lock_match(side)
     if base_fit.expectation and match.expectation and base_fit.is_installed != match.is_installed:
-        path, run = match.expectation.path, lock_checks.remedy(match.expectation.lock, match.expectation.path)
+        path = match.expectation.path
+        run = lock_checks.remedy(match.expectation.lock, match.expectation.path)
         summary = f"No environment has been built from {path} " + (f"on {base.name}" if match.is_installed else "here")
         yield ABSENT(
             path,
@@ -146,9 +148,11 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             assert present
             change = change_of(old, new)
             where = whereabouts(change, base, side)
-            check, versions = INSTALLER if is_seed else ONE_SIDED, (old and old.version, new and new.version)
+            check = INSTALLER if is_seed else ONE_SIDED
+            versions = (old and old.version, new and new.version)
             if name in match.outside and match.expectation:
-                check, where = lock_checks.OUTSIDE, f"{side.place}, but is not in {match.expectation.path}"
+                check = lock_checks.OUTSIDE
+                where = f"{side.place}, but is not in {match.expectation.path}"
             summary = f"{name} {present.version} is installed {where}"
             yield check(name, summary, *versions, cause=Cause("package", name), change=change)
         elif old.is_project and new.is_project and (old.editable or new.editable or old.version != new.version):
@@ -165,7 +169,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
 def _version(
     base: Side, name: str, old: Distribution, new: Distribution, match: LockMatch, is_seed: bool, both_locked: bool
 ) -> Finding:
-    summary, advice = f"{name} is {new.version}; {base.name} has {old.version}", None
+    summary = f"{name} is {new.version}; {base.name} has {old.version}"
+    advice = None
     if match.expectation and name in match.other:
         summary, advice = off_pin(name, new, match.other[name], match.expectation)
     elif match.expectation and match.pins(name) and not both_locked:
@@ -184,7 +189,8 @@ def _bytes(base: Side, side: Side, name: str, old: Distribution, new: Distributi
         return
     before, after = base.objects.listing(old.files), side.objects.listing(new.files)
     paths = differing(before, after) if before is not None and after is not None else []
-    title, cause = f"{name} {new.version}", Cause("package bytes", name)
+    title = f"{name} {new.version}"
+    cause = Cause("package bytes", name)
     is_repackaged = new.build in REPACKAGERS or old.build in REPACKAGERS
     # What is compiled on the spot differs from one compiler run to the next. No index takes a `linux_` wheel.
     is_home_made = is_repackaged or not new.build or "-linux_" in new.build or new.commit

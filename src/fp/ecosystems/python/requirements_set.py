@@ -43,7 +43,8 @@ class ResolvedLock:
 
 class LockResolver:
     def __init__(self, side: Side, markers: Markers) -> None:
-        self._side, self._markers = side, markers
+        self._side = side
+        self._markers = markers
         self.unreadable: dict[str, str] = {}
 
     def tool_locks(self, folder: str) -> list[ResolvedLock]:
@@ -75,7 +76,8 @@ class LockResolver:
         manifest = lockfiles.manifest(self._side, lockfiles.folder_of(path) + "pyproject.toml")
         if UNSURE not in groups or not isinstance(manifest, Manifest):
             return {}
-        edges, needed = [(d.name, d.marker) for d in manifest.dependencies if d.group == MAIN], set()
+        edges = [(d.name, d.marker) for d in manifest.dependencies if d.group == MAIN]
+        needed = set()
         while edges:
             name, marker = edges.pop()
             if name not in needed and holds(marker, self._markers, extra=""):
@@ -85,7 +87,8 @@ class LockResolver:
 
     def _with_includes(self, top: str, *, is_needed: bool) -> Iterator[tuple[ResolvedLock, bool]]:
         """A requirements file and those that it names, each with whether it only constrains."""
-        seen, pending = set(), [(top, False)]
+        seen = set()
+        pending = [(top, False)]
         while pending:
             path, constrains = step = pending.pop(0)
             is_new = step not in seen and path in lockfiles.paths(self._side)
@@ -122,5 +125,6 @@ class LockResolver:
 
 
 def _is_requirements_in(folder: str, path: str) -> bool:
-    name, is_near = lockfiles.name_of(path), lockfiles.folder_of(path) in (folder, folder + "requirements/")
+    name = lockfiles.name_of(path)
+    is_near = lockfiles.folder_of(path) in (folder, folder + "requirements/")
     return is_near and parsers.is_requirements(name) and not name.endswith(".in") and "constraints" not in name

@@ -43,7 +43,8 @@ class ArtifactCache:
         self._listings: dict[object, ArtifactFiles] = {}
 
     def supply(self, side: Side) -> Side:
-        match, packages = python_lock_match(side), side.facts.packages
+        match = python_lock_match(side)
+        packages = side.facts.packages
         if not match.expectation or not packages:
             return side
         # A host could put any URL or path in its copy of the lock, so only this checkout's are followed.
@@ -128,7 +129,8 @@ def _supported_tags(side: Side) -> Iterator[tags.Tag]:
     version = tuple(map(int, re.findall(r"\d+", python.version)[:2])) if python else ()
     if not python or not system or len(version) < 2:
         return
-    machine, platforms = system.architecture, []
+    machine = system.architecture
+    platforms = []
     if glibc := re.match(r"glibc 2\.(\d{1,3})", system.libc or ""):
         for minor in range(int(glibc[1]), 4, -1):
             platforms += [f"{name}_{machine}" for name in (f"manylinux_2_{minor}", _OLD_MANYLINUX.get(minor)) if name]

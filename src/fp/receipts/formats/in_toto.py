@@ -14,7 +14,9 @@ SNAPSHOT = "urn:fp:receipt:1"
 
 def statement(stored: StoredReceipt, document: Document, objects: Objects, *, is_sound: bool) -> Document:
     """`is_sound` is whether the receipt has no stop or unknown finding."""
-    receipt, git, tree = stored.receipt, stored.receipt.before.git, stored.receipt.before.tree
+    receipt = stored.receipt
+    git = stored.receipt.before.git
+    tree = stored.receipt.before.tree
     if not tree:
         raise ReceiptError(f"{stored.id} does not say which files it is about, so it cannot be an in-toto Statement.")
     # A verifier accepts a match on any one digest, so a dirty tree must not carry its commit's.

@@ -91,7 +91,8 @@ def _git(head: str, porcelain: str, count: int = 0, **more: object) -> Document 
 
 
 def _shell_receipt(document: dict[str, Any]) -> Document:
-    git, python = {key: value.get("stdout", "") for key, value in document["git"].items()}, document["python"]
+    git = {key: value.get("stdout", "") for key, value in document["git"].items()}
+    python = document["python"]
     remotes = {name: scrub(url) for name, url in re.findall(r"(?m)^(\S+)\s+(\S+) \(fetch\)", git.get("remote", ""))}
     facts = {
         "system": _system(
@@ -112,7 +113,8 @@ def _shell_receipt(document: dict[str, Any]) -> Document:
 
 def _run_receipt(document: dict[str, Any], name: str, modified: float) -> Document:
     argv = [str(word) for word in document["argv"]]
-    argv, code = argv[1:] if argv[:1] == ["--"] else argv, int(document["exit_code"])
+    argv = argv[1:] if argv[:1] == ["--"] else argv
+    code = int(document["exit_code"])
     facts = {
         "system": _system(document.get("platform", ""), workdir=document.get("cwd")),
         "git": _git(document["git_head"], document.get("git_porcelain", "")),

@@ -47,7 +47,8 @@ def is_project(folder: str) -> bool:
 
 def workdir_around(cwd: str) -> str:
     """The project that someone in `cwd` is working on: the nearest folder with a venv, else the checkout."""
-    root, folder = find_root(cwd), cwd
+    root = find_root(cwd)
+    folder = cwd
     while folder not in (root, "/", os.path.expanduser("~")):
         has_venv = any(os.path.exists(os.path.join(folder, name, "pyvenv.cfg")) for name in file_kinds.VENV_NAMES)
         if has_venv or (not root and file_kinds.has_project_mark(folder)):

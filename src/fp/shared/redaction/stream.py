@@ -20,12 +20,14 @@ class StreamMasker:
         while moved:  # never cut through a value that is whole
             starts = [data.find(v, max(0, cut - len(v) + 1), cut + len(v) - 1) for v in self._values]
             starts = [start for start in starts if 0 <= start < cut]
-            moved, cut = bool(starts), min([cut, *starts])
+            moved = bool(starts)
+            cut = min([cut, *starts])
         self._held = data[cut:]
         return self._mask(data[:cut])
 
     def finish(self) -> bytes:
-        held, self._held = self._held, b""
+        held = self._held
+        self._held = b""
         return self._mask(held)
 
     def _mask(self, data: bytes) -> bytes:

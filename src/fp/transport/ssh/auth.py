@@ -75,7 +75,8 @@ def _load(path: str, passphrase: str | None) -> paramiko.PKey | Unusable:
         if "BEGIN PRIVATE KEY" in text or "BEGIN ENCRYPTED PRIVATE KEY" in text:  # PKCS#8, which paramiko lacks
             loaded = serialization.load_pem_private_key(text.encode(), passphrase.encode() if passphrase else None)
             formats = (serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption())
-            text, passphrase = loaded.private_bytes(*formats).decode(), None
+            text = loaded.private_bytes(*formats).decode()
+            passphrase = None
     except TypeError:
         return _LOCKED
     except ValueError:
@@ -134,7 +135,8 @@ class Login:
     """An authentication strategy, in paramiko's terms. Configured keys go first, since a server counts tries."""
 
     def __init__(self, endpoint: Endpoint, keyring: Keyring) -> None:
-        self._endpoint, self._keyring = endpoint, keyring
+        self._endpoint = endpoint
+        self._keyring = keyring
         self._notes: list[str] = []
         self._locked: list[str] = []
 
@@ -166,7 +168,8 @@ class Login:
         raise LoginRefused(message, self._locked)
 
     def _candidates(self, agent_keys: list[paramiko.PKey]) -> Iterator[tuple[str, paramiko.PKey]]:
-        endpoint, spare = self._endpoint, {key.asbytes(): key for key in agent_keys}
+        endpoint = self._endpoint
+        spare = {key.asbytes(): key for key in agent_keys}
         for position, path in enumerate(endpoint.identity_files):
             if not os.path.exists(path) and not os.path.exists(path + ".pub"):
                 if position == 0 and not path.startswith(f"{home()}/.ssh/id_"):

@@ -95,7 +95,8 @@ def _endpoint(host: Host, alias: str, user: str | None, port: int | None, *, is_
         value = options.get(name, [default])[0]
         return default if value == "none" else value
 
-    hostname, user = one("hostname", alias), one("user", _account().pw_name)
+    hostname = one("hostname", alias)
+    user = one("user", _account().pw_name)
     port = int(one("port", "22"))
     tokens = {"%": "%", "d": home(), "h": hostname, "n": alias, "p": str(port), "r": user, "u": _account().pw_name}
     tokens |= {"i": str(os.getuid()), "k": one("hostkeyalias", alias), "l": socket.gethostname()}

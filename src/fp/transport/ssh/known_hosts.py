@@ -86,7 +86,8 @@ def _matches_glob(pattern: str, name: str) -> bool:
 
 def verify(endpoint: Endpoint, key_type: str, key: bytes) -> None:
     """Raises unless the key is on record, or is new and may be added."""
-    name, shown = name_of(endpoint), f"{key_type} {fingerprint(key)}"
+    name = name_of(endpoint)
+    shown = f"{key_type} {fingerprint(key)}"
     with _adding:
         records = lookup(endpoint.known_hosts, name)
         if not records and not endpoint.key_alias:  # like ssh, accept the same key on record without the port

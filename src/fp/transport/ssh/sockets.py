@@ -54,7 +54,8 @@ def _addresses(endpoint: Endpoint, deadline: Deadline) -> list[Any]:
 
 
 def dial(endpoint: Endpoint, deadline: Deadline) -> socket.socket:
-    addresses, problem = _addresses(endpoint, deadline), ""
+    addresses = _addresses(endpoint, deadline)
+    problem = ""
     for family, kind, protocol, _, address in addresses:
         try:
             connection = EagerSocket(family, kind, protocol)

@@ -15,7 +15,8 @@ def minimal_subset(candidates: Sequence[T], suffices: Callable[[list[T]], bool])
     found: list[T] = []
     pool = list(candidates)
     while pool:
-        too_few, enough = 0, len(pool)
+        too_few = 0
+        enough = len(pool)
         while enough - too_few > 1:
             size = 1 if not found and too_few == 0 else (too_few + enough) // 2  # the likeliest gets a try alone
             too_few, enough = (too_few, size) if suffices([*pool[:size], *found]) else (size, enough)

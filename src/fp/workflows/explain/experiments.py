@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from fp.checks import tree
 from fp.checks.model import Side
+from fp.checks.outside_git import ignored_paths
 from fp.inventory.model import LOCAL, Host
 from fp.receipts.model import Outcome, describe_ending
 from fp.remote import commits
@@ -42,7 +42,9 @@ class ExperimentRunner:
 
     @classmethod
     def of(cls, workspace: Workspace, side: Side, argv: list[str], timeout: float | None) -> "ExperimentRunner":
-        receipt, git, title = side.receipt, side.facts.git, side.stored.id
+        receipt = side.receipt
+        git = side.facts.git
+        title = side.stored.id
         if receipt.host != LOCAL and receipt.host not in workspace.inventory.hosts:
             raise UsageError(f"{title} is of {receipt.host}, which is not in the inventory, so it cannot be run again.")
         if not git or not side.facts.tree or git.dirty_count > len(git.dirty):
@@ -50,7 +52,8 @@ class ExperimentRunner:
         return cls(workspace, side, workspace.host(receipt.host), commit_of(workspace, side.stored), argv, timeout)
 
     def _source(self, changes: Mapping[str, str | None]) -> Source:
-        facts, replay = self.side.facts, self.side.receipt.replay
+        facts = self.side.facts
+        replay = self.side.receipt.replay
         assert facts.git and facts.tree
         if replay and not replay.in_place:
             if replay.with_changes:
@@ -59,7 +62,7 @@ class ExperimentRunner:
                 )
             return Source(self.commit.descriptions, changes, setup=self.host.setup)
         uncommitted = [path for path, state in facts.git.dirty.items() if state not in ("moved", "empty")]
-        own = [*uncommitted, *(tree.ignored_paths(self.side) or ()), *facts.tree.test_config]
+        own = [*uncommitted, *(ignored_paths(self.side) or ()), *facts.tree.test_config]
         return Source(self.commit.descriptions, changes, [path for path in own if not path.startswith("../")])
 
     def files(self, paths: list[str]) -> dict[str, File]:

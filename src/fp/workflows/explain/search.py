@@ -36,7 +36,10 @@ class Search:
     def __init__(
         self, workspace: Workspace, runners: dict[Role, ExperimentRunner], result: Conclusion, most_runs: int
     ) -> None:
-        self.workspace, self.runners, self.result, self.most_runs = workspace, runners, result, most_runs
+        self.workspace = workspace
+        self.runners = runners
+        self.result = result
+        self.most_runs = most_runs
         self.recorded = {role: run.ending for role, runner in runners.items() if (run := runner.side.receipt.run)}
         self.seen: dict[tuple[Role, frozenset[Suspect]], str] = {}
         self.had_errors = False
@@ -45,7 +48,8 @@ class Search:
         """Run one side with the other side's state of `moved`."""
         if len(self.result.experiments) >= self.most_runs:
             raise GaveUp(f"The limit of {self.most_runs} runs was reached; raise --max-runs")
-        change, subjects = Overrides(), tuple(suspect.finding.subject for suspect in moved)
+        change = Overrides()
+        subjects = tuple(suspect.finding.subject for suspect in moved)
         for suspect in moved:
             change |= suspect.states[OTHER[role]]
         runner = self.runners[role]
@@ -56,7 +60,8 @@ class Search:
                 raise GaveUp("It was interrupted") from None
             if not moved:
                 raise
-            ending, self.had_errors = f"could not be run: {error}", True
+            ending = f"could not be run: {error}"
+            self.had_errors = True
         self.result.experiments.append(
             Experiment(side=role, host=runner.host.name, changed=list(subjects), ending=ending)
         )
@@ -93,7 +98,8 @@ class Search:
         return self._flips(role, causes) and self._run(role, causes) == self.recorded[OTHER[role]]
 
     def narrow_down(self, candidates: list[Suspect]) -> None:
-        result, causes = self.result, self._narrow("good", candidates)
+        result = self.result
+        causes = self._narrow("good", candidates)
         if not causes or self._confirm("bad", causes) is False:
             # Either of two causes may break the good side alone, while the bad side needs both gone.
             mending = self._narrow("bad", [*causes, *(suspect for suspect in candidates if suspect not in causes)])
@@ -115,5 +121,6 @@ class Search:
             return
         shown = {"it breaks the good side": result.breaks_good, "undoing it mends the bad side": result.mends_bad}
         proofs = [proof for proof, holds in shown.items() if holds]
-        result.verdict, result.causes = "explained", [suspect.finding for suspect in causes]
+        result.verdict = "explained"
+        result.causes = [suspect.finding for suspect in causes]
         result.reason = f"The cause is {' with '.join(s.finding.subject for s in causes)}: {', and '.join(proofs)}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fp.checks import clock, environment, system, tree
 from fp.checks.model import Cause, Finding, Side
+from fp.checks.outside_git import IGNORED, NOT_READ, PERSONAL, ignored_paths
 from fp.checks.wording import difference
 from fp.documents.explain import Role
 from fp.judge import engine
@@ -80,7 +81,9 @@ def _zone(side: Side, its_clock: Clock) -> Overrides:
 
 
 def _state_for(finding: Finding, side: Side, files: Mapping[str, File], allow_installs: bool) -> Overrides | None:
-    facts, check, subject = side.facts, finding.check, finding.subject
+    facts = side.facts
+    check = finding.check
+    subject = finding.subject
     if check in (environment.BEHAVIOUR_CHANGED, environment.WATCHED) or (
         check is environment.ONE_SIDED and subject == "CI"
     ):
@@ -104,7 +107,7 @@ def _state_for(finding: Finding, side: Side, files: Mapping[str, File], allow_in
 
 
 def is_about_a_file(finding: Finding) -> bool:
-    is_file = finding.is_about("path") or finding.check is tree.PERSONAL
+    is_file = finding.is_about("path") or finding.check is PERSONAL
     return is_file and finding.check is not tree.SUBMODULE and not finding.subject.startswith("../")
 
 
@@ -112,9 +115,7 @@ def paths_of(side: Side) -> set[str]:
     def compute() -> set[str]:
         its = side.facts.tree
         return (
-            {*(side.objects.listing(its.files) or ()), *(tree.ignored_paths(side) or ()), *its.test_config}
-            if its
-            else set()
+            {*(side.objects.listing(its.files) or ()), *(ignored_paths(side) or ()), *its.test_config} if its else set()
         )
 
     return side.objects.remembered(("paths", side.stored.id), compute)
@@ -123,12 +124,13 @@ def paths_of(side: Side) -> set[str]:
 def differences(good: Side, bad: Side, policy: Policy) -> list[Finding]:
     """List the likely causes first, then the ignored files that both sides have, whose content is not known."""
     found = [f for f in engine.differences(bad, good, policy) if f.check.area not in ("run", "replay")]
-    found = [f for f in found if f.severity != "info" or f.check in (tree.PERSONAL, tree.NOT_READ)]
-    ours, theirs, named = (tree.ignored_paths(good) or {}, tree.ignored_paths(bad) or {}, {f.subject for f in found})
+    found = [f for f in found if f.severity != "info" or f.check in (PERSONAL, NOT_READ)]
+    ours = ignored_paths(good) or {}
+    theirs = ignored_paths(bad) or {}
+    named = {f.subject for f in found}
     unread = sorted(path for path in ours.keys() & theirs.keys() - named if " " not in ours[path])
     return found + [
-        tree.IGNORED(path, f"The ignored {path} may differ from {good.name}'s", cause=Cause("path", path))
-        for path in unread
+        IGNORED(path, f"The ignored {path} may differ from {good.name}'s", cause=Cause("path", path)) for path in unread
     ]
 
 
@@ -139,7 +141,7 @@ def suspects(
         versions = [files[role].get(finding.subject) for role in sides] if is_about_a_file(finding) else [None]
         if None not in versions and versions[0] == versions[1]:
             continue
-        if None not in versions and finding.check is tree.IGNORED and not finding.change:
+        if None not in versions and finding.check is IGNORED and not finding.change:
             summary = f"The ignored {finding.subject} {difference('changed', sides['good'], sides['bad'])}"
             finding = replace(finding, summary=summary, change="changed")
         states = {role: _state_for(finding, side, files[role], allow_installs) for role, side in sides.items()}

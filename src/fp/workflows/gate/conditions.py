@@ -104,7 +104,9 @@ class Evidence:
         return None
 
     def _objection(self, stored: StoredReceipt) -> tuple[Condition, str] | None:
-        receipt, run, title = stored.receipt, stored.receipt.run, f"{stored.id} of {stored.receipt.host}"
+        receipt = stored.receipt
+        run = stored.receipt.run
+        title = f"{stored.id} of {stored.receipt.host}"
         assert run
         if run.cwd != self._command.cwd:
             return "receipt", f"{title} ran in the folder {run.cwd}, which makes it another command"
@@ -173,7 +175,8 @@ class Evidence:
                 answered |= {place, (stored.receipt.host, "run")}
 
     def _examine(self, stored: StoredReceipt, run: Run) -> list[Finding]:
-        side, policy = self._assessor.side(stored), self._assessor.policy
+        side = self._assessor.side(stored)
+        policy = self._assessor.policy
         more = [*self._earlier_reds(stored), *self._tampering(replace(side, place="in that run"))]
         more += vouching.doubts(run)
         try:
@@ -208,7 +211,8 @@ class Evidence:
 
     def _original(self, stored: StoredReceipt) -> StoredReceipt | None:
         """Follow a replay of a replay back to the first, so that repeating it does not wash a finding out."""
-        original, store = stored, self._store
+        original = stored
+        store = self._store
         while original.receipt.replay and (wanted := original.receipt.replay.original):
             if not (entry := store.entry_of(wanted)):
                 raise ReceiptError(f"{wanted} is not in {store.backend.location}.")
@@ -221,7 +225,9 @@ def _failure(run: Run) -> str:
 
 
 def _dirt(receipt: Receipt) -> str | None:
-    git, tree, replay = receipt.before.git, receipt.before.tree, receipt.replay
+    git = receipt.before.git
+    tree = receipt.before.tree
+    replay = receipt.replay
     if git and not git.is_clean:
         is_setups = replay and replay.setup and not replay.with_changes
         return ("unignored files that `setup` made: " if is_setups else "uncommitted changes: ") + abbreviate(git.dirty)

@@ -21,7 +21,8 @@ from fp.workspace.model import Workspace
 def for_pull_request(
     workspace: Workspace, commit: str | None, decisions: list[Decision], this_machine: ThisMachine
 ) -> PullRequest:
-    base, changes = None, {}
+    base = None
+    changes = {}
     if workspace.repository and commit and (base := _branch_point(workspace.repository, commit)):
         changes = _lock_changes(workspace.repository, base, commit)
     try:

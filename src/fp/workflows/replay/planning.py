@@ -47,7 +47,8 @@ def plan(workspace: Workspace, reference: str, hosts: list[Host], given: Sequenc
 
     named_run = named.receipt.run if named else None
     if given:
-        source, command = None, CommandLine(tuple(given), named_run.cwd if named_run else workspace.folder_for(given))
+        source = None
+        command = CommandLine(tuple(given), named_run.cwd if named_run else workspace.folder_for(given))
     else:
         source = named if named_run else _only_command(finished, commit)
         command = _recorded_command(source) or _default_command(workspace, commit)

@@ -25,7 +25,8 @@ Doubts = Dict[str, str]  # each cache that Python would load, with "", _HASHED o
 def stale_bytecode(context: ProbeContext, report: Dict[str, Any], installed: PythonEnvironment) -> List[str]:
     if report["optimize"]:
         return []
-    caches, sources = _Caches(report, context.workdir), _sources_in_checkout(context)
+    caches = _Caches(report, context.workdir)
+    sources = _sources_in_checkout(context)
     candidates = caches.candidates(worktree_of(context).root, sources, in_checkout=True)
     for site in installed.sites:
         candidates += caches.candidates(site.disk.root, site.disk.sources, in_checkout=False)
@@ -35,7 +36,8 @@ def stale_bytecode(context: ProbeContext, report: Dict[str, Any], installed: Pyt
 
 def _sources_in_checkout(context: ProbeContext) -> Dict[str, SourceTimes]:
     """List the checkout's sources, with links and ignored modules, which Python imports like any other."""
-    worktree, sources = worktree_of(context), dict(hashes_of(context).sources)
+    worktree = worktree_of(context)
+    sources = dict(hashes_of(context).sources)
     for path in (path for path in (*worktree.links, *worktree.ignored) if path.endswith(".py")):
         with contextlib.suppress(OSError):
             mtime, size, changed, links = source_times(os.stat(worktree.absolute(path)))
@@ -45,7 +47,9 @@ def _sources_in_checkout(context: ProbeContext) -> Dict[str, SourceTimes]:
 
 def _stale_for_pytest(context: ProbeContext, caches: "_Caches", sources: Dict[str, SourceTimes]) -> List[str]:
     """pytest caches tests with their asserts rewritten, so compiling proves nothing; the times must do."""
-    root, marker, source_of = worktree_of(context).root, caches.suffix[:-4] + "-pytest-", {}
+    root = worktree_of(context).root
+    marker = caches.suffix[:-4] + "-pytest-"
+    source_of = {}
     for folder, names in bytecode_folders(context).items():
         for name in [name for name in names if marker in name]:
             source = folder[: -len("__pycache__")] + name.partition(marker)[0] + ".py"
@@ -58,7 +62,8 @@ def _stale_for_pytest(context: ProbeContext, caches: "_Caches", sources: Dict[st
 @once
 def bytecode_folders(context: ProbeContext) -> Dict[str, List[str]]:
     """The names in each `__pycache__` of the checkout."""
-    worktree, found = worktree_of(context), {}
+    worktree = worktree_of(context)
+    found = {}
     for folder in (path for path in worktree.leftovers["cache"] if path.endswith("__pycache__")):
         try:
             found[folder] = os.listdir(worktree.absolute(folder))
@@ -93,7 +98,8 @@ class _Caches:
         doubts = {}
         for cache, fd in each_opened(root, list(source_of), {}):
             try:
-                header, status = os.read(fd, 16), os.fstat(fd)
+                header = os.read(fd, 16)
+                status = os.fstat(fd)
             except OSError:
                 continue
             if len(header) < 16 or header[:4] != self.magic:

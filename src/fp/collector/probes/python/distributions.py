@@ -22,7 +22,8 @@ _OTHER_ALGORITHMS = hashlib.algorithms_guaranteed - {"sha256", "shake_128", "sha
 
 class InstalledDistribution:
     def __init__(self, folder: str, entry: str) -> None:
-        self.folder, self.entry = folder, entry
+        self.folder = folder
+        self.entry = entry
         self.location = os.path.join(folder, entry)
         is_wheel = entry.endswith(".dist-info")
         inner = "METADATA" if is_wheel else "EGG-INFO/PKG-INFO" if entry.endswith(".egg") else "PKG-INFO"
@@ -112,7 +113,8 @@ class Site:
         self.unowned = sorted(path for path in self.disk.files.keys() - owned if not path.startswith(metadata))
 
     def _check_record(self, distribution: InstalledDistribution, record: Dict[str, str]) -> None:
-        on_disk, own = self.disk.files, distribution.entry + "/"
+        on_disk = self.disk.files
+        own = distribution.entry + "/"
         is_checked = distribution.installer not in REPACKAGERS
         found = {path: on_disk[path] for path in record if path in on_disk}
         distribution.files = {path: digest for path, digest in found.items() if not path.startswith(own)}

@@ -48,7 +48,8 @@ def parse(text: str) -> Lock:
     for place, entry in entries.items():
         if "node_modules/" not in place or entry.link:
             continue
-        name, version = entry.name or place.rpartition("node_modules/")[2], entry.version
+        name = entry.name or place.rpartition("node_modules/")[2]
+        version = entry.version
         if version.startswith("npm:"):  # an alias, in format 1
             name, version = split_spec(version[4:])
         source = str(entry.integrity or entry.resolved or "")

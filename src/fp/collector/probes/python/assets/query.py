@@ -82,7 +82,8 @@ def _attribute(module: str, name: str) -> "Optional[str]":
 
 
 def _markers() -> "Dict[str, str]":
-    uname, own = os.uname(), sys.implementation.version
+    uname = os.uname()
+    own = sys.implementation.version
     suffix = "" if own.releaselevel == "final" else own.releaselevel[0] + str(own.serial)
     names = {"cpython": "CPython", "pypy": "PyPy", "graalpy": "GraalVM"}
     return {
@@ -105,9 +106,11 @@ def locate(name: str) -> "Optional[str]":
     loaded = getattr(sys.modules.get(name), "__file__", None) if "." in name else None  # such as os.path
     if loaded:
         return str(loaded)
-    own_path, sys.path = sys.path, list(PROJECT_PATH)
+    own_path = sys.path
+    sys.path = list(PROJECT_PATH)
     try:
-        spec, parts = None, name.split(".")
+        spec = None
+        parts = name.split(".")
         for depth in range(1, len(parts) + 1):
             spec = machinery.PathFinder.find_spec(parts[depth - 1], _folders(spec)) if spec else _find(parts[0])
             if spec is None:

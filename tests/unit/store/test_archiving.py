@@ -1,0 +1,41 @@
+"""Copying a store to an archive, both in memory."""
+
+import pytest
+from support.receipts import SAMPLE
+
+from fp.receipts.formats import portable
+from fp.store.archiving import copy_to
+from fp.store.backends.memory import MemoryBackend
+from fp.store.store import Store
+
+
+class Recording(MemoryBackend):
+    def __init__(self):
+        super().__init__("archive")
+        self.written = []
+
+    def write(self, name, data):
+        self.written.append(name.partition("/")[0])
+        super().write(name, data)
+
+
+@pytest.fixture
+def store():
+    store, sample = Store(MemoryBackend()), portable.from_bytes(SAMPLE, "", 0)
+    store.put(sample.document, is_seen=False, objects=sample.objects)
+    return store
+
+
+def test_a_batch_is_written_in_an_order_that_can_stop_anywhere(store):
+    backend = Recording()
+    result, _ = copy_to(store, Store(backend))
+    assert list(dict.fromkeys(backend.written)) == ["archive.json", "objects", "pending", "receipts", "manifests"]
+    assert (result.receipt_count, result.object_count) == (1, len(store.object_digests()))
+    assert not backend.names("pending")
+
+
+def test_a_second_copy_writes_nothing(store):
+    backend = Recording()
+    copy_to(store, Store(backend))
+    backend.written.clear()
+    assert copy_to(store, Store(backend))[0].receipt_count == 0 and not backend.written
