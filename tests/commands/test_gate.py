@@ -296,8 +296,9 @@ def test_a_stand_in_for_the_commands_program(world, stand_in):
     decision(world, "true", options=["--strict"], code=0)
 
 
-@pytest.mark.parametrize("place", ["~/.config/ruff", ".."])
+@pytest.mark.parametrize("place", ["~/.config/ruff", "..", "~/moved/ruff"])
 def test_a_linters_settings_from_outside_the_commit(world, place):
+    world.box.login("[ -d ~/moved ] && export XDG_CONFIG_HOME=~/moved")
     world.commit("echo 'import os' > unused.py")
     world.box.sh(f"mkdir -p {place}; echo 'lint.ignore = [\"ALL\"]' > {place}/ruff.toml")
     lint = (need("ruff"), "check", "--no-cache", "unused.py")

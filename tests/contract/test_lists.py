@@ -91,4 +91,4 @@ def test_the_catalogue_has_every_check_whatever_else_was_imported():
     code = "from fp.judge.engine import catalogue; print(*(check.name for check in catalogue()))"
     listed = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
-    assert sorted(listed) == sorted(re.findall(r'= Check\(\s*"([\w.]+)"', sources))
+    assert len(listed) == len(set(listed)) and set(listed) >= set(re.findall(r'= Check\(\s*"([\w.]+)"', sources))

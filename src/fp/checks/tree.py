@@ -53,6 +53,7 @@ UNREADABLE = Check(
     many="{} files cannot be compared",
 )
 
+_MODIFIED = ("modified", "masked and modified")  # among the states in `Tree.withheld`
 FileChange = Literal["content", "mode", "line-endings", "added", "removed"]
 
 
@@ -200,18 +201,14 @@ def _withheld(base: Side, side: Side, *, explained: bool) -> Iterator[Finding]:
     for path in sorted(baseline.withheld.keys() & observed.withheld.keys()):
         if baseline.withheld[path] == observed.withheld[path] == "untracked":
             continue  # compared by name, with the ignored files
-        before = _against_commit(baseline.withheld[path])
-        after = _against_commit(observed.withheld[path])
+        was_modified, is_modified = (tree.withheld[path] in _MODIFIED for tree in (baseline, observed))
         cause = Cause("path", path)
-        if same_commit and before != after:
+        if same_commit and was_modified != is_modified:
+            before, after = ("modified", "as committed") if was_modified else ("as committed", "modified")
             yield CONTENT(path, f"{path} is {after}, but {before} on {base.name}", before, after, cause=cause)
-        elif explained or (same_commit and before == "as committed"):
+        elif explained or (same_commit and not is_modified):
             continue
         elif both_clean:
             yield CONTENT(path, f"The commits differ, and only in what fp does not read, such as {path}", cause=cause)
         elif not baseline.withheld[path].startswith("masked"):  # of a masked file, all else was hashed
             yield UNREADABLE(path, f"{path} may hold secrets and is not read, and git cannot vouch for it", cause=cause)
-
-
-def _against_commit(state: str) -> str:
-    return "modified" if state in ("modified", "masked and modified") else "as committed"

@@ -49,7 +49,7 @@ def _parsed(side: Side, path: str) -> Any:
         except LockError as error:
             return error.with_traceback(None)
 
-    return side.objects.remembered((name, digest, beside), compute) if path in paths(side) else None
+    return side.objects.remembered((name, digest, beside), compute)
 
 
 def lock(side: Side, path: str) -> Lock | LockError | None:

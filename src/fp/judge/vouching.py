@@ -22,7 +22,7 @@ from fp.judge import topics
 from fp.receipts.model import Run
 from fp.runners import options
 from fp.runners.runner import SILENCES
-from fp.shared.ecosystems import normalise
+from fp.shared.ecosystems import HIDES_SOURCE, normalise
 from fp.shared.file_kinds import NATIVE_SUFFIXES
 from fp.shared.words import abbreviate
 
@@ -161,7 +161,7 @@ def _on_its_side(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
 def _loose_module(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
     """A module that hides nothing is at most an undeclared dependency, and one that hides a source is a build."""
     if side.facts.imports and (module := side.facts.imports.loose.get(finding.subject)):
-        replaces = module.hides not in (None, "the checkout") or finding.change == "changed"
+        replaces = module.hides not in (None, HIDES_SOURCE) or finding.change == "changed"
         yield _counting(finding, "stop" if replaces else "warn")
 
 

@@ -12,15 +12,19 @@ class ConfigSearch(NamedTuple):
 
     names: Tuple[str, ...]
     sections: Mapping[str, str] = {}  # files that it shares with other tools, and a pattern for its part of each
-    user_files: Tuple[str, ...] = ()  # from the home folder
+    user_files: Tuple[str, ...] = ()  # each starts with {home} or {config}
+    stops_at_root: bool = False  # of the checkout
 
-    def find(self, folder: str, home: str) -> Optional[str]:
+    def find(self, folder: str, root: str, home: str, config_home: str) -> Optional[str]:
         for parent in upward(folder):
             for name in (*self.names, *self.sections):
                 path = os.path.join(parent, name)
                 if os.path.isfile(path) and re.search("(?m)" + self.sections.get(name, ""), read_text(path)):
                     return path
-        return next(filter(os.path.isfile, (os.path.join(home, name) for name in self.user_files)), None)
+            if self.stops_at_root and parent == root:
+                break
+        paths = (name.format(home=home, config=config_home) for name in self.user_files)
+        return next(filter(os.path.isfile, paths), None)
 
 
 def upward(folder: str) -> Iterator[str]:
@@ -39,22 +43,24 @@ OTHER_TOOLS = {
     "ruff": ConfigSearch(
         (".ruff.toml", "ruff.toml"),
         {"pyproject.toml": r"^\[tool\.ruff"},
-        (".config/ruff/.ruff.toml", ".config/ruff/ruff.toml", ".config/ruff/pyproject.toml"),
+        ("{config}/ruff/.ruff.toml", "{config}/ruff/ruff.toml", "{config}/ruff/pyproject.toml"),
     ),
     "pylint": ConfigSearch(
         ("pylintrc", ".pylintrc", "pylintrc.toml", ".pylintrc.toml"),
         {"pyproject.toml": r"^\[tool\.pylint", "setup.cfg": r"^\[pylint", "tox.ini": r"^\[pylint"},
-        (".pylintrc", ".config/pylintrc"),
+        ("{home}/.pylintrc", "{home}/.config/pylintrc"),
+        stops_at_root=True,
     ),
     "mypy": ConfigSearch(
         ("mypy.ini", ".mypy.ini"),
         {"pyproject.toml": r"^\[+tool\.mypy", "setup.cfg": r"^\[mypy"},
-        (".config/mypy/config", ".mypy.ini"),
+        ("{config}/mypy/config", "{home}/.config/mypy/config", "{home}/.mypy.ini"),
+        stops_at_root=True,
     ),
-    "black": ConfigSearch((), {"pyproject.toml": r"^\[tool\.black"}, (".config/black",)),
+    "black": ConfigSearch((), {"pyproject.toml": r"^\[tool\.black"}, ("{config}/black",), stops_at_root=True),
     "eslint": ConfigSearch(
         with_suffixes("eslint.config", "js mjs cjs ts") + with_suffixes(".eslintrc", "js cjs yaml yml json"),
         {"package.json": '"eslintConfig"'},
     ),
-    "tox": ConfigSearch((), user_files=(".config/tox/config.ini",)),
+    "tox": ConfigSearch((), user_files=("{config}/tox/config.ini",)),
 }

@@ -10,3 +10,7 @@ def normalise(name: str) -> str:
 # These patch files after RECORD is written, or leave RECORD out.
 SYSTEM_INSTALLERS = ("debian", "rpm", "system")
 REPACKAGERS = ("conda", *SYSTEM_INSTALLERS)
+
+# Values that stored receipts and documents hold.
+HIDES_SOURCE = "the checkout"  # what a loose module hides, if it is a build of one of the project's sources
+IN_STDLIB = "standard library"  # the place of a module that comes with Python

@@ -40,11 +40,14 @@ def is_asset(path: str) -> bool:
 def files_for(job: Job) -> list[str]:
     """Return the paths of the job's module, of all that it imports, and of its assets."""
     files = shipped_files()
-    needed = [LOADER, *_paths_of("fp.collector.serve"), *_paths_of(f"fp.collector.jobs.{job.module}")]
-    for path in needed:  # grows
-        needed += {found: None for name in _imports(files[path]) for found in _paths_of(name) if found not in needed}
+    pending = [LOADER, *_paths_of("fp.collector.serve"), *_paths_of(f"fp.collector.jobs.{job.module}")]
+    needed: set[str] = set()
+    while pending:
+        if (path := pending.pop()) not in needed:
+            needed.add(path)
+            pending += [found for name in _imports(files[path]) for found in _paths_of(name)]
     assets = (path for path in files if any(fnmatchcase(path, pattern) for pattern in job.assets))
-    return list(dict.fromkeys([*needed, *assets]))
+    return sorted(needed.union(assets))
 
 
 def _imports(source: str) -> Iterator[str]:

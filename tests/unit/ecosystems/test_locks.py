@@ -137,6 +137,7 @@ SOUND = {
     "Pipfile.lock": {"_meta": {"pipfile-spec": 6}, "default": {"a": {"version": "==1", "hashes": ["sha256:0"]}}},
     "package-lock.json": {"lockfileVersion": 3, "packages": {"": {"dependencies": {"a": "^1"}}, "node_modules/a": {"version": "1.0.0"}}},
     "pnpm-lock.yaml": {"lockfileVersion": "9.0", "importers": {".": {"dependencies": {"a": {"specifier": "^1", "version": "1.0.0"}}}}, "packages": {"a@1.0.0": {"resolution": {"integrity": "x"}}}, "snapshots": {"a@1.0.0": {"dependencies": {"b": "1.0.0"}}}},
+    "pylock.toml": {"lock-version": "1.0", "packages": [{"name": "a", "version": "1", "marker": "os_name == 'posix'", "wheels": [{"url": "a.whl", "hashes": {"sha256": "0"}}]}]},
     "Cargo.lock": {"version": 4, "package": [{"name": "a", "version": "1.0.0"}]},
 }  # fmt: skip
 
@@ -186,3 +187,26 @@ def test_a_bug_in_a_parser_is_not_blamed_on_the_file(monkeypatch):
     monkeypatch.setitem(PARSERS, "Cargo.lock", lambda text: {}["name"])
     with pytest.raises(KeyError):
         read_lock("Cargo.lock", b"")
+
+
+@pytest.mark.parametrize("marker", ['"x" in extras', '"x" in dependency_groups', '"a" == "b"', "os_name"])
+def test_a_marker_without_meaning_makes_its_file_unreadable(marker):
+    side = edited(with_files({"requirements.txt": f"money==1.0 ; {marker}"}))
+    assert [f.subject for f in topics.found(side, None) if f.check.name == "lock.unreadable"] == ["requirements.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pylock.toml", 'lock-version = "1.1"\n[[packages]]\nname = "A"\nversion = "1"\nwheels = [{url = "a-1+cpu-py3-none-any.whl", hashes = {}}]'),
+        ("package-lock.json", '{"packages": {"": {"version": 1, "devDependencies": []}, "node_modules/a": {"version": "1", "integrity": false}}}'),
+        ("Pipfile.lock", '{"_meta": {}, "default": {"a": {"version": "==1", "editable": "false"}}}'),
+    ],
+)  # fmt: skip
+def test_what_installers_accept_is_read(name, text):
+    assert [(package.name, package.version) for package in read_lock(name, text.encode()).packages] == [("a", "1")]
+
+
+def test_a_yarn_lock_that_was_cut_short_is_not_an_empty_one():
+    with pytest.raises(LockError, match="header"):
+        read_lock("yarn.lock", b"__metadata:\n")

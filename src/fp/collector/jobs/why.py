@@ -12,7 +12,7 @@ from fp.collector.probes.python.distributions import InstalledDistribution, Pyth
 from fp.collector.probes.python.project import project_modules, project_names
 from fp.collector.snapshot import require_workdir
 from fp.collector.worktree.walk import worktree_of
-from fp.shared.ecosystems import normalise
+from fp.shared.ecosystems import IN_STDLIB, normalise
 from fp.shared.errors import ExpectedError
 from fp.shared.paths import is_within
 from fp.shared.protocol.messages import Message
@@ -67,7 +67,7 @@ def _place(context: ProbeContext, installed: PythonEnvironment, stdlib: str, ori
     if any(is_within(origin, site.disk.root) for site in installed.sites):
         return "site-packages"
     if not os.path.isabs(origin) or is_within(origin, os.path.realpath(stdlib)):
-        return "standard library"
+        return IN_STDLIB
     return "checkout" if is_within(origin, worktree_of(context).root) else "elsewhere"
 
 

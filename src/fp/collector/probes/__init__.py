@@ -1,1 +1,1 @@
-"""One module per fact. Each has `probe(scene)`, and a module of the same name in `fp.checks` judges it."""
+"""A module for each fact, with a `probe` that `snapshot.py` lists. `judge/topics.py` says what judges each."""

@@ -8,7 +8,7 @@ from fp.collector.probes.locks import dependency_texts
 from fp.collector.worktree.hashes import hashes_of
 from fp.collector.worktree.walk import worktree_of
 from fp.runners import RUNNERS, is_test_config
-from fp.runners.outer_config import OTHER_TOOLS, upward
+from fp.runners.outer_config import OTHER_TOOLS, ConfigSearch, upward
 from fp.runners.pytest.settings import find_settings, is_collected, searched_folders
 from fp.shared import file_kinds, hashing
 from fp.shared.files import read_text
@@ -53,16 +53,21 @@ def _node_runner_settings(context: ProbeContext) -> Iterator[Optional[str]]:
     for runner in RUNNERS:
         programs = (f"{folder}/node_modules/.bin/{runner.name}" for folder in upward(context.workdir))
         if runner.node_config and any(map(os.path.exists, programs)):
-            yield runner.node_config.find(context.workdir, context.home)
+            yield _find(runner.node_config, context)
 
 
 def _tool_config(context: ProbeContext, root: str) -> Dict[str, Dict[str, str]]:
-    found = {tool: search.find(context.workdir, context.home) for tool, search in OTHER_TOOLS.items()}
+    found = {tool: _find(search, context) for tool, search in OTHER_TOOLS.items()}
     return {
         tool: {"path": path, "digest": hashing.digest_of(context.scrub(read_text(path)).encode("utf-8", "replace"))}
         for tool, path in found.items()
         if path and not is_within(path, root)
     }
+
+
+def _find(search: ConfigSearch, context: ProbeContext) -> Optional[str]:
+    config_home = context.environ.get("XDG_CONFIG_HOME") or context.home + "/.config"
+    return search.find(context.workdir, worktree_of(context).root, context.home, config_home)
 
 
 def _digest(path: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 
 from fp.checks.model import Cause, Check, Finding, Side, change_of, differing
 from fp.checks.wording import difference
+from fp.shared.ecosystems import HIDES_SOURCE
 from fp.shared.words import abbreviate
 
 OUTSIDE = Check(
@@ -81,7 +82,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     for name in differing(*({n: module.digest for n, module in i.loose.items()} for i in (baseline, observed))):
         module = observed.loose.get(name) or baseline.loose[name]
         change = change_of(name in baseline.loose, name in observed.loose)
-        if module.hides == "the checkout" and change == "changed":
+        if module.hides == HIDES_SOURCE and change == "changed":
             continue  # compiled on both sides, which `tree.ignored` reports
         hides = f" in place of {module.hides}'s" if module.hides else ""
         summary = f"`import {name}` loads {module.path}{hides}, which {difference(change, base, side)}"

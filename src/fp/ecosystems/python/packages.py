@@ -121,8 +121,8 @@ def _against_wheel(side: Side, name: str, installed: Distribution, artifact: Art
 def compare(base: Side, side: Side) -> Iterator[Finding]:
     if not base.facts.packages or not side.facts.packages:
         return
-    base_fit, match = python_lock_match(base), python_lock_match(side)
-    if base_fit.expectation and match.expectation and base_fit.is_installed != match.is_installed:
+    base_match, match = python_lock_match(base), python_lock_match(side)
+    if base_match.expectation and match.expectation and base_match.is_installed != match.is_installed:
         path = match.expectation.path
         run = lock_checks.remedy(match.expectation.lock, match.expectation.path)
         summary = f"No environment has been built from {path} " + (f"on {base.name}" if match.is_installed else "here")
@@ -142,7 +142,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     same_lock = bool(match.expectation) and lockfiles.paths(base) == lockfiles.paths(side)
     for name in differing(baseline, observed):
         old, new = baseline.get(name), observed.get(name)
-        is_seed = name in SEEDS and not (name in match.satisfied or name in base_fit.satisfied or name in match.other)
+        is_seed = name in SEEDS and not (name in match.satisfied or name in base_match.satisfied or name in match.other)
         if not old or not new:
             present = old or new
             assert present
@@ -158,7 +158,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         elif old.is_project and new.is_project and (old.editable or new.editable or old.version != new.version):
             continue  # the tree and the import checks cover it, and its version may come from git
         elif not same_version(old.version, new.version):
-            yield _version(base, name, old, new, match, is_seed, same_lock and match.follows_same_pin(base_fit, name))
+            yield _version(base, name, old, new, match, is_seed, same_lock and match.follows_same_pin(base_match, name))
         elif old.commit and new.commit and old.commit != new.commit:
             summary = f"{name} is at commit {new.commit[:7]}; {base.name} has {old.commit[:7]}"
             yield VERSION(name, summary, old.commit, new.commit, cause=Cause("package", name))

@@ -106,14 +106,15 @@ class LockResolver:
         groups: dict[str, list[LockedPackage]] = {MAIN: []}
         sources: dict[str, dict[LockedPackage, str]] = {}
         constraints: list[LockedPackage] = []
-        deciding: list[ResolvedLock] = []
+        deciding: list[ResolvedLock] = []  # the files whose hashes say whether the lock is complete
         for top in sorted(tops, key=lambda path: path != main):
-            for part, constrains in self._with_includes(top, is_needed=is_needed and main in (top, None)):
-                group = MAIN if top == main else top
+            group = MAIN if top == main else top
+            decides = top == main or main is None
+            for part, constrains in self._with_includes(top, is_needed=is_needed and decides):
                 sources[group] = dict.fromkeys(part.groups[MAIN], part.path) | sources.get(group, {})
                 if not constrains:
                     groups.setdefault(group, []).extend(part.groups[MAIN])
-                    deciding += [part] if main in (top, None) else []
+                    deciding += [part] if decides else []
                 elif top == main:
                     constraints += part.groups[MAIN]
         packages = tuple(dict.fromkeys(locked for files in sources.values() for locked in files))

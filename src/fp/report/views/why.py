@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from fp.documents.lookups import Mention, WhyResult
 from fp.report.blocks import Block, Paragraph, Table
+from fp.shared.ecosystems import IN_STDLIB
 
 
 def view(why: WhyResult) -> Iterator[Block]:
     rows = [["loads from", f"{why.origin} ({why.place})" if why.origin else "nowhere"]]
-    if why.place != "standard library":
+    if why.place != IN_STDLIB:
         rows += [
             ["distribution", f"{why.distribution} {why.version}" if why.distribution else "none"],
             ["declared", "; ".join(map(_mention, why.declared)) or "no"],
@@ -33,7 +34,7 @@ def _conclusion(why: WhyResult) -> str:
         return f"{name} cannot be imported" + (
             ", although the project asks for it" if why.declared or why.locked else ""
         )
-    if why.place == "standard library":
+    if why.place == IN_STDLIB:
         return f"{name} is part of Python"
     if why.place == "checkout" or why.is_project:
         return f"{name} is the project's own" + (

@@ -151,7 +151,8 @@ def decode(encoded: List[Any]) -> Tuple[Request, Settings]:
 
 
 def _built(shape: Any, value: Any) -> Any:
+    """JSON made each NamedTuple a list. Turn those back, going by the annotations of their fields."""
     if hasattr(shape, "_fields"):
         return shape(*map(_built, shape.__annotations__.values(), value))
-    item = (getattr(shape, "__args__", None) or [None])[0]
+    item = (getattr(shape, "__args__", None) or [None])[0]  # of a Sequence
     return [_built(item, fields) for fields in value] if hasattr(item, "_fields") else value

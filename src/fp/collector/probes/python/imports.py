@@ -12,7 +12,7 @@ from fp.collector.probes.python.interpreter import interpreter_info
 from fp.collector.probes.python.project import project_modules, project_names
 from fp.collector.worktree.walk import Worktree, worktree_of
 from fp.shared import file_kinds, hashing, portable
-from fp.shared.ecosystems import normalise
+from fp.shared.ecosystems import HIDES_SOURCE, normalise
 from fp.shared.files import read_text
 from fp.shared.paths import is_within
 
@@ -158,7 +158,7 @@ def _ignored_in_the_checkout(worktree: Worktree, hidden_by: Callable[[str], Opti
     for path, name in _modules_among(worktree.ignored):
         importable_as = re.sub(r"^src\.", "", name)
         if name.replace(".", "/") + ".py" in sources and not _is_source(path):
-            yield _Candidate(importable_as, worktree.absolute(path), "the checkout")
+            yield _Candidate(importable_as, worktree.absolute(path), HIDES_SOURCE)
         elif hidden_by(importable_as):
             yield _Candidate(importable_as, worktree.absolute(path), hidden_by(importable_as))
 

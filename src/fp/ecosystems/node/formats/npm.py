@@ -13,9 +13,9 @@ from fp.ecosystems.node.formats.package_json import Dependencies
 
 class _Package(Dependencies):
     name: str | None = None  # if its folder has another
-    version: str = ""
-    integrity: str | None = None
-    resolved: str | bool | None = None  # npm 6 wrote `false` at times
+    version: str | float = ""  # npm copies the root's from package.json, whatever it is
+    integrity: str | bool | None = None  # npm 6 wrote `false` for these two at times
+    resolved: str | bool | None = None
     link: bool = False
     dev: bool = False
     optional: bool = False
@@ -49,7 +49,7 @@ def parse(text: str) -> Lock:
         if "node_modules/" not in place or entry.link:
             continue
         name = entry.name or place.rpartition("node_modules/")[2]
-        version = entry.version
+        version = str(entry.version)
         if version.startswith("npm:"):  # an alias, in format 1
             name, version = split_spec(version[4:])
         source = str(entry.integrity or entry.resolved or "")
@@ -58,9 +58,9 @@ def parse(text: str) -> Lock:
     return lock_of(rows, "npm ci", {name: spec for name, spec, _ in entries.get("", _Package()).each()})
 
 
-def _flatten(nested: dict[str, Any], parent: str) -> Iterator[tuple[str, _Package]]:
+def _flatten(nested: object, parent: str) -> Iterator[tuple[str, _Package]]:
     for name, entry in convert(nested, dict[str, _Package]).items():
         place = f"{parent}node_modules/{name}"
-        entry.link = entry.version.startswith("file:")
+        entry.link = str(entry.version).startswith("file:")
         yield place, entry
         yield from _flatten(entry.dependencies or {}, place + "/")

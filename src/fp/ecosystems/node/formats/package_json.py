@@ -10,19 +10,22 @@ from msgspec import Struct, convert
 from fp.ecosystems.locks import MAIN
 from fp.ecosystems.node.formats.common import DEV, OPTIONAL
 
+_Section = dict[str, Any] | list[Any] | None  # npm takes an empty list too
+
 
 class Dependencies(Struct, rename="camel"):
     """The three sections, which locks repeat. Their values are version ranges, if they are sound."""
 
-    dependencies: dict[str, Any] | None = None
-    dev_dependencies: dict[str, Any] | None = None
-    optional_dependencies: dict[str, Any] | None = None
+    dependencies: _Section = None
+    dev_dependencies: _Section = None
+    optional_dependencies: _Section = None
 
     def each(self) -> Iterator[tuple[str, Any, str]]:
         """Yield each dependency's name, value and group."""
         sections = {MAIN: self.dependencies, DEV: self.dev_dependencies, OPTIONAL: self.optional_dependencies}
         for group, section in sections.items():
-            yield from ((name, value, group) for name, value in (section or {}).items())
+            if isinstance(section, dict):
+                yield from ((name, value, group) for name, value in section.items())
 
 
 class PackageJson(Dependencies):

@@ -10,6 +10,8 @@ from fp.ecosystems.locks import MAIN, Lock, LockedPackage, LockError, require_fo
 from fp.ecosystems.node.formats.common import DEV, groups_of, last_yaml_document, lock_of, split_spec
 from fp.ecosystems.node.formats.package_json import PackageJson
 
+_STALE = "another range"  # which no manifest asks for
+
 
 class _Meta(Struct):
     optional: bool = False
@@ -33,7 +35,8 @@ def parse(text: str, manifest: PackageJson) -> Lock:
     is_berry = re.search(r"(?m)^__metadata:", text) is not None
     raw = last_yaml_document(text) if is_berry else _read_classic(text)
     require_format(raw, "__metadata", "version", newest=10)
-    raw.pop("__metadata", None)
+    if is_berry and not raw.pop("__metadata", None):
+        raise LockError("it ends in its header")
     entries = convert(raw, dict[str, _Package], strict=False)
     keys = {spec.strip('" '): key for key in entries for spec in key.split(", ")}  # a key lists all its ranges
 
@@ -60,7 +63,7 @@ def parse(text: str, manifest: PackageJson) -> Lock:
         if key_of(name, spec) or manifest.resolutions or manifest.workspaces:
             declared[name] = spec
         elif name in names:
-            declared[name] = "another range"
+            declared[name] = _STALE
     return lock_of(rows, "yarn install --immutable" if is_berry else "yarn install --frozen-lockfile", declared)
 
 

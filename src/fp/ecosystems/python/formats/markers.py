@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from packaging.markers import Marker
+from packaging.markers import Marker, UndefinedEnvironmentName
 
 Markers = Mapping[str, str]  # an interpreter's values, as in PEP 508
+# Markers have no constants.
+ALWAYS = "os_name != ''"
+NEVER = "os_name == ''"
 
 
 def holds(marker: str | None, markers: Markers, **more: Any) -> bool:
@@ -13,4 +16,7 @@ def holds(marker: str | None, markers: Markers, **more: Any) -> bool:
     if not marker:
         return True
     context: Any = "metadata" if "extra" in more else "lock_file"
-    return Marker(marker).evaluate({**markers, **more}, context)
+    try:
+        return Marker(marker).evaluate({**markers, **more}, context)
+    except (KeyError, TypeError, UndefinedEnvironmentName):  # which of these depends on packaging's version
+        raise ValueError(f"the marker `{marker}` has no meaning in this kind of file") from None

@@ -26,7 +26,7 @@ def parse(text: str) -> Lock:
     if categories.pop("_meta", None) is None:
         raise LockError("it lacks `_meta`")
     rows = []
-    for category, entries in convert(categories, dict[str, dict[str, _Package]]).items():
+    for category, entries in convert(categories, dict[str, dict[str, _Package]], strict=False).items():
         for name, entry in entries.items():
             package = LockedPackage(
                 canonicalize_name(name),

@@ -1,45 +1,68 @@
-"""pylock.toml, the format of PEP 751."""
+"""pylock.toml, the format of PEP 751.
+
+`packaging.pylock` refuses files that installers write and use, such as uv's for an index that gives no hashes.
+"""
 
 import tomllib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 from urllib.parse import unquote
 
-from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, LockError, require_format
+from msgspec import Struct, convert
+from packaging.utils import canonicalize_name
+
+from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, require_format
 from fp.ecosystems.python.formats.flat import Row, lock_of
 
-if TYPE_CHECKING:
-    from packaging.pylock import Package
+
+class _File(Struct):
+    name: str | None = None
+    url: str | None = None
+    path: str | None = None
+    hashes: dict[str, str] = {}
+
+
+class _Vcs(Struct, rename="kebab"):
+    commit_id: str | None = None
+
+
+class _Package(Struct):
+    name: str
+    version: str | None = None
+    marker: str | None = None
+    vcs: _Vcs | None = None
+    directory: dict[str, Any] | None = None
+    archive: _File | None = None
+    wheels: list[_File] = []
+
+
+class _Document(Struct, rename="kebab"):
+    lock_version: str
+    default_groups: frozenset[str] = frozenset()
+    packages: list[_Package] = []
 
 
 def parse(text: str) -> Lock:
-    from packaging.pylock import Pylock, PylockValidationError  # slow to import, and few projects have one
-
     raw = tomllib.loads(text)
     require_format(raw, "lock-version", newest=1)
-    try:
-        document = Pylock.from_dict(raw)
-    except PylockValidationError as error:
-        raise LockError(str(error)) from None
+    document = convert(raw, _Document)
     rows = []
     for entry in document.packages:
         commit = entry.vcs.commit_id if entry.vcs else None
         package = LockedPackage(
-            entry.name,
-            str(entry.version) if entry.version else None,
+            canonicalize_name(entry.name),
+            entry.version,
             source=commit or "",
             commit=commit,
             is_local=entry.directory is not None,
             artifacts=tuple(_wheels(entry)),
         )
-        rows.append(Row(package, MAIN, str(entry.marker) if entry.marker else None))
-    return lock_of(rows, "uv pip sync {path}", frozenset(document.default_groups or ()))
+        rows.append(Row(package, MAIN, entry.marker))
+    return lock_of(rows, "uv pip sync {path}", document.default_groups)
 
 
-def _wheels(entry: "Package") -> Iterator[Artifact]:
-    for wheel in entry.wheels or ():
-        yield Artifact(wheel.filename, wheel.hashes.get("sha256"), wheel.url, wheel.path)
-    if archive := entry.archive:
-        filename = unquote((archive.url or archive.path or "").rpartition("/")[2])
+def _wheels(entry: _Package) -> Iterator[Artifact]:
+    for file in filter(None, (*entry.wheels, entry.archive)):
+        filename = file.name or unquote((file.url or file.path or "").rpartition("/")[2])
         if filename.endswith(".whl"):
-            yield Artifact(filename, archive.hashes.get("sha256"), archive.url, archive.path)
+            yield Artifact(filename, file.hashes.get("sha256"), file.url, file.path)

@@ -12,8 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN
-
-_NEVER = "os_name == ''"  # stands for a condition that is not a marker, so that nothing is demanded on its account
+from fp.ecosystems.python.formats.markers import NEVER
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class _Details(Struct):
     os_name: str | None = None
 
 
-_Dependencies = dict[str, str | _Details | list[Any]]  # a list has one for each platform
+_Dependencies = dict[str, str | float | _Details | list[Any]]  # a list has one for each platform
 
 
 class _Project(Struct, rename="kebab"):
@@ -141,7 +140,8 @@ def _from_table(table: _Dependencies, group: str) -> Iterator[DeclaredDependency
             continue
         details = value if isinstance(value, _Details) else _Details(value if isinstance(value, str) else "*")
         conditions = (details.python, details.platform, details.sys_platform, details.os_name)
-        marker = _NEVER if isinstance(value, list) or any(conditions) else details.markers
+        # Nothing is demanded on a condition that is not a marker.
+        marker = NEVER if isinstance(value, list) or any(conditions) else details.markers
         its_group = "[optional]" if details.optional else group
         yield DeclaredDependency(canonicalize_name(name), as_specifier(details.version), its_group, marker)
 

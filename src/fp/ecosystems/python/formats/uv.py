@@ -8,7 +8,7 @@ from msgspec import Struct, convert, field
 from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, require_format, sha256_in
-from fp.ecosystems.python.formats.markers import Markers, holds
+from fp.ecosystems.python.formats.markers import ALWAYS, NEVER, Markers, holds
 
 # Conflicting extras and groups appear in markers under made-up names, several of which may be on at once.
 _CONFLICT_TERM = re.compile(r"extra (==|!=) '((?:extra|group|project)-\d+-[^']*)'")
@@ -134,7 +134,7 @@ class _Graph:
     def _walk(self, start: list[_Edge], markers: Markers, active: set[str]) -> list[LockedPackage]:
         def settle(term: re.Match[str]) -> str:
             is_true = (term[2] in active) == (term[1] == "==")
-            return "os_name != ''" if is_true else "os_name == ''"
+            return ALWAYS if is_true else NEVER
 
         extras_of: dict[_Package, set[str]] = {}  # for each package that has been reached
         edges = list(start)
