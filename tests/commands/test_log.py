@@ -30,3 +30,11 @@ def test_history_says_when_a_box_was_rebooted_or_rebuilt(world, field, event):
     (world.folder / "later.json").write_text(json.dumps(later))
     world.text("import", world.folder / "later.json").exits(0)
     assert [change["what"] for change in world.fp("log", "--changes").json["changes"]] == [f"the box was {event}"]
+
+
+def test_a_tool_that_never_says_its_version_is_no_change(world):
+    for machine in world.both:
+        machine.sh("mkdir ~/bin; printf '#!/bin/sh\\nexit 1\\n' > ~/bin/cargo; chmod +x ~/bin/cargo")
+    for _ in range(2):
+        assert "cargo" in world.fp("sweep").exits(0).loud()["env.tool_version"]
+    assert world.fp("log", "--changes").exits(0).json["changes"] == []

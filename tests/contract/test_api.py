@@ -67,6 +67,9 @@ def test_a_result_is_the_document_that_the_command_prints(world, workspace):
         lambda workspace: fp.sweep(workspace, ["bxo"]),
         lambda workspace: fp.show(workspace, "r-0000"),
         lambda workspace: fp.run(workspace, "pytest -q"),
+        lambda workspace: fp.sweep(workspace, timeout=float("inf")),
+        lambda workspace: fp.run(workspace, ["true"], timeout=-1),
+        lambda workspace: fp.log(workspace, limit=-1),
         lambda workspace: fp.log(workspace, since="lately"),
         lambda workspace: fp.open_workspace(inventory="/nowhere.yaml"),
     ],
@@ -81,7 +84,6 @@ def test_an_observer_hears_the_output_and_an_interrupt_keeps_the_receipt(world, 
         def output(self, host, stream, data):
             heard.append((host, stream, data))
             os.kill(os.getpid(), signal.SIGINT)
-            return True
 
     heard = []
     with world.logged_in(), caplog.at_level(logging.DEBUG, "fp"):

@@ -54,3 +54,8 @@ def test_a_runners_data_file_goes_with_the_jobs_that_run_commands(tmp_path, monk
 def test_the_one_file_collector_holds_each_source_whole(tmp_path):
     (tmp_path / "collect.py").write_text(payload.one_file())
     assert runpy.run_path(tmp_path / "collect.py")["SOURCES"] == shipping.shipped_files()
+
+
+def test_assets_can_share_one_folder_on_a_host():
+    names = [path.rpartition("/")[2] for path in shipping.shipped_files() if shipping.is_asset(path)]
+    assert len(names) == len(set(names))

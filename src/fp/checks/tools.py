@@ -18,6 +18,14 @@ TOOL = Check(
     many="{} tools differ",
     fold_over=1,
 )
+NO_VERSION = Check(
+    "env.tool_version",
+    "warn",
+    "A tool that only starts another, such as rustup's `cargo`, did not say its version.",
+    "If the build or the tests use it, make its `--version` work. If not, accept it.",
+    many="{} tools did not say their version",
+    fold_over=1,
+)
 _STUBS = ("npm", "cargo")  # whose digest says nothing of their version
 
 
@@ -50,4 +58,4 @@ def _identities(base: Side, name: str, old: Tool, new: Tool) -> Iterator[Finding
         summary = f"{name} is {new.resolved}, another program than {base.name}'s {old.resolved}"
         yield TOOL(name, summary, old.resolved, new.resolved)
     elif None in (old.version, new.version) or new.identity == "unreadable":
-        yield TOOL(name, f"{name} ({new.path}) did not say its version, so it may be another than {base.name}'s")
+        yield NO_VERSION(name, f"{name} ({new.path}) did not say its version, so it may be another than {base.name}'s")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from fp.checks.model import SEVERITIES, Check, Finding, Side
-from fp.receipts.facts.snapshot import Snapshot
+from fp.receipts.facts.snapshot import FIRST_FACTS, Snapshot
 
 _FIX = "Fix the cause that the finding names, then run fp again."
 
@@ -58,7 +58,10 @@ def alone(side: Side, on_unknown: Mapping[str, Check]) -> Iterator[Finding]:
         gaps |= {fact: f"after the run, {reason}" for fact, reason in later.items() if fact not in gaps}
     by_reason: dict[str, list[str]] = {}
     for fact, reason in gaps.items():
-        by_reason.setdefault(reason, []).append(fact)
+        if reason == _ABSENT and fact not in FIRST_FACTS:
+            yield NOT_RECORDED(fact, f"An older fp did not record {fact}, so it was not compared")
+        else:
+            by_reason.setdefault(reason, []).append(fact)
     for reason, facts in by_reason.items():
         worst = min(facts, key=lambda fact: SEVERITIES.index(on_unknown.get(fact, OTHER).severity))
         yield on_unknown.get(worst, OTHER)(worst, f"Cannot tell {', '.join(facts)}: {reason}")

@@ -2,7 +2,6 @@
 
 import contextlib
 import enum
-import math
 import os
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from fp.shared.errors import FpError
+from fp.workspace.model import is_time_limit
 
 
 class Format(enum.StrEnum):
@@ -31,7 +31,7 @@ def complete_host(ctx: typer.Context, incomplete: str) -> list[str]:
 
 
 def _positive(seconds: float | None) -> float | None:
-    if seconds is not None and not (math.isfinite(seconds) and 0 < seconds <= 1e8):
+    if seconds is not None and not is_time_limit(seconds):
         raise typer.BadParameter("it must be a number of seconds above zero")
     return seconds
 

@@ -157,7 +157,7 @@ class _Scribe:
 
     def _output(self, session: Session, message: Received) -> None:
         self.journal.write_log("setup_log" if message.kind is Message.SETUP_OUTPUT else "log", message.payload)
-        if not self.workspace.observer.output(self.host.name, message.kind.value, message.payload):
+        if self.workspace.observer.output(self.host.name, message.kind.value, message.payload) is False:
             session.tell(Message.STOP, int(signal.SIGPIPE))  # as it would have got without fp
 
 

@@ -14,7 +14,7 @@ from fp.workflows import HOST_SECONDS
 from fp.workflows.intake import pull_from
 from fp.workflows.log import moment_from
 from fp.workflows.sweep import snapshot_all, with_local
-from fp.workspace.model import Workspace
+from fp.workspace.model import Workspace, require_seconds
 
 
 def archive(
@@ -29,6 +29,7 @@ def archive(
     timeout: float = HOST_SECONDS,
 ) -> ArchiveResult:
     """Copy the store to a folder or an s3:// URL. With `pull` or `sweep`, collect from the matching hosts first."""
+    require_seconds(timeout)
     if not str(to).strip():
         raise UsageError("--to is empty. Give a folder, or an s3:// URL.")
     store = workspace.store

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from fp.checks import tools, unknowns
 from fp.checks.model import Finding, Side
 from fp.documents.receipts import ChangeLog, HostChange
 from fp.judge import engine
@@ -11,6 +12,8 @@ from fp.receipts.model import Receipt, StoredReceipt
 from fp.workflows import describe
 from fp.workflows.log import first_few, search
 from fp.workspace.model import Workspace
+
+_NO_CHANGE = (tools.NO_VERSION, unknowns.NOT_RECORDED)  # these say that something could not be compared
 
 
 def changes(
@@ -52,7 +55,7 @@ def _between(before: Side, after: Side, policy: Policy, everything: bool) -> Ite
 
     if event := _event(before.receipt, after.receipt):
         yield change(event)
-    found = engine.differences(after, before, policy)
+    found = [f for f in engine.differences(after, before, policy) if f.check not in _NO_CHANGE]
     for finding in engine.folded([f for f in found if f.check.area != "run" and (everything or f.severity != "info")]):
         yield change(_what(finding), finding)
 

@@ -12,7 +12,7 @@ from fp.shared.protocol.requests import Ping
 from fp.transport.connector import INTERRUPTED
 from fp.transport.link import STEPS as LINK_STEPS
 from fp.transport.ssh import config
-from fp.workspace.model import Workspace
+from fp.workspace.model import Workspace, require_seconds
 
 STEPS = (*LINK_STEPS[:-1], "workdir")
 
@@ -24,6 +24,7 @@ class _Pong(Struct, frozen=True):
 
 def hosts(workspace: Workspace, patterns: Sequence[str] = (), *, timeout: float = 30.0) -> HostsResult:
     """Resolve the matching hosts, and test step by step that each can be used."""
+    require_seconds(timeout)
     targets = workspace.hosts(patterns, need_workdir=False)
     results = workspace.connector.each(targets, lambda host: _test(workspace, host, timeout))
     pairs = zip(targets, results, strict=True)

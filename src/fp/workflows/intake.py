@@ -17,14 +17,14 @@ from fp.store.store import ARCHIVE_MARKER
 from fp.transport.connector import INTERRUPTED
 from fp.transport.session import Received, Session
 from fp.workflows import HOST_SECONDS, describe
-from fp.workspace.model import Workspace
+from fp.workspace.model import Workspace, require_seconds
 
 
 def import_receipts(workspace: Workspace, paths: Sequence[str | Path], *, host: str | None = None) -> IntakeResult:
     """Take receipts in from files, folders of them, stores or archives. `host` renames their host."""
     intake = _Intake(workspace)
     with workspace.store.writing():
-        for path in [Path(paths)] if isinstance(paths, str) else map(Path, paths):
+        for path in [Path(paths)] if isinstance(paths, str | Path) else map(Path, paths):
             for file in _files_in(path) or [path]:
                 try:
                     intake.take(read_path(file).renamed(host))
@@ -35,6 +35,7 @@ def import_receipts(workspace: Workspace, paths: Sequence[str | Path], *, host: 
 
 def pull(workspace: Workspace, patterns: Sequence[str] = (), *, timeout: float = HOST_SECONDS) -> IntakeResult:
     """Fetch the receipts that the one-file collector left on hosts."""
+    require_seconds(timeout)
     hosts = workspace.hosts(patterns)
     if not hosts:
         raise UsageError(

@@ -26,7 +26,10 @@ def log(
     since: str | datetime | None = None,
     limit: int = 500,
 ) -> ReceiptLog:
-    """List receipts, newest first. `since` is a time, an age such as "30d", or a date. A `limit` of 0 lists all."""
+    """List receipts, newest first. `since` is a datetime, or text such as "30d" or "2026-01-31".
+
+    A `limit` of 0 lists all.
+    """
     listed, has_more = first_few(search(workspace, hosts, commit, since), limit)
     return ReceiptLog(receipts=[describe.receipt_summary(stored) for stored in listed], more=has_more)
 
@@ -44,6 +47,8 @@ def search(
 
 def first_few(items: Iterable[T], limit: int) -> tuple[list[T], bool]:
     """Return at most `limit` items, and whether there are more."""
+    if limit < 0:
+        raise UsageError("A limit is a number of entries, or 0 for all.")
     taken = list(itertools.islice(items, limit + 1 if limit else None))
     return taken[: limit or None], 0 < limit < len(taken)
 

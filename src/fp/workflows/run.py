@@ -10,7 +10,7 @@ from fp.shared.errors import UsageError
 from fp.shared.protocol.requests import Command, RunCommand
 from fp.workflows import describe
 from fp.workflows.assessing import assessor_for
-from fp.workspace.model import Workspace, as_argv
+from fp.workspace.model import Workspace, as_argv, require_seconds
 
 
 def run(
@@ -23,6 +23,7 @@ def run(
     verify_wheels: bool = False,
 ) -> Report:
     """Run a command between two snapshots, and keep the receipt. `argv` defaults to the inventory's `command`."""
+    require_seconds(timeout)
     if not argv and not workspace.inventory.command:
         raise UsageError("Give the command after `--`, as in `fp run -- pytest -q`.")
     target = workspace.host(host)

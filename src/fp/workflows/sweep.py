@@ -19,7 +19,7 @@ from fp.shared.protocol.requests import TakeSnapshot
 from fp.store.filter import ReceiptFilter
 from fp.workflows import HOST_SECONDS, describe
 from fp.workflows.assessing import assessor_for
-from fp.workspace.model import Workspace
+from fp.workspace.model import Workspace, require_seconds
 from fp.workspace.references import Meaning, find, meaning_of
 
 
@@ -33,6 +33,7 @@ def sweep(
     verify_wheels: bool = False,
 ) -> Report:
     """Snapshot this checkout and the matching hosts, and compare each with the baseline."""
+    require_seconds(timeout)
     assessor = assessor_for(workspace, strict=strict, verify_wheels=verify_wheels)
     hosts = _hosts(workspace, as_patterns(patterns), baseline)
     is_host = baseline == LOCAL or baseline in workspace.inventory.hosts

@@ -11,7 +11,7 @@ from fp.shared.ecosystems import normalise
 from fp.shared.errors import UsageError
 from fp.shared.protocol.requests import LocateImport
 from fp.workflows import HOST_SECONDS
-from fp.workspace.model import Workspace
+from fp.workspace.model import Workspace, require_seconds
 
 
 class ImportLocation(Struct, frozen=True):
@@ -28,6 +28,7 @@ class ImportLocation(Struct, frozen=True):
 
 def why(workspace: Workspace, name: str, *, host: str | None = None, timeout: float = HOST_SECONDS) -> WhyResult:
     """Say where a module or a distribution would be imported from on a host, and who asked for it."""
+    require_seconds(timeout)
     target = workspace.host(host)
     if not name or not all(part.replace("-", "_").isidentifier() for part in name.split(".")):
         raise UsageError(f"`{name}` is not the name of a module or a distribution.")

@@ -108,3 +108,12 @@ def as_argv(words: Sequence[str]) -> list[str]:
     if isinstance(words, str) and words:
         raise UsageError(f"A command is a list of words, as in {words.split()}. No shell reads it.")
     return [portable(os.fspath(word)) for word in words]
+
+
+def require_seconds(timeout: float | None) -> None:
+    if timeout is not None and not is_time_limit(timeout):
+        raise UsageError(f"A timeout is a number of seconds above zero, and {timeout!r} is not.")
+
+
+def is_time_limit(seconds: object) -> bool:
+    return isinstance(seconds, int | float) and 0 < seconds <= 1e8  # a timer cannot wait much longer

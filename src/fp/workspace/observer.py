@@ -11,7 +11,7 @@ class Observer:
     def progress(self, host: str, state: str | None) -> None:
         """`state` is None once the host is done."""
 
-    def output(self, host: str, stream: str, data: bytes) -> bool:
+    def output(self, host: str, stream: str, data: bytes) -> bool | None:
         """Take "stdout", "stderr" or "setup" output. Return False if nobody is reading any more."""
         return True
 

@@ -4,16 +4,17 @@ import json
 
 import msgspec
 import pytest
-from support.receipts import GONE, SAMPLE, edited, with_files, with_tests
+from support.receipts import GONE, SAMPLE, edited, unreadable, with_files, with_tests
 
+from fp.checks import unknowns
 from fp.inventory.model import Inventory
 from fp.judge import engine
 from fp.judge.verdicts import Policy, verdict_of
-from fp.receipts.facts.snapshot import FACTS
+from fp.receipts.facts.snapshot import FIRST_FACTS
 from fp.shared.errors import ReceiptError
 
 POLICY = Policy(Inventory())
-DECIDING = [fact for fact in FACTS if fact != "leftovers"]
+DECIDING = sorted(FIRST_FACTS - {"leftovers"})
 FIELDS = [
     f"{fact}.{field}"
     for fact in DECIDING
@@ -56,7 +57,8 @@ def test_npm_settings_that_were_not_recorded_are_unknown_in_a_node_project():
 
 def test_a_version_that_an_older_fp_did_not_ask_for_is_not_recorded():
     findings = engine.examine(edited({}), edited({}), POLICY)
-    assert [(f.check.name, f.subject) for f in findings if f.severity == "warn"] == [("receipt.not_recorded", "npm")]
+    (warning,) = [finding for finding in findings if finding.severity == "warn"]
+    assert warning.check.name == "receipt.not_recorded" and "npm" in [one.subject for one in (warning, *warning.parts)]
 
 
 @pytest.mark.parametrize(("outcome", "expected"), [("passed", "match"), ("skipped", "drift")])
@@ -66,3 +68,10 @@ def test_a_version_that_an_older_fp_did_not_ask_for_is_not_recorded():
 def test_results_compare_with_those_that_an_older_fp_read_from_junit(source, test, outcome, expected):
     older = edited(with_tests("junit", {"t.a.C::b[x.py]": "passed"}))
     assert verdict(edited(with_tests(source, {test: outcome})), older) == expected
+
+
+def test_a_fact_that_is_newer_than_the_receipt_warns_unless_its_probe_failed(monkeypatch):
+    monkeypatch.setattr(unknowns, "FIRST_FACTS", FIRST_FACTS - {"clock"})
+    older, failed = edited({"before.clock": GONE}), edited(unreadable("clock"))
+    assert [(f.check.name, f.subject) for f in unknowns.alone(older, {})] == [("receipt.not_recorded", "clock")]
+    assert (verdict(older, older), verdict(failed, failed)) == ("match", "inconclusive")

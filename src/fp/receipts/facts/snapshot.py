@@ -48,3 +48,7 @@ class Snapshot(Struct, frozen=True):
 
 
 FACTS = tuple(name for name in Snapshot.__struct_fields__ if name != "unknown")
+# Every fp has recorded these. A whole receipt that lacks any other fact is only older than that fact.
+FIRST_FACTS = frozenset(
+    "git tree locks python imports packages node indexes environment tools system clock leftovers".split()
+)

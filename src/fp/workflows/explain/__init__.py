@@ -15,7 +15,7 @@ from fp.workflows.explain.experiments import ExperimentRunner
 from fp.workflows.explain.search import Conclusion, GaveUp, Search
 from fp.workflows.replay import confirm_if_told
 from fp.workspace.command_line import is_same_argv
-from fp.workspace.model import Workspace, as_argv
+from fp.workspace.model import Workspace, as_argv, require_seconds
 from fp.workspace.references import find
 
 
@@ -31,6 +31,7 @@ def explain(
     yes: bool = False,
 ) -> Explanation:
     """Find which difference between two runs of one command decides its outcome."""
+    require_seconds(timeout)
     objects = workspace.objects()
     sides: dict[Role, Side] = {
         "good": Side("the good side", find(workspace, good), objects),

@@ -18,7 +18,7 @@ from fp.workflows import describe
 from fp.workflows.assessing import assessor_for
 from fp.workflows.replay import planning
 from fp.workflows.replay.planning import Plan
-from fp.workspace.model import Workspace, as_argv
+from fp.workspace.model import Workspace, as_argv, require_seconds
 
 
 def replay(
@@ -37,6 +37,7 @@ def replay(
     verify_wheels: bool = False,
 ) -> Report:
     """Run a command at a commit in a fresh checkout on each host, and judge it against the original run."""
+    require_seconds(timeout)
     targets = workspace.hosts(hosts or [LOCAL], need_workdir=in_place)
     plan = planning.plan(workspace, reference, targets, as_argv(argv), with_changes=with_changes)
     if not yes:
