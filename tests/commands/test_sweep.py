@@ -127,6 +127,7 @@ CASES = [
     case("one stub, two versions", 0, {"env.tool": "rustc is 1.99.0-nightly; local has 1.95.0"}, "echo 1.99.0-nightly > ~/v", both=STUB + "echo 1.95.0 > ~/v"),
     case("one stub, one version", 0, {}, both=STUB + "echo 1.95.0 > ~/v"),
     case("one stub, no version", 0, {"env.tool_version": "rustc.*did not say"}, both=STUB),
+    case("two gos", 0, {"env.tool": "go is 1.23.4; local has 1.22.0"}, "echo go1.23.4 > ~/VERSION", both="mkdir ~/bin; cp /bin/true ~/bin/go; echo go1.22.0 > ~/VERSION"),
     case("two npms", 0, {"env.tool": "npm is 9.9.4; local has 11.19.1"}, NPM.format("9.9.4"), both=NPM.format("11.19.1")),
     case("damaged lock", 3, {"lock.unreadable": "uv.lock.*merge conflict"}, committed="echo '<<<<<<< HEAD' > uv.lock"),
     case("newer lock", 3, {"lock.unreadable": "version 2"}, committed="echo 'version = 2' > uv.lock"),

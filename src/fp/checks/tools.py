@@ -40,7 +40,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         old, new = baseline.get(name), observed.get(name)
         if name.startswith("python") or (name not in TOOLS and not same_program):
             continue
-        if is_older and (name == "rustc" or (name in _STUBS and old and new and old.identity == new.identity)):
+        if is_older and _lacks_version(name, old, new):
             yield NOT_RECORDED(name, f"An older fp did not record the version of {name}, so it was not compared")
         elif old and new:
             yield from _identities(base, name, old, new)
@@ -48,6 +48,15 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             change = change_of(old, new)
             paths = (old and old.path, new and new.path)
             yield TOOL(name, f"{name} is on PATH {whereabouts(change, base, side)}", *paths, change=change)
+
+
+def _lacks_version(name: str, old: Tool | None, new: Tool | None) -> bool:
+    """Whether an older fp's record of this tool says too little to compare."""
+    if not old or not new or name == "rustc":
+        return name == "rustc"
+    if name == "go":
+        return old.identity.startswith("go ") != new.identity.startswith("go ")
+    return name in _STUBS and old.identity == new.identity
 
 
 def _identities(base: Side, name: str, old: Tool, new: Tool) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """The variables and npm settings that can make one command line run something else: the runners', and the rest."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import List, Optional
 
 from fp.runners import RUNNERS
@@ -29,13 +30,12 @@ _OPTIONS = {
     "LD_PRELOAD|LD_AUDIT|DYLD_INSERT_LIBRARIES": RunOption(PRELOADS, None),
     **{pattern: option for runner in RUNNERS for pattern, option in runner.variables.items()},
 }
-_ANY_NAME = "|".join(_OPTIONS)
+_BY_NAME = {name: option for names, option in _OPTIONS.items() for name in names.split("|")}
+_WILDCARDS = [name for name in _BY_NAME if "*" in name]
 
 
 def option_named(name: str) -> Optional[RunOption]:
-    if not re.fullmatch(_ANY_NAME, name):
-        return None
-    return next(option for pattern, option in _OPTIONS.items() if re.fullmatch(pattern, name))
+    return _BY_NAME.get(next((pattern for pattern in _WILDCARDS if fnmatchcase(name, pattern)), name))
 
 
 def effective_part(name: str, value: Optional[str]) -> List[str]:

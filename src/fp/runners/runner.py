@@ -43,7 +43,7 @@ class Runner(NamedTuple):
     closing_line: str = NEVER  # a pattern for the start of a line that it ends its output with
     config_files: str = NEVER  # a pattern for their names
     node_config: Optional[ConfigSearch] = None  # for a runner in node_modules that looks above the checkout
-    variables: Mapping[str, RunOption] = {}  # by a pattern for the name; their values are recorded
+    variables: Mapping[str, RunOption] = {}  # by names or globs with `|` between; their values are recorded
     prepare: Callable[[Launch], Dict[str, str]] = lambda launch: {}  # returns the variables that attach it
     read: Callable[[Launch, Results], None] = lambda launch, results: None  # adds what it saw, and its name
 

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import shutil
 import stat
 from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
@@ -87,6 +86,8 @@ def stamp(status: os.stat_result) -> int:
 
 
 def remove_tree(folder: str) -> None:
+    import shutil  # which a snapshot does not need
+
     shutil.rmtree(folder, ignore_errors=True)
     for parent, subfolders, _ in os.walk(folder):  # whatever was made read-only, such as Go's modules
         for path in (os.path.join(parent, name) for name in subfolders):

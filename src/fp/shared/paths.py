@@ -3,7 +3,6 @@
 import os
 import re
 from typing import Callable, Sequence, Tuple
-from urllib.parse import quote
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -11,7 +10,9 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def mover(moves: Sequence[Tuple[str, str]]) -> Callable[[str], str]:
-    """A function that replaces whole paths in a text. Of two that match, the longer wins."""
+    """Return a function that replaces whole paths in a text. Of two that match, the longer wins."""
+    from urllib.parse import quote  # which a snapshot does not need
+
     targets = dict(moves)
     targets.update({quote(os.fsencode(old)): quote(os.fsencode(new)) for old, new in moves if " " in old})
     olds = sorted((old for old in targets if old != "/"), key=len, reverse=True)

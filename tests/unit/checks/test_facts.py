@@ -3,6 +3,7 @@
 import pytest
 from support.receipts import Kept, edited, unreadable
 
+from fp.checks import tools
 from fp.inventory.model import Inventory
 from fp.judge import engine
 from fp.judge.verdicts import Policy
@@ -50,3 +51,11 @@ def test_dependencies_that_fp_does_not_read_get_a_note():
     side = edited({"before.tree.ignored": Kept('{"Cargo.toml": "ignored"}')})
     (note,) = [f for f in engine.examine(side, side, Policy(Inventory())) if f.check.name == "packages.unchecked"]
     assert note.severity == "info" and "Rust crates" in note.summary
+
+
+def test_the_digest_that_an_older_fp_has_for_go_is_not_another_go():
+    def with_go(**fields):
+        return edited({"before.tools": {"go": {"path": "/usr/bin/go", "resolved": "/usr/lib/go/bin/go", **fields}}})
+
+    found = tools.compare(with_go(identity="sha256:" + "0" * 64), with_go(identity="go 1.22.0", version=""))
+    assert [finding.check.name for finding in found] == ["receipt.not_recorded"]

@@ -56,6 +56,11 @@ def _identity(context: ProbeContext, path: str) -> str:
             words = subprocesses.call([path, "--version"], "/", context.environ, seconds=10).out.split()
             if words[:1] == [b"uv"]:
                 return os.fsdecode(b" ".join(words[:2]))
+        if name == "go" and not _is_stub(path):  # `go version` would write its telemetry counters
+            root = os.path.dirname(os.path.dirname(os.path.realpath(path)))
+            release = re.match(r"go(\d\S*)", read_text(root + "/VERSION"))
+            if release:
+                return "go " + release.group(1)
         return hashing.file_digest(path)
     except (OSError, ExpectedError):
         return "unreadable"

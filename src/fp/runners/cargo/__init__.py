@@ -13,8 +13,8 @@ RUNNER = Runner(
     command=r"cargo( \+\S+)? (test|t|nextest)",
     closing_line=r"test result: |\s+Summary \[.* tests? run",
     variables={
-        "(RUST|RUSTDOC|CARGO_BUILD_RUST|CARGO_ENCODED_RUST)FLAGS": RunOption(SELECTS, "rust", _HARMLESS),
-        r"CARGO_TARGET_\w+_RUNNER": RunOption("runs in place of each test binary", "rust"),
+        "RUSTFLAGS|RUSTDOCFLAGS|CARGO_*_RUSTFLAGS": RunOption(SELECTS, "rust", _HARMLESS),
+        "CARGO_TARGET_*_RUNNER": RunOption("runs in place of each test binary", "rust"),
         "NEXTEST_PROFILE": RunOption(SELECTS, "rust"),
         "NEXTEST_RETRIES": RunOption(SILENCES, "rust", "0"),
         "NEXTEST_NO_TESTS": RunOption(SILENCES, "rust", "fail"),

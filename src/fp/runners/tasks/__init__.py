@@ -13,7 +13,7 @@ RUNNER = Runner(
     None,
     command=rf"({_TOOLS})( \S+)* (t|tests?([:-]\S+)?)",
     variables={
-        "(GNU)?MAKEFLAGS": RunOption("can skip recipes or hide their failure", "make", _HARMLESS),
+        "MAKEFLAGS|GNUMAKEFLAGS": RunOption("can skip recipes or hide their failure", "make", _HARMLESS),
         "MAKEFILES": RunOption(PRELOADS, "make"),
     },
 )

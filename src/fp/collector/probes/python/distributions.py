@@ -80,9 +80,12 @@ class InstalledDistribution:
 
 def path_in(url: str) -> str:
     """Return the path of a `file:` URL."""
-    from urllib.parse import unquote_to_bytes, urlsplit  # which only an editable install needs
+    path = portable.to_bytes(re.sub(r"^[\w+.-]+:(//[^/]*)?|[?#].*", "", portable.portable(url)))
+    if b"%" in path:
+        from urllib.parse import unquote_to_bytes  # importing it adds a hundredth to a snapshot
 
-    return os.fsdecode(unquote_to_bytes(portable.to_bytes(urlsplit(portable.portable(url)).path)))
+        path = unquote_to_bytes(path)
+    return os.fsdecode(path)
 
 
 def _system_installer(folder: str) -> str:
