@@ -38,3 +38,12 @@ def test_a_tool_that_never_says_its_version_is_no_change(world):
     for _ in range(2):
         assert "cargo" in world.fp("sweep").exits(0).loud()["env.tool_version"]
     assert world.fp("log", "--changes").exits(0).json["changes"] == []
+
+
+def test_history_speaks_of_change_and_not_of_two_sides(world):
+    world.box.sh("echo 1 > $SITE/loose.py")
+    world.text("sweep")
+    world.box.sh("echo 2 > $SITE/loose.py")
+    world.text("sweep")
+    (change,) = world.fp("log", "--changes").exits(0).json["changes"]
+    assert change["what"] == "loose.py in site-packages belongs to no package, and changed"

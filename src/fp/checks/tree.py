@@ -6,7 +6,7 @@ from typing import Literal
 
 from fp.checks.model import Cause, Check, Finding, Side, change_of, differing
 from fp.checks.outside_git import ignored_by_the_other
-from fp.checks.wording import difference
+from fp.checks.wording import difference, differs
 from fp.receipts.objects import Listing
 from fp.shared.tree_entry import TreeEntry
 from fp.shared.words import abbreviate
@@ -151,7 +151,7 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
 def _file(base: Side, side: Side, path: str, change: FileChange, advice: str | None) -> Finding:
     cause = Cause("path", path)
     if change == "line-endings":
-        return LINE_ENDINGS(path, f"{path} differs from {base.name}'s in line endings only (CRLF)", cause=cause)
+        return LINE_ENDINGS(path, f"{path} {differs(base)} in line endings only (CRLF)", cause=cause)
     if change == "mode":
         old, new = (_mode(one, path) for one in (base, side))
         return MODE(path, f"{path} is {new}, but {old} on {base.name}", old, new, cause=cause)

@@ -10,6 +10,12 @@ def whereabouts(change: Change, base: Side, side: Side) -> str:
 
 def difference(change: Change, base: Side, side: Side) -> str:
     """Say how a file, or the like, differs. It completes a sentence that begins with its name."""
+    if change == "changed":
+        return differs(base)
     if base.is_earlier:
-        return {"added": "appeared", "removed": "went", "changed": "changed"}[change]
-    return f"differs from {base.name}'s" if change == "changed" else f"is {whereabouts(change, base, side)}"
+        return "appeared" if change == "added" else "went"
+    return f"is {whereabouts(change, base, side)}"
+
+
+def differs(base: Side) -> str:
+    return "changed" if base.is_earlier else f"differs from {base.name}'s"

@@ -35,8 +35,8 @@ def open_workspace(
     Any receipt that a crash left unfinished is sealed.
     """
     cwd = _folder(path)
-    named = inventory or os.environ.get("FP_INVENTORY")
-    file = Path(named).expanduser().absolute() if named else find_inventory(Path(cwd))
+    named = inventory if inventory is not None else os.environ.get("FP_INVENTORY") or None
+    file = Path(named).expanduser().absolute() if named is not None else find_inventory(Path(cwd))
     loaded = _load(file)
     project = workdir_around(cwd)
     if file and not is_project(project):  # as under cron, which starts in the home folder

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator
 
 from fp.checks.model import ArtifactFiles, Cause, Check, Finding, Side, all_unowned, change_of, differing
-from fp.checks.wording import whereabouts
+from fp.checks.wording import differs, whereabouts
 from fp.ecosystems import lock_checks, lockfiles
 from fp.ecosystems.locks import same_version
 from fp.ecosystems.package_checks import ABSENT, BUILD, BYTES, METADATA, ONE_SIDED, REINSTALL, UNREADABLE, VERSION
@@ -136,7 +136,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     old_strays, strays = all_unowned(base, base.facts.packages), all_unowned(side, side.facts.packages)
     for path in differing(old_strays, strays):
         if path in old_strays and path in strays and path.endswith((".py", ".pyc", *NATIVE_SUFFIXES)):
-            summary = f"{path} in site-packages belongs to no package, and differs from {base.name}'s"
+            summary = f"{path} in site-packages belongs to no package, and {differs(base)}"
             yield UNOWNED_CODE(path, summary, cause=_stray_cause(side, path))
     baseline, observed = base.facts.packages.distributions, side.facts.packages.distributions
     same_lock = bool(match.expectation) and lockfiles.paths(base) == lockfiles.paths(side)
@@ -209,7 +209,7 @@ def _bytes(base: Side, side: Side, name: str, old: Distribution, new: Distributi
     else:
         yield BYTES(
             name,
-            f"{title}: {abbreviate(paths) or 'a file'} differs from {base.name}'s",
+            f"{title}: {abbreviate(paths) or 'a file'} {differs(base)}",
             old.files,
             new.files,
             cause=cause,
