@@ -322,8 +322,8 @@ def test_mochas_settings_above_the_checkout(world):
 @pytest.mark.parametrize("option", ["--lf", "--sw"])
 def test_tests_that_an_earlier_run_chose_do_not_vouch(world, option):
     commit_test(world, RED_IF_TOLD)
-    world.text("run", "--", "pytest", option).exits(0)
-    decision(world, "pytest", option, options=["--strict"], code=0)
+    world.text("run", "--", "pytest", "-q", option).exits(0)
+    decision(world, "pytest", "-q", option, options=["--strict"], code=0)  # the cache was empty
     world.here.sh("touch ~/red; pytest --sw || rm ~/red")
     world.text("run", "--", "pytest", option).exits(0)
     assert severities(decision(world, "pytest", option, code=1)) == {"run.narrowed": "stop"}
