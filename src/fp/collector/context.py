@@ -63,6 +63,10 @@ class ProbeContext:
     def home(self) -> str:
         return self.environ.get("HOME") or os.path.expanduser("~")
 
+    @property
+    def config_home(self) -> str:
+        return self.environ.get("XDG_CONFIG_HOME") or self.home + "/.config"
+
     def keep(self, data: bytes) -> str:
         """Make an object of `data`, and return its digest."""
         digest = hashing.digest_of(data)

@@ -15,12 +15,18 @@ class ConfigSearch(NamedTuple):
     user_files: Tuple[str, ...] = ()  # each starts with {home} or {config}
     stops_at_root: bool = False  # of the checkout
 
+    def in_folder(self, folder: str) -> Optional[str]:
+        for name in (*self.names, *self.sections):
+            path = os.path.join(folder, name)
+            if os.path.isfile(path) and re.search("(?m)" + self.sections.get(name, ""), read_text(path)):
+                return path
+        return None
+
     def find(self, folder: str, root: str, home: str, config_home: str) -> Optional[str]:
         for parent in upward(folder):
-            for name in (*self.names, *self.sections):
-                path = os.path.join(parent, name)
-                if os.path.isfile(path) and re.search("(?m)" + self.sections.get(name, ""), read_text(path)):
-                    return path
+            path = self.in_folder(parent)
+            if path:
+                return path
             if self.stops_at_root and parent == root:
                 break
         paths = (name.format(home=home, config=config_home) for name in self.user_files)

@@ -47,7 +47,7 @@ def probe(context: ProbeContext) -> Fact:
 
 def _config_folders(context: ProbeContext) -> Tuple[List[str], str]:
     system = (context.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
-    return system, context.environ.get("XDG_CONFIG_HOME") or context.home + "/.config"
+    return system, context.config_home
 
 
 def _pip_files(context: ProbeContext) -> List[str]:

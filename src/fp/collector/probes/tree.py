@@ -66,8 +66,7 @@ def _tool_config(context: ProbeContext, root: str) -> Dict[str, Dict[str, str]]:
 
 
 def _find(search: ConfigSearch, context: ProbeContext) -> Optional[str]:
-    config_home = context.environ.get("XDG_CONFIG_HOME") or context.home + "/.config"
-    return search.find(context.workdir, worktree_of(context).root, context.home, config_home)
+    return search.find(context.workdir, worktree_of(context).root, context.home, context.config_home)
 
 
 def _digest(path: str) -> str:

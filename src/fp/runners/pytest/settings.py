@@ -4,33 +4,26 @@ import os
 import re
 from typing import List, Optional, Tuple
 
+from fp.runners.outer_config import ConfigSearch, upward
 from fp.shared.files import read_text
 
-# In the order that pytest tries them, each with what makes it count.
-_PYTEST_FILES = {
-    "pytest.toml": "",
-    ".pytest.toml": "",
-    "pytest.ini": "",
-    ".pytest.ini": "",
-    "pyproject.toml": r"(?m)^\s*\[tool\.pytest",
-    "tox.ini": r"(?m)^\[pytest\]",
-    "setup.cfg": r"(?m)^\[tool:pytest\]",
-}
+# In the order that pytest tries them.
+_SETTINGS = ConfigSearch(
+    ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
+    {"pyproject.toml": r"^\s*\[tool\.pytest", "tox.ini": r"^\[pytest\]", "setup.cfg": r"^\[tool:pytest\]"},
+)
 
 
 def find_settings(folder: str) -> Tuple[Optional[str], List[str]]:
     """pytest looks upward for its settings, and loads each conftest.py on the way down from there."""
     conftests = []
-    while True:
-        if os.path.isfile(os.path.join(folder, "conftest.py")):
-            conftests.append(os.path.join(folder, "conftest.py"))
-        for name, section in _PYTEST_FILES.items():
-            path = os.path.join(folder, name)
-            if os.path.isfile(path) and re.search(section, read_text(path)):
-                return path, conftests
-        if folder == os.path.dirname(folder):
-            return None, []
-        folder = os.path.dirname(folder)
+    for parent in upward(folder):
+        if os.path.isfile(os.path.join(parent, "conftest.py")):
+            conftests.append(os.path.join(parent, "conftest.py"))
+        settings = _SETTINGS.in_folder(parent)
+        if settings:
+            return settings, conftests
+    return None, []
 
 
 def searched_folders(root: str, settings: Optional[str]) -> List[str]:

@@ -27,7 +27,7 @@ def npm_settings(context: ProbeContext) -> Dict[str, Tuple[str, str]]:
     prefix = configured("prefix") or _read(user, "prefix").get("prefix", "")
     prefix = prefix or (os.path.dirname(os.path.dirname(os.path.realpath(node))) if node else "")
     prefix = re.sub(r"^(~|\$\{HOME\})", lambda _: context.home, prefix)
-    pnpm = (context.environ.get("XDG_CONFIG_HOME") or context.home + "/.config") + "/pnpm/rc"
+    pnpm = context.config_home + "/pnpm/rc"
     files = [(path, "|".join(RUN_SETTINGS)) for path in ("/etc/npmrc", pnpm, context.home + "/.yarnrc")]
     files += [
         (path, _KEY)
