@@ -32,5 +32,5 @@ def test_init_writes_once_and_its_hosts_complete(tmp_path):
 
 def test_workdir_fills_in_what_an_ansible_inventory_lacks(world):
     world.inventory_path.write_text("all:\n  hosts:\n    box: {ansible_connection: local}\n")
-    assert "--workdir" in world.text("sweep").exits(2).err
+    assert "--workdir" in world.text("sweep").exits(3).out
     world.text("sweep", "--workdir", world.box.repo).exits(0)

@@ -8,7 +8,16 @@ from typing import get_args
 import pytest
 
 from fp.shared.protocol import requests
-from fp.shared.protocol.requests import JOBS, Command, CommitDescription, ReplayCommand, RunCommand, Settings, Source
+from fp.shared.protocol.requests import (
+    JOBS,
+    Command,
+    CommitDescription,
+    Project,
+    ReplayCommand,
+    RunCommand,
+    Settings,
+    Source,
+)
 from fp.transport import payload, shipping
 
 
@@ -33,7 +42,7 @@ def test_a_request_arrives_as_it_was_sent():
     source = Source([CommitDescription("", "abc", "def", None, [], {"v1": "abc"})], {"a": None}, [], "make")
     sent = (
         ReplayCommand(Command(["pytest"], "sub", 1.5), source, {}, keep=True, in_place=False),
-        Settings("py", [], [], []),
+        Settings("py", [], [], [], Project("shop", ".", None, ["abc"], [])),
     )
     assert requests.decode(json.loads(json.dumps(requests.encode(*sent)))) == sent
 

@@ -48,6 +48,7 @@ class Finding:
     accepted: str | None = None  # the inventory's reason
     parts: tuple["Finding", ...] = ()  # the first of the findings that were folded into this one
     count: int = 1
+    folder: str | None = None  # an ignored one that is named in place of its files
 
     def is_about(self, *kinds: str) -> bool:
         return self.cause is not None and self.cause.kind in kinds
@@ -68,6 +69,7 @@ class Check:
     fold_over: int = 3
     stops_if_audited: bool = False
     is_note: bool = False  # an `info` that is shown without --all, since it says what was not looked at
+    comes_first: bool = False  # it is why there is no result, and the other findings may follow from it
 
     declared: ClassVar[list["Check"]] = []
 
@@ -111,6 +113,7 @@ class Side:
     artifacts: Mapping[str, ArtifactFiles] = field(default_factory=dict)  # by package, with --verify-wheels
     place: str = "here"  # how summaries point to it, when it is the side that is judged
     is_earlier: bool = False  # as a baseline, it is the same host at an earlier time
+    has_no_environment: bool = False  # then its facts leave out the machine's own Python, which was all there was
 
     @property
     def receipt(self) -> Receipt:
@@ -118,7 +121,7 @@ class Side:
 
     @functools.cached_property
     def facts(self) -> Snapshot:
-        return self.receipt.subject
+        return self.receipt.subject.without_python() if self.has_no_environment else self.receipt.subject
 
     @property
     def platform(self) -> tuple[str | None, ...]:

@@ -71,6 +71,7 @@ NO_OUTCOME = Check(
     "unknown",
     "The command was lost, timed out, was interrupted or did not start.",
     "Fix that, and run it again. The receipt has any output so far.",
+    comes_first=True,
 )
 
 

@@ -12,7 +12,7 @@ from fp.receipts.model import Run
 from fp.runners import RUNNERS
 from fp.runners.results import FLAT_JUNIT, JUNIT
 from fp.runners.runner import Runner
-from fp.shared.argv import LAUNCHERS, commands_in, commands_in_script
+from fp.shared.argv import LAUNCHERS, commands_in, commands_in_script, is_python
 
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
 _VERBS = ("run", "run-script", "exec")
@@ -46,6 +46,19 @@ def may_run(run: Run, ecosystem: str | None) -> bool:
 
 def programs(side: Side, run: Run) -> set[str]:
     return {words[0] for words in _commands(side, run)}
+
+
+def ecosystems_of(side: Side, run: Run) -> set[str | None]:
+    """Return the ecosystem of each program that the command starts. None is for one that may start anything."""
+    return {ecosystem_of(words) for words in _commands(side, run)}
+
+
+def ecosystem_of(words: list[str]) -> str | None:
+    if words[0] in LAUNCHERS or is_python(words[0]):
+        return "python"
+    if words[0] in (*_SCRIPT_RUNNERS, "node"):
+        return "node"
+    return runner.ecosystem if (runner := _runner_of(words)) else None
 
 
 def _runner_of(words: list[str]) -> Runner | None:

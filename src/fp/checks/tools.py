@@ -1,10 +1,13 @@
 """Common tools on PATH, and the command's own program."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from msgspec import UNSET
 
-from fp.checks.model import Check, Finding, Side, change_of
+from fp.checks import runners
+from fp.checks.model import Cause, Check, Finding, Side, change_of
 from fp.checks.unknowns import NOT_RECORDED
 from fp.checks.wording import whereabouts
 from fp.receipts.facts.common import Tool
@@ -26,6 +29,21 @@ NO_VERSION = Check(
     many="{} tools did not say their version",
     fold_over=1,
 )
+UNUSED = Check(
+    "env.unused_tool",
+    "info",
+    "A tool differs that neither the command nor the project has a use for.",
+    "Nothing to do.",
+    many="{} unused tools differ",
+)
+# The ecosystem whose commands may start each tool, and the files of a project that has a use for it.
+_USES = {
+    "make": ("make", r"^(GNU)?[Mm]akefile$"),
+    "cc": ("make", r"\.(c|cc|cpp|pyx|rs)$"),
+    **dict.fromkeys(("node", "npm"), ("node", r"(^|/)package\.json$")),
+    **dict.fromkeys(("cargo", "rustc"), ("rust", r"(^|/)Cargo\.toml$")),
+    "go": ("go", r"(^|/)go\.mod$"),
+}
 _STUBS = ("npm", "cargo")  # whose digest says nothing of their version
 
 
@@ -43,11 +61,31 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         if is_older and _lacks_version(name, old, new):
             yield NOT_RECORDED(name, f"An older fp did not record the version of {name}, so it was not compared")
         elif old and new:
-            yield from _identities(base, name, old, new)
+            for finding in _identities(base, name, old, new):
+                yield _unused(finding) if all(runs) and not _may_use(side, name) else finding
         else:
             change = change_of(old, new)
             paths = (old and old.path, new and new.path)
-            yield TOOL(name, f"{name} is on PATH {whereabouts(change, base, side)}", *paths, change=change)
+            finding = TOOL(name, f"{name} is on PATH {whereabouts(change, base, side)}", *paths, change=change)
+            yield finding if _may_use(side, name) else _unused(finding)
+
+
+def _unused(finding: Finding) -> Finding:
+    return replace(finding, check=UNUSED, severity=UNUSED.severity, advice=UNUSED.advice)
+
+
+def _may_use(side: Side, name: str) -> bool:
+    """Whether the command starts the tool, or may, in a project that has files for it."""
+    run = side.receipt.run
+    if name not in TOOLS or (run and name in runners.programs(side, run)):
+        return True
+    if name not in _USES:
+        return False
+    ecosystem, pattern = _USES[name]
+    if run and runners.ecosystems_of(side, run).isdisjoint({ecosystem, None}):
+        return False
+    files = side.objects.listing(side.facts.tree.files) if side.facts.tree else None
+    return files is None or any(re.search(pattern, path) for path in files)
 
 
 def _lacks_version(name: str, old: Tool | None, new: Tool | None) -> bool:
@@ -60,6 +98,11 @@ def _lacks_version(name: str, old: Tool | None, new: Tool | None) -> bool:
 
 
 def _identities(base: Side, name: str, old: Tool, new: Tool) -> Iterator[Finding]:
+    if old.package and new.package:
+        if old.package != new.package:
+            summary = f"{name} is from {new.package}; {base.name} has {old.package}"
+            yield TOOL(name, summary, old.package, new.package, cause=Cause("package", new.package.partition(" ")[0]))
+        return
     before, after = (tool.version or tool.identity.partition(" ")[2] for tool in (old, new))
     if before and after and before != after:
         yield TOOL(name, f"{name} is {after}; {base.name} has {before}", before, after)

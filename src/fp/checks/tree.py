@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Hashable, Iterator
 from typing import Literal
 
+from fp.checks.ignored import ignored_by_the_other
 from fp.checks.model import Cause, Check, Finding, Side, change_of, differing
-from fp.checks.outside_git import ignored_by_the_other
 from fp.checks.wording import difference, differs
 from fp.receipts.objects import Listing
 from fp.shared.tree_entry import TreeEntry

@@ -5,7 +5,9 @@ import json
 import os
 from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, TypeVar, cast
 
+from fp.collector.login_shell import Login
 from fp.shared import hashing, portable
+from fp.shared.errors import ExpectedError
 from fp.shared.protocol.requests import Command, Settings
 from fp.shared.redaction import redact
 
@@ -23,6 +25,8 @@ class Target(NamedTuple):
     environ: Mapping[str, str]  # as the host set it; this is what gets recorded
     added: Mapping[str, str] = {}  # the variables that fp sets on top
     interpreter: Optional[Interpreter] = None  # if that is settled already
+    login: Login = Login()
+    no_workdir: Optional[ExpectedError] = None  # why none was found; `workdir` is then no folder
 
 
 class ProbeContext:
@@ -58,6 +62,11 @@ class ProbeContext:
     @property
     def full_environ(self) -> Dict[str, str]:
         return {**self.target.environ, **self.target.added}
+
+    @property
+    def installer_environ(self) -> Dict[str, str]:
+        """The variables that an installer would have if the user logged in and started it."""
+        return {**self.target.login.for_installers, **self.target.environ}
 
     @property
     def home(self) -> str:
@@ -109,4 +118,4 @@ def once(function: Callable[[ProbeContext], T]) -> Callable[[ProbeContext], T]:
 @once
 def known_secrets(context: ProbeContext) -> List[str]:
     """Return the values to mask: those of this login, and any that only the controller knows to be secret."""
-    return [*context.settings.secrets, *redact.secret_values(context.environ)]
+    return [*context.settings.secrets, *redact.secret_values(context.installer_environ)]

@@ -8,7 +8,9 @@ from typing import Dict
 
 from fp.collector.channel import ControllerChannel, ControllerLost
 from fp.collector.context import ProbeContext, Target
-from fp.shared.errors import reason_for
+from fp.collector.login_shell import Login, ask_login_shell
+from fp.collector.workdir import find_workdir
+from fp.shared.errors import ExpectedError, reason_for
 from fp.shared.lc_ctype import login_environment
 from fp.shared.protocol import requests
 from fp.shared.protocol.messages import Message
@@ -26,7 +28,7 @@ def main(files: Dict[str, str]) -> None:
         try:
             job = requests.JOBS[type(request)]
             module = __import__("fp.collector.jobs." + job.module, fromlist=[job.function])
-            target = Target(workdir, login_environment(lc_ctype))
+            target = _target(workdir, login_environment(lc_ctype), settings)
             getattr(module, job.function)(
                 channel, ProbeContext(target, settings, files, requests.command_of(request)), request
             )
@@ -40,3 +42,13 @@ def main(files: Dict[str, str]) -> None:
         os.write(2, os.fsencode(reason_for(error)))
     finally:
         os._exit(0)  # the channel's threads must not delay or disturb the exit
+
+
+def _target(workdir: str, environ: Dict[str, str], settings: requests.Settings) -> Target:
+    login = ask_login_shell(environ) if settings.is_bare_login else Login()
+    target = Target(workdir or os.devnull, login.added_to(environ), login=login)
+    try:
+        home = environ.get("HOME") or os.path.expanduser("~")
+        return target if workdir else target._replace(workdir=find_workdir(settings.project, home, target.environ))
+    except ExpectedError as error:
+        return target._replace(no_workdir=error)  # a replay can do without

@@ -29,6 +29,8 @@ PROBES: Dict[str, Callable[[ProbeContext], Optional[Fact]]] = {
 
 
 def require_workdir(context: ProbeContext) -> None:
+    if context.target.no_workdir:
+        raise context.target.no_workdir
     if not os.path.isdir(context.workdir):
         problem = "is not a folder" if os.path.exists(context.workdir) else "does not exist"
         raise ExpectedError(f"the workdir {context.workdir} {problem}; set `workdir` to the checkout")

@@ -35,6 +35,7 @@ class ReportedFinding(Struct, frozen=True, kw_only=True):
     parts: list[FindingPart]
     heading: str | None = None  # what the parts have in common
     is_note: bool = False  # an `info` that says what was not looked at
+    comes_first: bool = False  # it is why there is no result
 
 
 class RunSummary(Struct, frozen=True, kw_only=True):
@@ -70,6 +71,7 @@ class HostReport(Struct, frozen=True, kw_only=True):
     name: str = ""  # the host's, made unique if it is in the report twice
     clean: bool | None = None
     columns: dict[str, str] = {}
+    environment: str | None = None  # the Python or conda environment that was judged
 
     @property
     def is_bad(self) -> bool:

@@ -1,26 +1,20 @@
-"""One host's entry: its keys, and the short form `user@address:port`."""
+"""One host's entry in an inventory."""
 
 import os
 import re
 import shlex
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from fp.inventory.model import ALL, LOCAL, MAJORITY, PREVIOUS, Host
+from fp.inventory.addresses import is_user_name, objection_to, parse_destination
+from fp.inventory.model import Host
 from fp.inventory.yaml_nodes import YamlNode
+from fp.shared.errors import UsageError
 
 MOST_HOSTS = 10_000
 LOCAL_KEYS = ("python", "init", "setup")
 _FILE_KEYS = ("identity_file", "known_hosts", "ssh_config")
 HOST_KEYS = ("host", "user", "port", *_FILE_KEYS, "host_key_checking", "via", "workdir", *LOCAL_KEYS, "tags")
-_DESTINATION = re.compile(
-    r"(?:ssh://)?(?:(?P<user>[^\s:]+)@)?"
-    r"(?:\[(?P<bracketed>[^\]\s]+)\](?::(?P<its_port>\S+))?"
-    r"|(?P<ipv6>[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]*)"
-    r"|(?P<name>[^\s:@/]+)(?::(?P<port>[^\s:]+))?)"
-)
-_UNSAFE = re.compile(r"""^-|[\s\x00-\x1f'"`$\\;&<>|(){}]""")  # as OpenSSH has it
 
 
 def settings_from(node: YamlNode, what: str, keys: tuple[str, ...] = HOST_KEYS) -> dict[str, Any]:
@@ -36,22 +30,11 @@ def settings_from(node: YamlNode, what: str, keys: tuple[str, ...] = HOST_KEYS) 
 
 
 def destination(node: YamlNode) -> dict[str, Any]:
-    text = node.text("`host`").strip()
-    match = _DESTINATION.fullmatch(text)
-    address = match and (match["bracketed"] or match["ipv6"] or match["name"])
-    if not match or not address or _UNSAFE.search(address):
-        raise node.error(f"`{text}` is not a host. Write it as [user@]name[:port], with IPv6 in brackets.")
-    settings: dict[str, Any] = {"address": address}
-    if match["user"]:
-        settings["user"] = _setting("user", replace(node, value=match["user"]))
-    if port := match["port"] or match["its_port"]:
-        settings["port"] = replace(node, value=port).port(f"The port in `{text}`")
-    return settings
-
-
-def parse_destination(text: str) -> dict[str, Any]:
-    """Parse a destination that was typed on the command line, and so has no place in a file."""
-    return destination(YamlNode(text, Path(), 0))
+    text = node.text("`host`")
+    try:
+        return parse_destination(text)
+    except UsageError as error:
+        raise node.error(str(error)) from None
 
 
 def _setting(key: str, node: YamlNode) -> object:
@@ -67,7 +50,7 @@ def _setting(key: str, node: YamlNode) -> object:
         return text if (key, text) == ("ssh_config", "none") else local_path(node, text)
     if key == "host_key_checking" and text not in ("strict", "accept-new"):
         raise node.error(f"{what} must be `strict` or `accept-new`, but it is `{text}`.")
-    if key == "user" and _UNSAFE.search(text.replace("\\", "")):
+    if key == "user" and not is_user_name(text):
         raise node.error(f"`{text}` is not a user name.")
     return text
 
@@ -85,17 +68,6 @@ def argv_from(node: YamlNode, what: str) -> tuple[str, ...]:
 def local_path(node: YamlNode, text: str) -> str:
     """Relative to the inventory, so that it means the same from every folder and under cron."""
     return os.path.normpath(node.path.parent / os.path.expanduser(text))
-
-
-def objection_to(name: str) -> str | None:
-    """Say why a host cannot have this name."""
-    if name == LOCAL:
-        return "`local` is the name of the checkout that you are in. Call this host something else."
-    if name in (ALL, PREVIOUS, MAJORITY):
-        return f"`{name}` has a meaning as a pattern or a baseline. Call this host something else."
-    if not re.fullmatch(r"[^\s,!&*?\x00-\x1f\x7f]{1,255}", name) or re.fullmatch(r"r-[0-9a-f]{4,}", name):
-        return f"`{name}` cannot be a host's name: it would read as a pattern or a receipt id."
-    return None
 
 
 def make_host(name: str, node: YamlNode, defaults: dict[str, Any], own: dict[str, Any]) -> Host:

@@ -38,6 +38,7 @@ def load_inventory(path: Path) -> Inventory:
         audited="audited" in top and top["audited"].flag("`audited`"),
         accept=tuple(map(_acceptance, top["accept"].items("`accept`"))) if "accept" in top else (),
         store=_store(top["store"]) if "store" in top else None,
+        defaults=defaults,
     )
 
 

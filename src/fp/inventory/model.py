@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from fp.receipts.model import LOCAL as LOCAL
 
@@ -46,3 +46,4 @@ class Inventory:
     audited: bool = False
     accept: tuple[Acceptance, ...] = ()
     store: str | None = None
+    defaults: dict[str, Any] = field(default_factory=dict)  # fields of a Host, for one that is typed as an address

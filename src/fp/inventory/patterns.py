@@ -1,9 +1,11 @@
-"""Picks hosts by name, glob and tag. As in Ansible, unions apply first, then `&`, then `!`."""
+"""Picks hosts by name, glob, tag and address. As in Ansible, unions apply first, then `&`, then `!`."""
 
 import difflib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from fp.inventory.addresses import host_at, is_address
 from fp.inventory.model import ALL, LOCAL, Host, Inventory
 from fp.shared.errors import UsageError
 
@@ -13,6 +15,7 @@ def select(inventory: Inventory, patterns: Sequence[str]) -> list[Host]:
     patterns = as_patterns(patterns)
     if patterns and not _terms(patterns):
         raise UsageError("An empty pattern matches no host.")
+    inventory = _with_addresses(inventory, _terms(patterns))
     names = _combined(patterns, set(inventory.hosts), lambda term: _matching(inventory, term))
     if patterns and not names:
         raise UsageError(f"No host is left by `{' '.join(patterns)}`.")
@@ -26,6 +29,11 @@ def as_patterns(patterns: Sequence[str]) -> list[str]:
 def picks(patterns: Sequence[str], name: str, tags: Sequence[str]) -> bool:
     """Whether the patterns pick this one host, which need not be in the inventory."""
     return bool(_combined(patterns, {name}, lambda term: {name} if _matches(term, name, tags) else set()))
+
+
+def _with_addresses(inventory: Inventory, terms: list[str]) -> Inventory:
+    typed = [term for term in terms if is_address(term) and term not in inventory.hosts]
+    return replace(inventory, hosts=inventory.hosts | {term: host_at(term, inventory.defaults) for term in typed})
 
 
 def _terms(patterns: Sequence[str]) -> list[str]:
@@ -51,7 +59,8 @@ def _matching(inventory: Inventory, term: str) -> set[str]:
     if found:
         return found
     if not inventory.path:
-        raise UsageError(f"No host matches `{term}`, because there is no inventory. `fp init {term}` writes one.")
+        fix = f"Write it as `USER@{term}` or `ssh://{term}`, or have `fp init {term}` write an inventory"
+        raise UsageError(f"No host matches `{term}`, because there is no inventory. {fix}.")
     known = list(dict.fromkeys([*inventory.hosts, *(tag for host in inventory.hosts.values() for tag in host.tags)]))
     close = difflib.get_close_matches(term, known, 1)
     hint = f"Did you mean `{close[0]}`?" if close else f"It has: {', '.join(known[:12]) or 'no hosts'}."

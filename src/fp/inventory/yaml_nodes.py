@@ -11,6 +11,7 @@ from pathlib import Path
 
 import yaml
 
+from fp.inventory.addresses import is_port
 from fp.shared.errors import UsageError
 from fp.shared.text import decode
 
@@ -74,7 +75,7 @@ class YamlNode:
 
     def port(self, what: str) -> int:
         text = self.value.strip() if isinstance(self.value, str) else ""
-        if not (text.isascii() and text.isdigit() and len(text) <= 5 and 0 < int(text) < 65536):
+        if not is_port(text):
             raise self._wrong(what, "a number from 1 to 65535")
         return int(text)
 

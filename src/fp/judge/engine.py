@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from fp.checks import replay
+from fp.checks import ignored, replay
 from fp.checks.model import SEVERITIES, Cause, Check, Finding, Side
 from fp.ecosystems.python import imports
 from fp.judge import topics, vouching  # noqa: F401  # importing a module declares its checks
@@ -33,8 +33,13 @@ def examine(side: Side, base: Side | None, policy: Policy, more: Iterable[Findin
 def boiled_down(found: Iterable[Finding], side: Side, policy: Policy) -> list[Finding]:
     """Keep one finding for each cause, apply `accept`, fold the many, and put the worst first."""
     unique = _one_per_cause([_adjusted(finding, side, policy) for finding in found])
-    shown = folded([accepted(finding, side.receipt.host, policy.inventory) for finding in unique])
-    return sorted(shown, key=lambda f: (bool(f.accepted), SEVERITIES.index(f.severity), _area_rank(f.check)))
+    host, inventory = side.receipt.host, policy.inventory
+    named = _one_per_folder([accepted(finding, host, inventory) for finding in unique])
+    shown = folded([finding if finding.accepted else accepted(finding, host, inventory) for finding in named])
+    return sorted(
+        shown,
+        key=lambda f: (bool(f.accepted), not f.check.comes_first, SEVERITIES.index(f.severity), _area_rank(f.check)),
+    )
 
 
 def differences(side: Side, base: Side, policy: Policy) -> list[Finding]:
@@ -47,6 +52,15 @@ def _one_per_cause(found: list[Finding]) -> list[Finding]:
     for finding in sorted(found, key=lambda finding: SEVERITIES.index(finding.severity)):
         by_cause.setdefault(finding.cause or id(finding), finding)
     return list(by_cause.values())
+
+
+def _one_per_folder(findings: list[Finding]) -> list[Finding]:
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        is_apart = not finding.folder or finding.advice is _KEEP_SECRET
+        key = id(finding) if is_apart else (finding.folder, finding.check, finding.severity, finding.accepted)
+        groups.setdefault(key, []).append(finding)
+    return [ignored.as_one(group) if len(group) > 1 else group[0] for group in groups.values()]
 
 
 def _adjusted(finding: Finding, side: Side, policy: Policy) -> Finding:

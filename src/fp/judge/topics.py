@@ -3,11 +3,26 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
-from fp.checks import clock, environment, git, leftovers, outside_git, replay, run, system, tests, tools, tree, unknowns
+from fp.checks import (
+    clock,
+    environment,
+    git,
+    ignored,
+    leftovers,
+    outside_git,
+    replay,
+    run,
+    system,
+    tests,
+    tools,
+    tree,
+    unknowns,
+)
 from fp.checks.model import Check, Finding, Side
 from fp.ecosystems import indexes, lock_changes, lock_checks, unchecked
 from fp.ecosystems.node import lock_findings as node_locks
 from fp.ecosystems.node import node_modules
+from fp.ecosystems.python import environment as python_environment
 from fp.ecosystems.python import imports, interpreter, packages
 from fp.ecosystems.python import lock_findings as python_locks
 from fp.judge import legacy
@@ -27,13 +42,19 @@ TOPICS = (
     Topic("run", run.NO_OUTCOME, (run.alone, tests.alone), (run.compare, tests.compare)),
     Topic("replay", replay.OLD_CHECKOUT, (replay.alone,), (replay.compare,)),
     Topic("imports", unknowns.PYTHON, (imports.alone,), (imports.compare,), imports.traits),
-    Topic("packages", unknowns.PACKAGES, (packages.alone, unchecked.alone), (packages.compare,), packages.traits),
+    Topic(
+        "packages",
+        unknowns.PACKAGES,
+        (packages.alone, unchecked.alone),
+        (python_environment.compare, packages.compare),
+        packages.traits,
+    ),
     Topic("node", unknowns.PACKAGES, (node_modules.alone,), (node_modules.compare,), node_modules.traits),
     Topic("locks", unknowns.LOCK, (lock_checks.alone, python_locks.alone, node_locks.alone), (lock_changes.compare,)),
-    Topic("tree", unknowns.TREE, (tree.alone,), (tree.compare, outside_git.compare), tree.traits),
+    Topic("tree", unknowns.TREE, (tree.alone,), (tree.compare, outside_git.compare, ignored.compare), tree.traits),
     Topic("git", unknowns.TREE, (git.alone,), (git.compare,)),
     Topic("digests", unknowns.OTHER, (), (legacy.compare,)),
-    Topic("python", unknowns.PYTHON, (), (interpreter.compare,), interpreter.traits),
+    Topic("python", unknowns.PYTHON, (python_environment.alone,), (interpreter.compare,), interpreter.traits),
     Topic("indexes", unknowns.LOCK, (indexes.alone,), (indexes.compare,)),
     Topic("environment", unknowns.ENV, (environment.alone,), (environment.compare,), environment.traits),
     Topic("tools", unknowns.ENV, (), (tools.compare,)),
@@ -46,6 +67,7 @@ ON_UNKNOWN = {topic.name: topic.on_unknown for topic in TOPICS}
 
 def found(side: Side, base: Side | None) -> list[Finding]:
     """Check a side alone, and against `base` if there is one."""
+    side, base = python_environment.as_judged(side, base), base and python_environment.as_judged(base, side)
     findings = list(unknowns.alone(side, ON_UNKNOWN))
     for topic in TOPICS:
         findings += [finding for check in topic.alone for finding in check(side)]

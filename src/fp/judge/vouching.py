@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from fp.checks import environment, runners, tests, tools, tree, unknowns
+from fp.checks.ignored import IGNORED, NOT_READ, PERSONAL, ignored_paths
 from fp.checks.model import Cause, Check, Finding, Severity, Side
-from fp.checks.outside_git import IGNORED, NOT_READ, PERSONAL, TEST_CONFIG, TOOL_CONFIG
+from fp.checks.outside_git import TEST_CONFIG, TOOL_CONFIG
 from fp.ecosystems import lock_changes
 from fp.ecosystems.node import node_modules
 from fp.ecosystems.node.settings import NPM_SCRIPTS, NPM_SETTING
@@ -24,6 +25,7 @@ from fp.runners import options
 from fp.runners.runner import SILENCES
 from fp.shared.ecosystems import HIDES_SOURCE, normalise
 from fp.shared.file_kinds import NATIVE_SUFFIXES
+from fp.shared.ignored_entry import OUTDATED, IgnoredEntry
 from fp.shared.words import abbreviate
 
 NOTHING_PASSED = Check(
@@ -168,7 +170,8 @@ def _loose_module(finding: Finding, here: Side, side: Side) -> Iterator[Finding]
 def _ignored_file(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
     path = finding.subject
     run = side.receipt.run
-    is_built_on_both = finding.change == "changed" and path.endswith(NATIVE_SUFFIXES)
+    entry = IgnoredEntry.parse((ignored_paths(side) or {}).get(path, ""))
+    is_built_on_both = finding.change == "changed" and path.endswith(NATIVE_SUFFIXES) and entry.kind != OUTDATED
     is_report = run and run.junit and path == posixpath.normpath(posixpath.join(side.folder, run.cwd, run.junit))
     if finding.change == "removed" or is_built_on_both or is_report:
         return

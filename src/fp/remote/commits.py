@@ -53,7 +53,7 @@ def find_commit(workspace: Workspace, revision: str, elsewhere: Callable[[], Seq
         if found := repository.resolve(revision):
             return Commit(transfer.describe(workspace.root, found, os.environ), workspace.local)
         repository.head()  # raises if git cannot read the repository, which is not the same as lacking the commit
-    asked = [host for host in elsewhere() if host.name != LOCAL and host.workdir]
+    asked = [host for host in elsewhere() if host.name != LOCAL]
     for host in asked:
         if commit := _from_host(workspace, host, revision):
             return commit

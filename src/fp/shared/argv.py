@@ -5,8 +5,9 @@ import re
 import shlex
 from typing import Iterator, List, Optional, Sequence
 
+CONDA_PROGRAMS = ("micromamba", "mamba", "conda")
 # These prepare an environment of their own, and start the real command in it.
-LAUNCHERS = frozenset("uv uvx poetry pdm pipenv hatch rye pixi tox nox conda".split())
+LAUNCHERS = frozenset("uv uvx poetry pdm pipenv hatch rye pixi tox nox".split()).union(CONDA_PROGRAMS)
 
 _SHELLS = frozenset("sh bash zsh dash ksh".split())
 _KEYWORDS = frozenset("! { } if then elif else fi do done while until".split())

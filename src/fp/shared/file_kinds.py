@@ -34,10 +34,10 @@ _SECRET = re.compile(
 _SENSITIVE = re.compile(r"(?i)secret|credential|password|\.(pem|key|p12|pfx|jks|tfvars|tfstate)$|local_settings")
 _TEMPLATE = re.compile(r".*[._-](example|sample|template|dist)(\.env)?|(example|sample|template)\.env")
 NATIVE_SUFFIXES = (".so", ".pyd", ".dylib", ".node")
-IMPORTABLE_SUFFIXES = (".py", ".pyc", ".pth", ".cjs", *NATIVE_SUFFIXES)
+IMPORTABLE_SUFFIXES = (".py", ".pyc", ".pth", ".js", ".cjs", ".mjs", ".wasm", *NATIVE_SUFFIXES)
 _CODE_SUFFIXES = (
     *IMPORTABLE_SUFFIXES,
-    *".pyx .js .mjs .jsx .ts .tsx .sh .bash .c .cc .cpp .h .hpp .rs .go .java .rb .mk".split(),
+    *".pyx .jsx .ts .tsx .sh .bash .c .cc .cpp .h .hpp .rs .go .java .rb .mk".split(),
 )
 
 # Their text goes to the controller, which parses it.

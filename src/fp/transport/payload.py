@@ -84,7 +84,7 @@ def opening(host: Host, job: Job, nonce: str, patience: float | None) -> bytes:
     variables = {
         "NONCE": nonce,
         "PATIENCE": str(patience or 0),
-        "WORKDIR": host.workdir or ".",
+        "WORKDIR": host.workdir or "",
         "PYTHON": host.python or "python3",
         "VERSION": "python{}.{}".format(*sys.version_info),
         "INIT": host.init or "",

@@ -5,14 +5,14 @@ fp_say() { printf '\n%s %s 0 0\n' "$FP_STAGE_NONCE" "$1"; }
 fp_say shell
 
 case $FP_STAGE_WORKDIR in
-  /*) ;;
+  "" | /*) ;;
   "~" | "~/"*) FP_STAGE_WORKDIR=$HOME${FP_STAGE_WORKDIR#?} ;;
   *) FP_STAGE_WORKDIR=$PWD/$FP_STAGE_WORKDIR ;;
 esac
 case $FP_STAGE_PYTHON in "~/"*) FP_STAGE_PYTHON=$HOME${FP_STAGE_PYTHON#?} ;; esac
 
-# A missing workdir is the collector's to report, since a replay can do without one.
-if cd "$FP_STAGE_WORKDIR" 2>/dev/null || [ "$FP_STAGE_INIT_ANYWHERE" ]; then
+# The collector looks for a workdir that is not named. It also reports a missing one, since a replay can do without.
+if cd "${FP_STAGE_WORKDIR:-.}" 2>/dev/null || [ "$FP_STAGE_INIT_ANYWHERE" ]; then
   if [ "$FP_STAGE_INIT" ]; then
     fp_say init
     eval "$FP_STAGE_INIT" </dev/null >&2 || exit
@@ -32,7 +32,8 @@ esac
 
 for FP_STAGE_NAME in $FP_STAGE_BEST python3 python "$FP_STAGE_PYTHON" .venv/bin/python venv/bin/python \
   python3.15 python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 python3.8 python3.7 python3.6 \
-  /usr/libexec/platform-python /usr/local/bin/python3 /opt/homebrew/bin/python3 /opt/conda/bin/python3; do
+  /usr/libexec/platform-python /usr/local/bin/python3 /opt/homebrew/bin/python3 /opt/conda/bin/python3 \
+  "$HOME"/.local/bin/python3 "$HOME"/.pyenv/shims/python3 "$HOME"/*conda3/bin/python3 "$HOME"/*forge*/bin/python3; do
   FP_STAGE_FOUND=$(command -v "$FP_STAGE_NAME") || continue
   if [ "$FP_STAGE_FOUND" != "$FP_STAGE_BEST" ]; then
     # A shim or a wrapper would change the environment, so it is asked for the real program.

@@ -10,6 +10,7 @@ from fp.checks.clock import zone_name
 from fp.checks.model import Finding
 from fp.documents.receipts import ReceiptSummary
 from fp.documents.report import COLUMNS, FindingPart, HostReport, Report, ReportedFinding, RunSummary
+from fp.ecosystems.python import environment
 from fp.ecosystems.unchecked import UNCHECKED
 from fp.judge.assessment import Assessment
 from fp.judge.topics import ON_UNKNOWN
@@ -46,7 +47,12 @@ def host_report(assessment: Assessment) -> HostReport:
         run=run_summary(receipt.run),
         findings=[reported(finding) for finding in assessment.findings],
         columns={column: _cell(assessment, column) for column in COLUMNS},
+        environment=None if _has_no_environment(assessment) else environment.name_of(assessment.side),
     )
+
+
+def _has_no_environment(assessment: Assessment) -> bool:
+    return environment.as_judged(assessment.side, assessment.compared_with).has_no_environment
 
 
 def _cell(assessment: Assessment, column: str) -> str:
@@ -64,7 +70,7 @@ def _cell(assessment: Assessment, column: str) -> str:
     if any(finding.check is UNCHECKED for finding in own):
         return "in part" if facts.packages or (facts.node and facts.node.packages) else "not looked at"
     if column == "python":
-        return facts.python.version if facts.python else "none"
+        return facts.python.version if facts.python and not _has_no_environment(assessment) else "none"
     if column == "run":
         return run.ending if run else "none"
     return "ok"
@@ -84,6 +90,7 @@ def reported(finding: Finding) -> ReportedFinding:
         parts=[convert(part, FindingPart, from_attributes=True) for part in finding.parts],
         heading=finding.check.many.format(f"{finding.count:,}") if finding.parts else None,
         is_note=finding.check.is_note and finding.severity == "info",
+        comes_first=finding.check.comes_first,
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fp.documents.lookups import HostsResult, HostStatus
 from fp.inventory.model import Host
@@ -18,14 +18,15 @@ STEPS = (*LINK_STEPS[:-1], "workdir")
 
 
 class _Pong(Struct, frozen=True):
-    python: str | None
-    workdir_problem: str | None
+    workdir: str | None = None
+    python: str | None = None
+    workdir_problem: str | None = None
 
 
 def hosts(workspace: Workspace, patterns: Sequence[str] = (), *, timeout: float = 30.0) -> HostsResult:
     """Resolve the matching hosts, and test step by step that each can be used."""
     require_seconds(timeout)
-    targets = workspace.hosts(patterns, need_workdir=False)
+    targets = workspace.hosts(patterns)
     results = workspace.connector.each(targets, lambda host: _test(workspace, host, timeout))
     pairs = zip(targets, results, strict=True)
     return HostsResult(hosts=[done or _status(host, "", "reached", f"no answer {INTERRUPTED}") for host, done in pairs])
@@ -36,19 +37,23 @@ def _test(workspace: Workspace, host: Host, seconds: float) -> HostStatus:
     workspace.observer.progress(host.name, "connecting")
     try:
         route = _route(host)
-        answer: _Pong = query(workspace, host, Ping(has_workdir=bool(host.workdir)), _Pong, seconds)
+        answer: _Pong = query(workspace, host, Ping(), _Pong, seconds)
     except HostError as error:
         return _status(host, route, error.step if error.step in STEPS else "python", str(error))
     finally:
         workspace.observer.progress(host.name, None)
-    return _status(host, route, "workdir" if answer.workdir_problem else None, answer.workdir_problem, answer.python)
+    if answer.workdir_problem:
+        return _status(host, route, "workdir", answer.workdir_problem)
+    status = _status(host, route, None, None)
+    steps = status.steps if answer.workdir else status.steps | {"workdir": None}  # a replay needs none
+    return structs.replace(status, steps=steps, workdir=host.workdir or answer.workdir, python=answer.python)
 
 
-def _status(host: Host, route: str, failed: str | None, error: str | None, python: str | None = None) -> HostStatus:
+def _status(host: Host, route: str, failed: str | None, error: str | None) -> HostStatus:
     reached = STEPS.index(failed) if failed else len(STEPS)
     steps = {step: None if place > reached else place < reached for place, step in enumerate(STEPS)}
     return HostStatus(
-        host=host.name, route=route, workdir=host.workdir, tags=list(host.tags), steps=steps, python=python, error=error
+        host=host.name, route=route, workdir=host.workdir, tags=list(host.tags), steps=steps, python=None, error=error
     )
 
 

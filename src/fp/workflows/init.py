@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from fp.inventory.hosts import objection_to, parse_destination
+from fp.inventory.addresses import objection_to, parse_destination
 from fp.inventory.patterns import as_patterns
 from fp.shared.errors import FpError, UsageError
 from fp.shared.file_kinds import INVENTORIES
@@ -30,10 +30,9 @@ def init(
             raise UsageError(f"{existing} exists already, and was left as it is. Add hosts to it under `hosts:`.")
     file = file or folder / INVENTORIES[0]
     hosts = _named(as_patterns(destinations))
-    home = os.path.expanduser("~")
-    guess = "~" + root[len(home) :] if root.startswith(home + "/") else f"~/{folder.name}"
+    place = f"workdir: {_scalar(workdir)}" if workdir else f"# workdir: {_scalar('~/' + folder.name)}"
     entries = "".join(f"  {_scalar(name)}: {_scalar(text)}\n" for name, text in hosts.items())
-    text = _TEMPLATE.format(workdir=_scalar(workdir or guess), hosts=entries or "  # scratch1: dev@box1.example.com\n")
+    text = _TEMPLATE.format(workdir=place, hosts=entries or "  # scratch1: dev@box1.example.com\n")
     if (folder / "package.json").exists() and not (folder / "pyproject.toml").exists():
         text = text.replace("uv sync --frozen", "npm ci").replace("[pytest, -q]", "[npm, test]")
     try:
@@ -63,9 +62,9 @@ def _scalar(text: str) -> str:
 _TEMPLATE = """\
 # The hosts that fp compares with this checkout. `fp hosts` tests them.
 defaults:
-  workdir: {workdir}  # the checkout on each host
-  # init: . ~/.profile  # runs first, to get the environment that the work had
-  # setup: uv sync --frozen  # prepares the fresh checkout of a replay
+  {workdir}  # the checkout on each host; without it, fp looks for a clone below the home
+  # init: . ~/.profile  # runs first, to get the variables that the work had
+  # setup: uv sync --frozen  # prepares the fresh checkout of a replay, in place of what fp would do
 
 hosts:  # NAME: [user@]address[:port], or an alias from ~/.ssh/config
 {hosts}

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from fp.checks import unknowns
 from fp.checks.model import Side
 from fp.documents.report import Report
+from fp.inventory.addresses import is_address
 from fp.inventory.model import LOCAL, MAJORITY, PREVIOUS, Host
 from fp.inventory.patterns import as_patterns
 from fp.judge import engine, majority
@@ -36,7 +37,7 @@ def sweep(
     require_seconds(timeout)
     assessor = assessor_for(workspace, strict=strict, verify_wheels=verify_wheels)
     hosts = _hosts(workspace, as_patterns(patterns), baseline)
-    is_host = baseline == LOCAL or baseline in workspace.inventory.hosts
+    is_host = baseline == LOCAL or _is_other_host(workspace, baseline)
     recorded = None if is_host or baseline in (PREVIOUS, MAJORITY) else _recorded_baseline(workspace, baseline)
     earlier = {host.name: _previous(workspace, host) for host in hosts if baseline == PREVIOUS}
 
@@ -69,9 +70,13 @@ def with_local(workspace: Workspace, hosts: list[Host], *, always: bool) -> list
     return [workspace.local, *hosts]
 
 
+def _is_other_host(workspace: Workspace, name: str) -> bool:
+    return name in workspace.inventory.hosts or is_address(name)
+
+
 def _hosts(workspace: Workspace, patterns: list[str], baseline: str) -> list[Host]:
     hosts = workspace.hosts(patterns)
-    if baseline in workspace.inventory.hosts and all(host.name != baseline for host in hosts):
+    if _is_other_host(workspace, baseline) and all(host.name != baseline for host in hosts):
         hosts.insert(0, workspace.host(baseline))
     if baseline == LOCAL or not any("!local" in pattern for pattern in patterns):
         return with_local(workspace, hosts, always=baseline == LOCAL)
@@ -79,9 +84,9 @@ def _hosts(workspace: Workspace, patterns: list[str], baseline: str) -> list[Hos
 
 
 def _hints(workspace: Workspace, recordings: list[Recording]) -> Iterator[str]:
-    if not workspace.inventory.hosts:
+    if not workspace.inventory.hosts and all(done.host.name == LOCAL for done in recordings):
         path = workspace.inventory.path
-        how = f"Add one under `hosts:` in {path}" if path else "`fp init dev@box.example.com` adds one"
+        how = f"Add one under `hosts:` in {path}" if path else "Name one, as in `fp sweep dev@box.example.com`"
         yield f"Only this checkout was checked, as there are no hosts to compare it with. {how}."
     names = [check.name for check in engine.catalogue()] if workspace.inventory.accept else []
     for pattern in dict.fromkeys(pattern for rule in workspace.inventory.accept for pattern in rule.checks):

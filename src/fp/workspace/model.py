@@ -1,18 +1,24 @@
 """Where a command runs: the checkout, its inventory and its store."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fp.inventory.addresses import is_address
 from fp.inventory.model import LOCAL, Host, Inventory
 from fp.inventory.patterns import as_patterns, select
+from fp.receipts.model import StoredReceipt
 from fp.receipts.objects import Objects
-from fp.shared.errors import UsageError
+from fp.shared.environments.place import Place
+from fp.shared.environments.search import find_environment, portable_place
+from fp.shared.errors import ExpectedError, UsageError
+from fp.shared.git.clones import remote_keys, telling_commits
 from fp.shared.git.repository import Repository, find_root, is_project
 from fp.shared.paths import is_within
 from fp.shared.portable import portable
-from fp.shared.protocol.requests import Settings
+from fp.shared.protocol.requests import Project, Settings
 from fp.shared.redaction import redact
 from fp.store.filter import ReceiptFilter
 from fp.store.store import Store
@@ -29,6 +35,7 @@ class Workspace:
     observer: Observer
     connector: Connector
     default_workdir: str | None = None  # for hosts that have none
+    environment_place: str | None = None  # where hosts look for theirs first, if not where this checkout has its own
 
     @functools.cached_property
     def root(self) -> str:
@@ -59,15 +66,17 @@ class Workspace:
     def repository(self) -> Repository | None:
         return Repository(self.root, dict(os.environ)) if find_root(self.workdir) else None
 
-    def hosts(self, patterns: Sequence[str], *, need_workdir: bool = True) -> list[Host]:
-        hosts = [
+    def hosts(self, patterns: Sequence[str]) -> list[Host]:
+        return [
             self.local if host.name == LOCAL else replace(host, workdir=host.workdir or self.default_workdir)
             for host in select(self.inventory, patterns)
         ]
-        if need_workdir and (lacking := [host.name for host in hosts if not host.workdir]):
-            fix = f"Set `workdir` for it or under `defaults` in {self.inventory.path}, or pass --workdir"
-            raise UsageError(f"{lacking[0]} has no workdir: the folder of the checkout there. {fix}.")
-        return hosts
+
+    def host_of(self, stored: StoredReceipt) -> Host | None:
+        """Return the host that made a receipt. A stranger's receipt cannot name an address to connect to."""
+        name = stored.receipt.host
+        is_known = name == LOCAL or name in self.inventory.hosts or (stored.witnessed and is_address(name))
+        return self.host(name) if is_known else None
 
     def host(self, name: str | None) -> Host:
         hosts = self.hosts([name or LOCAL])
@@ -84,7 +93,7 @@ class Workspace:
             if p not in self.inventory.hosts and next(self.store.search(ReceiptFilter(hosts=[p])), None)
         ]
         others = [pattern for pattern in patterns if pattern not in recorded]
-        return recorded + ([host.name for host in self.hosts(others, need_workdir=False)] if others else [])
+        return recorded + ([host.name for host in self.hosts(others)] if others else [])
 
     def settings(self, host: Host, argv: Sequence[str] = ()) -> Settings:
         own = (self.inventory.path, self.store.backend.location)
@@ -94,7 +103,26 @@ class Workspace:
             watch_env=self.inventory.watch_env,
             own_files=[path for path in own_files if not path.startswith("..")],
             secrets=_secrets_in(argv),
+            project=self._project if not host.workdir else Project(os.path.basename(self.root)),
+            is_bare_login=host.via != "local",
+            environment=self.environment_place or (self._own_environment if host.name != LOCAL else None),
         )
+
+    @functools.cached_property
+    def _own_environment(self) -> str | None:
+        here = Place(self.workdir, os.environ)
+        found = find_environment(here)
+        return portable_place(found.prefix, self.workdir, here.home) if found else None
+
+    @functools.cached_property
+    def _project(self) -> Project:
+        home = os.path.realpath(os.path.expanduser("~"))
+        below_home = os.path.relpath(self.root, home) if self.root.startswith(home + "/") else None
+        project = Project(os.path.basename(self.root), os.path.relpath(self.workdir, self.root), below_home)
+        with contextlib.suppress(ExpectedError):  # this side's snapshot reports a broken repository
+            if repository := self.repository:
+                return project._replace(commits=telling_commits(repository), remotes=remote_keys(repository))
+        return project
 
 
 def _secrets_in(argv: Sequence[str]) -> list[str]:

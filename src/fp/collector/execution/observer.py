@@ -5,12 +5,15 @@ import os
 from typing import Dict, List, Optional
 
 from fp.collector.context import ProbeContext
+from fp.collector.probes.python.interpreter import place_of
 from fp.collector.probes.python.project import is_another_language
 from fp.runners import RUNNERS
 from fp.runners.junit import JUnitReports
 from fp.runners.results import Results
 from fp.runners.runner import Launch, notes
-from fp.shared.argv import LAUNCHERS
+from fp.shared.argv import CONDA_PROGRAMS, LAUNCHERS
+from fp.shared.environments import managers
+from fp.shared.environments.place import python_in
 from fp.shared.errors import ExpectedError
 from fp.shared.protocol.requests import Command
 
@@ -26,6 +29,7 @@ class RunObserver:
         pipe = folder + "/junit.xml"
         self.reports = JUnitReports(os.path.join(cwd, command.junit) if command.junit else None, pipe)
         environ = context.full_environ
+        self._place = place_of(context)
         self._launch = Launch(command.argv, cwd, environ, folder, pipe, not is_another_language(context))
         self.variables = {"PYTHONPATH": os.pathsep.join(filter(None, [folder, environ.get("PYTHONPATH")]))}
         for runner in RUNNERS:
@@ -53,7 +57,7 @@ class RunObserver:
         }
         seen = results.interpreters or self._tox_environments(root) or lasting  # the best evidence that there is
         if not seen and launcher not in (None, "uv"):  # uv's is the workdir's venv, whatever it runs there
-            raise ExpectedError("the command prepares its own environment, and started no Python that fp could see")
+            seen = self._kept_by(launcher)
         if not seen or list(seen) == [own_prefix]:
             return None
         if own_prefix in seen and not results.interpreters and not launcher:
@@ -70,3 +74,13 @@ class RunObserver:
         logs = glob.glob(glob.escape(root) + "/.tox/*/log/*.log")
         used = {os.path.dirname(os.path.dirname(log)) for log in logs if os.stat(log).st_mtime_ns >= self._started_ns}
         return {os.path.realpath(folder): folder + "/bin/python" for folder in used}
+
+    def _kept_by(self, launcher: Optional[str]) -> Dict[str, str]:
+        """A launcher that sets PYTHONPATH shuts the hook out too. Then its environment is the one that it keeps."""
+        manager = managers.BY_NAME.get("conda" if launcher in CONDA_PROGRAMS else launcher or "")
+        kept = manager.environments(self._place) if manager else []
+        for names in (self._launch.argv, ["default"]):
+            kept = [prefix for prefix in kept if os.path.basename(prefix) in names] or kept
+        if len(kept) != 1:
+            raise ExpectedError("the command prepares its own environment, and started no Python that fp could see")
+        return {os.path.realpath(prefix): python_in(prefix) for prefix in kept if os.path.exists(python_in(prefix))}

@@ -7,6 +7,7 @@ from typing import Dict, Optional
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.probes.node.node_modules import runtime_of
 from fp.collector.probes.python.interpreter import search_path_of
+from fp.collector.probes.python.scripts import package_of_script
 from fp.collector.worktree.walk import worktree_of
 from fp.shared import hashing, subprocesses
 from fp.shared.errors import ExpectedError
@@ -37,6 +38,7 @@ def probe(context: ProbeContext) -> Fact:
             found[key] = {"path": path, "resolved": os.path.realpath(path), "identity": _identity(context, path)}
             is_stub = name in TOOLS and found[key]["identity"].startswith("sha256:") and _is_stub(path)
             found[key]["version"] = _version(context, name, path) if is_stub else ""
+            found[key]["package"] = package_of_script(path) if name not in TOOLS else None
     return found
 
 

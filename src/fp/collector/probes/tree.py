@@ -4,14 +4,17 @@ import os
 from typing import Dict, Iterator, Optional
 
 from fp.collector.context import Fact, ProbeContext
+from fp.collector.hashed_directory import HashedDirectory
+from fp.collector.probes.build_products import products_of
 from fp.collector.probes.locks import dependency_texts
 from fp.collector.worktree.hashes import hashes_of
 from fp.collector.worktree.walk import worktree_of
 from fp.runners import RUNNERS, is_test_config
 from fp.runners.outer_config import OTHER_TOOLS, ConfigSearch, upward
 from fp.runners.pytest.settings import find_settings, is_collected, searched_folders
-from fp.shared import file_kinds, hashing
+from fp.shared import file_kinds, hashing, portable
 from fp.shared.files import read_text
+from fp.shared.ignored_entry import BUILT, IgnoredEntry
 from fp.shared.paths import is_within
 
 
@@ -32,10 +35,8 @@ def probe(context: ProbeContext) -> Fact:
         if is_config and is_searched and is_collected(path):
             is_masked = path in texts and texts[path].masked
             test_config[path] = hashing.digest_of(texts[path].data) if is_masked else _digest(worktree.absolute(path))
-        elif name.endswith(file_kinds.IMPORTABLE_SUFFIXES) and not file_kinds.may_hold_secrets(path):
-            ignored[path] = how + " " + _digest(worktree.absolute(path))
         else:
-            ignored[path] = how
+            ignored[path] = _ignored_entry(path, worktree.absolute(path), products_of(context).get(path, how))
     return {
         "root": worktree.root,
         "files": context.keep_listing(hashes.listing),
@@ -47,6 +48,17 @@ def probe(context: ProbeContext) -> Fact:
         "lfs_pointers": sorted(hashes.lfs_pointers)[:50],
         "unreadable": dict(sorted(hashes.unreadable.items())[:50]),
     }
+
+
+def _ignored_entry(path: str, location: str, kind: str) -> str:
+    if IgnoredEntry(kind).is_harmless or file_kinds.may_hold_secrets(path):
+        return kind
+    if kind == BUILT and path.endswith("/"):  # it has too many files to list
+        code = sorted(
+            pair for pair in HashedDirectory(location).files.items() if pair[0].endswith(file_kinds.IMPORTABLE_SUFFIXES)
+        )
+        return kind + " " + hashing.digest_of(portable.dumps(code))
+    return kind + " " + _digest(location) if path.endswith(file_kinds.IMPORTABLE_SUFFIXES) else kind
 
 
 def _node_runner_settings(context: ProbeContext) -> Iterator[Optional[str]]:

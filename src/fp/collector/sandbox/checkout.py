@@ -40,7 +40,8 @@ def check_out(
     if not subprocesses.which("git", context.environ.get("PATH", os.defpath), "/"):
         raise ExpectedError("a replay needs git on the host, and it is not on PATH; install it there")
     old_root = find_root(context.workdir)
-    root = os.path.join(scratch, "checkout", os.path.basename(old_root or context.workdir) or "project")
+    name = os.path.basename(old_root or context.workdir) if os.path.isdir(context.workdir) else ""
+    root = os.path.join(scratch, "checkout", name or context.settings.project.name or "project")
     pending = list(commits)
     while pending:
         description = pending.pop(0)

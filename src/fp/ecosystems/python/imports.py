@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 
 from fp.checks.model import Cause, Check, Finding, Side, change_of, differing
 from fp.checks.wording import difference
+from fp.ecosystems.python.environment import is_per_run
 from fp.shared.ecosystems import HIDES_SOURCE
 from fp.shared.words import abbreviate
 
@@ -59,7 +60,7 @@ def alone(side: Side) -> Iterator[Finding]:
         if module.where == "outside":
             summary = f"`import {name}` loads {module.path}, outside the checkout"
             yield OUTSIDE(name, summary, observed=module.path, cause=Cause("module", name))
-        elif module.differing:
+        elif module.differing and not is_per_run(side):
             summary = f"`import {name}` loads an installed copy with a stale {abbreviate(module.differing)}"
             yield STALE_COPY(name, summary, observed=module.path)
     for path in imports.stale_bytecode:

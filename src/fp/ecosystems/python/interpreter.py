@@ -31,6 +31,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     baseline, observed = base.facts.python, side.facts.python
     if baseline is UNSET or observed is UNSET or baseline is observed is None:
         return
+    if base.has_no_environment or side.has_no_environment:
+        return
     old, new = (python.version if python else "absent" for python in (baseline, observed))
     if not baseline or not observed or minor(old) != minor(new):
         yield VERSION("python", f"Python is {new}; {base.name} has {old}", old, new)

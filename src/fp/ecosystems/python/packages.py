@@ -8,6 +8,7 @@ from fp.checks.wording import differs, whereabouts
 from fp.ecosystems import lock_checks, lockfiles
 from fp.ecosystems.locks import same_version
 from fp.ecosystems.package_checks import ABSENT, BUILD, BYTES, METADATA, ONE_SIDED, REINSTALL, UNREADABLE, VERSION
+from fp.ecosystems.python.environment import is_per_run
 from fp.ecosystems.python.lock_findings import off_pin
 from fp.ecosystems.python.lock_match import SEEDS, LockMatch, python_lock_match
 from fp.receipts.facts.python import Distribution
@@ -155,7 +156,11 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
                 where = f"{side.place}, but is not in {match.expectation.path}"
             summary = f"{name} {present.version} is installed {where}"
             yield check(name, summary, *versions, cause=Cause("package", name), change=change)
-        elif old.is_project and new.is_project and (old.editable or new.editable or old.version != new.version):
+        elif (
+            old.is_project
+            and new.is_project
+            and (old.editable or new.editable or old.version != new.version or is_per_run(side) or is_per_run(base))
+        ):
             continue  # the tree and the import checks cover it, and its version may come from git
         elif not same_version(old.version, new.version):
             yield _version(base, name, old, new, match, is_seed, same_lock and match.follows_same_pin(base_match, name))

@@ -91,6 +91,7 @@ class Tool(Struct, frozen=True):
     resolved: str
     identity: str
     version: str | UnsetType | None = UNSET  # of a stub, what it starts: None if it would not say, "" for others
+    package: str | UnsetType | None = UNSET  # of a Python script, the name and version of what installed it
 
 
 class Index(Struct, frozen=True):

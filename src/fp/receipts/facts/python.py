@@ -7,6 +7,13 @@ from msgspec import UNSET, Struct, UnsetType
 from fp.receipts.facts.digests import Digest, ObjectDigest
 
 
+class PythonEnvironment(Struct, frozen=True):
+    maker: str  # the tool that keeps it, or "venv"; "" for a machine's own Python
+    follows_lock: bool  # tox, nox and hatch may have lists of their own
+    main_manager: str | None  # the tool that the project's files are for
+    others: list[str]  # the project's other environments, which were not looked at
+
+
 class Python(Struct, frozen=True):
     version: str
     implementation: str | None = None
@@ -25,6 +32,7 @@ class Python(Struct, frozen=True):
     markers: dict[str, str] = {}
     openssl: str | None = None
     sqlite: str | None = None
+    environment: PythonEnvironment | UnsetType = UNSET
 
 
 class Distribution(Struct, frozen=True):

@@ -36,6 +36,9 @@ class Snapshot(Struct, frozen=True):
             name: otherwise for name in FACTS if getattr(self, name) is UNSET or name in self.unknown
         } | self.unknown
 
+    def without_python(self) -> "Snapshot":
+        return structs.replace(self, python=None, packages=None, imports=None)
+
     def minding_defaults(self, written: dict[str, Any]) -> "Snapshot":
         """Mark each fact as observed only in part, if decoding `written` filled one of its fields with a default."""
         partial = {}

@@ -9,6 +9,7 @@ from fp.shared.words import abbreviate, count
 
 MOST_ROWS = 10  # past this, hosts with the same row share one
 MOST_FLEET_FINDINGS = 8
+MOST_ENVIRONMENTS = 4
 
 
 def view(report: Report, *, everything: bool) -> Iterator[Block]:
@@ -17,10 +18,22 @@ def view(report: Report, *, everything: bool) -> Iterator[Block]:
         yield matrix(report.hosts, everything=everything)
     most = None if everything or len(report.hosts) <= MOST_ROWS else MOST_FLEET_FINDINGS
     yield from findings_of([(host.name, host.findings) for host in report.hosts], everything=everything, most=most)
+    yield from _environments(report.hosts)
     receipts = [f"{host.name} {host.receipt}" for host in report.hosts if host.receipt]
     if 0 < len(receipts) <= 4 and report.command in ("sweep", "replay"):
         yield Paragraph(f"Receipts: {', '.join(receipts)}", is_quiet=True)
     yield from map(Paragraph, report.hints)
+
+
+def _environments(hosts: Sequence[HostReport]) -> Iterator[Block]:
+    names: dict[str, list[str]] = {}
+    for host in hosts:
+        if host.environment:
+            names.setdefault(host.environment, []).append(host.name)
+    each = [f"{environment} on {abbreviate(its, 3)}" for environment, its in names.items()]
+    if each:
+        more = f"; and {len(each) - MOST_ENVIRONMENTS} more" if len(each) > MOST_ENVIRONMENTS else ""
+        yield Paragraph(f"Environment: {'; '.join(each[:MOST_ENVIRONMENTS])}{more}", is_quiet=True)
 
 
 def ending(run: RunSummary) -> str:

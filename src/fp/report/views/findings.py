@@ -30,6 +30,10 @@ def label_for(word: str) -> str:
     return "STOP" if word == "stop" else word
 
 
+def _rank(finding: ReportedFinding) -> tuple[bool, bool, int]:
+    return bool(finding.accepted), not finding.comes_first, get_args(Severity).index(finding.severity)
+
+
 def findings_of(
     hosts: Sequence[tuple[str, Sequence[ReportedFinding]]], *, everything: bool, most: int | None = None
 ) -> Iterator[Block]:
@@ -44,9 +48,7 @@ def findings_of(
             elif everything or finding.severity != "info" or finding.is_note:
                 key = (finding.check, finding.summary, finding.accepted, *(part.summary for part in finding.parts))
                 shared.setdefault(key, (finding, []))[1].append(name)
-    ordered = sorted(
-        shared.values(), key=lambda pair: (bool(pair[0].accepted), get_args(Severity).index(pair[0].severity))
-    )
+    ordered = sorted(shared.values(), key=lambda pair: _rank(pair[0]))
     entries = [
         entry_for(finding, abbreviate(names, len(names) if everything else 3), everything=everything)
         for finding, names in ordered[:most]

@@ -16,6 +16,7 @@ def view(result: HostsResult) -> Iterator[Block]:
 
 def _row(status: HostStatus) -> list[str]:
     cells = {step: {True: "ok", False: "FAIL", None: "-"}[passed] for step, passed in status.steps.items()}
-    if not status.error:
+    if status.steps["workdir"]:
         cells["python"] = status.python or "none"
-    return [status.host, *cells.values(), f"{status.route}, in {status.workdir or 'no workdir'}"]
+    place = f", in {status.workdir}" if status.workdir else "" if status.error else ", with no clone: for replays only"
+    return [status.host, *cells.values(), status.route + place]

@@ -3,6 +3,16 @@
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
 
 
+class Project(NamedTuple):
+    """How a host knows its clone of the controller's checkout, if the inventory does not say where that is."""
+
+    name: str = "project"  # of the checkout's folder
+    folder: str = "."  # the workdir, from the checkout's root
+    below_home: Optional[str] = None  # the checkout's path from the controller's home
+    commits: Sequence[str] = ()  # a clone has one of these,
+    remotes: Sequence[str] = ()  # or else one of these, as `remote_keys` spells them
+
+
 class Settings(NamedTuple):
     """What comes with every request."""
 
@@ -10,6 +20,9 @@ class Settings(NamedTuple):
     watch_env: Sequence[str] = ()
     own_files: Sequence[str] = ()  # the inventory and the store, which are no part of the tree
     secrets: Sequence[str] = ()  # values in the argv that only the controller knows to be secret
+    project: Project = Project()
+    is_bare_login: bool = False  # the variables are those of a connection, and not of the user's own shell
+    environment: Optional[str] = None  # where the other side keeps its own: from the workdir, or from `~/`
 
 
 class Command(NamedTuple):
@@ -48,7 +61,7 @@ class ListChanges(NamedTuple):
 
 
 class Ping(NamedTuple):
-    has_workdir: bool
+    """Say where the workdir is, and whether it and its Python can be used."""
 
 
 class RunCommand(NamedTuple):
@@ -147,7 +160,7 @@ def encode(request: Request, settings: Settings) -> List[object]:
 
 def decode(encoded: List[Any]) -> Tuple[Request, Settings]:
     name, fields, settings = encoded
-    return _built(next(shape for shape in JOBS if shape.__name__ == name), fields), Settings(*settings)
+    return _built(next(shape for shape in JOBS if shape.__name__ == name), fields), _built(Settings, settings)
 
 
 def _built(shape: Any, value: Any) -> Any:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
+from fp.checks.ignored import ignored_paths
 from fp.checks.model import Side
-from fp.checks.outside_git import ignored_paths
-from fp.inventory.model import LOCAL, Host
+from fp.inventory.model import Host
 from fp.receipts.model import Outcome, describe_ending
 from fp.remote import commits
 from fp.remote.client import converse, ignore, query
@@ -45,11 +45,11 @@ class ExperimentRunner:
         receipt = side.receipt
         git = side.facts.git
         title = side.stored.id
-        if receipt.host != LOCAL and receipt.host not in workspace.inventory.hosts:
+        if not (host := workspace.host_of(side.stored)):
             raise UsageError(f"{title} is of {receipt.host}, which is not in the inventory, so it cannot be run again.")
         if not git or not side.facts.tree or git.dirty_count > len(git.dirty):
             raise UsageError(f"{title} does not list its uncommitted changes in full, so its files cannot be rebuilt.")
-        return cls(workspace, side, workspace.host(receipt.host), commit_of(workspace, side.stored), argv, timeout)
+        return cls(workspace, side, host, commit_of(workspace, side.stored), argv, timeout)
 
     def _source(self, changes: Mapping[str, str | None]) -> Source:
         facts = self.side.facts

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fp.checks import clock, environment, system, tree
+from fp.checks.ignored import GENERATED, IGNORED, NOT_READ, PERSONAL, ignored_paths
 from fp.checks.model import Cause, Finding, Side
-from fp.checks.outside_git import IGNORED, NOT_READ, PERSONAL, ignored_paths
 from fp.checks.wording import difference
 from fp.documents.explain import Role
 from fp.judge import engine
@@ -124,7 +124,7 @@ def paths_of(side: Side) -> set[str]:
 def differences(good: Side, bad: Side, policy: Policy) -> list[Finding]:
     """List the likely causes first, then the ignored files that both sides have, whose content is not known."""
     found = [f for f in engine.differences(bad, good, policy) if f.check.area not in ("run", "replay")]
-    found = [f for f in found if f.severity != "info" or f.check in (PERSONAL, NOT_READ)]
+    found = [f for f in found if f.severity != "info" or f.check in (PERSONAL, NOT_READ, GENERATED)]
     ours = ignored_paths(good) or {}
     theirs = ignored_paths(bad) or {}
     named = {f.subject for f in found}

@@ -38,7 +38,7 @@ def replay(
 ) -> Report:
     """Run a command at a commit in a fresh checkout on each host, and judge it against the original run."""
     require_seconds(timeout)
-    targets = workspace.hosts(hosts or [LOCAL], need_workdir=in_place)
+    targets = workspace.hosts(hosts or [LOCAL])
     plan = planning.plan(workspace, reference, targets, as_argv(argv), with_changes=with_changes)
     if not yes:
         confirm_if_told(workspace, plan.command_from, str(plan.command))
@@ -92,9 +92,7 @@ def _record(workspace: Workspace, plan: Plan, command: Command, *, keep: bool, i
     def work(host: Host) -> Recording:
         source = Source(plan.commit.descriptions, plan.changes.modes, setup=host.setup)
         request = ReplayCommand(command, source, plan.changes.entries, keep, in_place)
-        # With no workdir there is nothing to borrow from, and a home must not be taken for a checkout.
-        placed = host if host.workdir else replace(host, workdir="/nonexistent")
-        return record(workspace, placed, request, fields=fields, handlers=handlers)
+        return record(workspace, host, request, fields=fields, handlers=handlers)
 
     return record_all(workspace, plan.hosts, work)
 

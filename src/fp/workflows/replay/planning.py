@@ -30,9 +30,8 @@ class Plan:
 def commit_of(workspace: Workspace, stored: StoredReceipt, also: Sequence[Host] = ()) -> Commit:
     if not stored.receipt.commit:
         raise UsageError(f"{stored.id} does not name a commit, so there is nothing to check out.")
-    name = stored.receipt.host
-    its_host = workspace.hosts([name], need_workdir=False) if name in workspace.inventory.hosts else []
-    return commits.find_commit(workspace, stored.receipt.commit, lambda: list(dict.fromkeys([*its_host, *also])))
+    holders = list(dict.fromkeys(filter(None, [workspace.host_of(stored), *also])))
+    return commits.find_commit(workspace, stored.receipt.commit, lambda: holders)
 
 
 def plan(workspace: Workspace, reference: str, hosts: list[Host], given: Sequence[str], *, with_changes: bool) -> Plan:
@@ -64,12 +63,7 @@ def plan(workspace: Workspace, reference: str, hosts: list[Host], given: Sequenc
 def _holders(workspace: Workspace, revision: str, hosts: list[Host]) -> list[Host]:
     """Return the hosts to ask for a commit that is not here: those that had it in a receipt, then the targets."""
     receipts = workspace.store.search(ReceiptFilter(commit=revision)) if re.fullmatch(r"[0-9a-f]{4,}", revision) else ()
-    names = {s.receipt.host for s in receipts if not s.receipt.replay}
-    known = [
-        host
-        for name in sorted(names & workspace.inventory.hosts.keys())
-        for host in workspace.hosts([name], need_workdir=False)
-    ]
+    known = list(filter(None, (workspace.host_of(stored) for stored in receipts if not stored.receipt.replay)))
     return list(dict.fromkeys([*(host for host in hosts if host in known), *known, *hosts]))
 
 

@@ -19,6 +19,8 @@ from fp.shared.paths import is_within
 MOST_PATHS = 100
 _MODULE_SUFFIXES = (".py", ".pyc", *file_kinds.NATIVE_SUFFIXES)
 _SYSTEM_HOOK = re.compile(r"/etc/python[\d.]*/|/nix/store/|/(opt/homebrew|usr/local|home/linuxbrew/[^/]*)/Cellar/")
+# Homebrew ships these parts of the standard library apart, and its `sitecustomize` puts them on the path.
+_STDLIB_ADDITION = re.compile(r"/(opt|Cellar)/python-(tk|gdbm)@3[\d.]+/([^/]+/)?libexec$")
 
 
 def probe(context: ProbeContext) -> Optional[Fact]:
@@ -134,7 +136,8 @@ def _elsewhere_on_the_path(
     worktree: Worktree, installed: PythonEnvironment, hidden_by: Callable[[str], Optional[str]]
 ) -> Iterator[_Candidate]:
     covered = [worktree.root, *(d.editable for d in installed.by_name.values() if d.editable)]
-    for folder in (f for f in installed.other_entries if not any(is_within(f, place) for place in covered)):
+    elsewhere = (folder for folder in installed.other_entries if not _STDLIB_ADDITION.search(folder))
+    for folder in (f for f in elsewhere if not any(is_within(f, place) for place in covered)):
         if not os.path.isdir(folder):  # a zip file
             yield _Candidate(os.path.basename(folder), folder, None)
             continue

@@ -6,10 +6,15 @@ from typing import Any, Dict, Optional
 
 from fp.collector.context import Fact, Interpreter, ProbeContext, once
 from fp.collector.probes.python.project import is_another_language, project_modules
-from fp.shared import file_kinds, hashing, subprocesses
+from fp.shared import hashing, subprocesses
+from fp.shared.argv import launcher_in
+from fp.shared.environments import managers
+from fp.shared.environments.place import Place, python_in
+from fp.shared.environments.search import Found, find_environment
 from fp.shared.errors import ExpectedError
 
 ANSWER_SECONDS = 60
+_CHOSEN_BY_THE_USER = ("inventory", "workdir", "active")
 _QUERY = "fp/collector/probes/python/assets/query.py"
 _PUBLIC = """
     executable version implementation soabi abi_flags prefix base_prefix stdlib sys_path
@@ -23,7 +28,32 @@ def probe(context: ProbeContext) -> Optional[Fact]:
         return None
     resolved = os.path.realpath(report["executable"] or chosen.path)
     fact = {key: report[key] for key in _PUBLIC}
-    return dict(fact, path=chosen.path, rule=chosen.rule, resolved=resolved, digest=hashing.file_digest(resolved))
+    fact.update(path=chosen.path, rule=chosen.rule, resolved=resolved, digest=hashing.file_digest(resolved))
+    return dict(fact, environment=_environment(context, report["prefix"]))
+
+
+def _environment(context: ProbeContext, prefix: str) -> Fact:
+    place = place_of(context)
+    maker = managers.maker_of(prefix, place)
+    every = (other for manager in managers.MANAGERS for other in manager.environments(place))
+    return {
+        "maker": maker,
+        "follows_lock": maker not in managers.BY_NAME or managers.BY_NAME[maker].follows_lock(place),
+        "main_manager": managers.main_manager(place),
+        "others": sorted({other for other in every if os.path.realpath(other) != os.path.realpath(prefix)}),
+    }
+
+
+def place_of(context: ProbeContext) -> Place:
+    return Place(context.workdir, {**context.installer_environ, **context.target.added})
+
+
+@once
+def found_environment(context: ProbeContext) -> Optional[Found]:
+    """A command is run for what it starts by itself, so tox's and nox's are of no use to it."""
+    if not os.path.isdir(context.workdir) and not context.environ.get("VIRTUAL_ENV"):
+        return None
+    return find_environment(place_of(context), context.settings.environment, per_run=not context.command)
 
 
 @once
@@ -34,23 +64,20 @@ def interpreter_of(context: ProbeContext) -> Optional[Interpreter]:
     given = context.settings.python
     if given:
         expanded = context.home + given[1:] if given.startswith("~/") else given
-        found = subprocesses.which(expanded, search_path, context.workdir)
-        if not found:
+        program = subprocesses.which(expanded, search_path, context.workdir)
+        if not program:
             raise ExpectedError(f"`python` is set to {given}, which is not a program in {context.workdir}")
-        return Interpreter(found, "inventory")
-    for name in file_kinds.VENV_NAMES:
-        if os.path.lexists(os.path.join(context.workdir, name, "bin/python")):
-            return Interpreter(os.path.join(context.workdir, name, "bin/python"), "workdir")
-    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
-        active = os.path.join(context.workdir, context.environ.get(variable, ""), "bin/python")
-        if context.environ.get(variable) and os.path.exists(active):
-            return Interpreter(active, "active")
-    found = subprocesses.which("python3", search_path, context.workdir)
-    return Interpreter(found, "path") if found and not is_another_language(context) else None
+        return Interpreter(program, "inventory")
+    found = found_environment(context)
+    if found and os.path.lexists(python_in(found.prefix)):
+        if found.rule in _CHOSEN_BY_THE_USER or not is_another_language(context):
+            return Interpreter(python_in(found.prefix), found.rule)
+    program = subprocesses.which("python3", search_path, context.workdir)
+    return Interpreter(program, "path") if program and not is_another_language(context) else None
 
 
 def search_path_of(context: ProbeContext) -> str:
-    """PATH as a command gets it, with the interpreter's folder first."""
+    """PATH as a command gets it, with the interpreter's folder in it."""
     if "PATH" in context.target.added:
         return context.target.added["PATH"]
     search_path = context.environ.get("PATH", os.defpath)
@@ -62,7 +89,16 @@ def search_path_of(context: ProbeContext) -> str:
     if not chosen or chosen.rule == "path":
         return search_path
     folder = os.path.dirname(chosen.path)
-    return search_path if search_path.split(os.pathsep)[0] == folder else folder + os.pathsep + search_path
+    if _goes_first(context, chosen):
+        return search_path if search_path.split(os.pathsep)[0] == folder else folder + os.pathsep + search_path
+    return search_path if folder in search_path.split(os.pathsep) else search_path + os.pathsep + folder
+
+
+def _goes_first(context: ProbeContext, chosen: Interpreter) -> bool:
+    """An environment that fp only found overrules neither the user's own shell nor a launcher."""
+    if context.target.interpreter or chosen.rule in _CHOSEN_BY_THE_USER:
+        return True
+    return context.settings.is_bare_login and context.command is not None and not launcher_in(context.command.argv)
 
 
 @once

@@ -38,9 +38,9 @@ def project_folders(context: ProbeContext) -> List[str]:
 
 @once
 def is_another_language(context: ProbeContext) -> bool:
-    """A Node, Rust or Go project with no sign of Python, to which the machine's own Python is nothing."""
+    """Whether the machine's own Python is nothing to the project. Beside Node, Rust or Go, a script does not count."""
     names = {path.rpartition("/")[2] for path in worktree_of(context).files}
-    is_other = not names.isdisjoint(file_kinds.OTHER_MANIFESTS)
+    is_other = not names.isdisjoint(file_kinds.OTHER_MANIFESTS) or not any(n.endswith((".py", ".ipynb")) for n in names)
     return is_other and not any(map(_SIGN_OF_PYTHON.fullmatch, names))
 
 

@@ -1,0 +1,165 @@
+"""Ignored files: what builds and tools leave behind, and what someone put there."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fp.checks.model import Cause, Check, Finding, Side, change_of
+from fp.checks.wording import difference
+from fp.receipts.objects import Listing
+from fp.shared.file_kinds import NATIVE_SUFFIXES, is_secret, is_set_aside
+from fp.shared.ignored_entry import OUTDATED, IgnoredEntry
+from fp.shared.tree_entry import TreeEntry
+
+IGNORED = Check(
+    "tree.ignored",
+    "warn",
+    "An ignored file is on one side only, or an ignored module differs.",
+    "If the tests read it, commit it or have `setup` make it. If not, remove it or accept it.",
+    many="{} ignored paths differ",
+)
+GENERATED = Check(
+    "tree.generated",
+    "info",
+    "A tool's report, a version file, or a build product that no test imports is on one side only.",
+    "Nothing to do.",
+    many="{} generated paths differ",
+)
+PERSONAL = Check(
+    "tree.personal",
+    "info",
+    "A file under a personal exclude is on one side only. It is not code or test configuration.",
+    "If the command reads it, commit it or remove it.",
+    many="{} personally excluded paths differ",
+)
+NOT_READ = Check(
+    "tree.not_read",
+    "info",
+    "Both sides have an uncommitted file that may hold secrets, such as `.env`. It was not read.",
+    "Compare it yourself if it may matter.",
+)
+FEW = 3
+_BUILD_AGAIN = "The tests import it. Build the project again on both sides."
+_ABI_TAG = re.compile(r"\.((?:cpython|pypy)[^./]*|abi3)(?=\.so$)")
+
+
+def ignored_paths(side: Side) -> Listing | None:
+    tree = side.facts.tree
+    listing = side.objects.listing(tree.ignored) if tree else None
+    if not tree or listing is None:
+        return None
+    return listing | {path: "ignored" for path, state in tree.withheld.items() if state == "untracked"}
+
+
+def ignored_by_the_other(base: Side, side: Side) -> set[str]:
+    """A copy without git cannot know what is ignored. What the other side ignores is compared by name."""
+    if bool(base.facts.git) == bool(side.facts.git):
+        return set()
+    with_git, without = (base, side) if base.facts.git else (side, base)
+    ignored = ignored_paths(with_git) or {}
+    tree = without.facts.tree
+    folders = tuple(path for path in ignored if path.endswith("/"))
+    files = (without.objects.listing(tree.files) if tree else None) or {}
+    tracked = (with_git.objects.listing(with_git.facts.tree.files) if with_git.facts.tree else None) or {}
+    return set(filter(is_set_aside, tracked)) | {
+        path
+        for path, entry in files.items()
+        if path.startswith(folders)
+        or (path in ignored and _may_be(IgnoredEntry.parse(ignored[path]), TreeEntry.parse(entry).digest))
+    }
+
+
+def _may_be(ignored: IgnoredEntry, sha256: str) -> bool:
+    return not ignored.digest or (ignored.kind != "personal" and ignored.digest == f"sha256:{sha256}")
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    baseline, observed = _as_used(base), _as_used(side)
+    if baseline is None or observed is None:
+        if base.facts.tree and side.facts.tree and base.facts.tree.ignored != side.facts.tree.ignored:
+            yield IGNORED(".", f"The ignored files differ from {base.name}'s; their names are not in the store")
+        return
+    for path in sorted(path for path in baseline.keys() & observed.keys() if is_secret(path.rpartition("/")[2])):
+        yield NOT_READ(path, f"{path} is on both sides, and was not read")
+    if baseline == observed:
+        return
+    excused = ignored_by_the_other(base, side)
+    crowded = tuple(path for path in (*baseline, *observed) if path.endswith("/"))
+    before, after = _by_name(base, baseline, crowded), _by_name(side, observed, crowded)
+    folders = _committed_folders(base) | _committed_folders(side)
+    for name in sorted(before.keys() | after.keys()):
+        (old_path, old), (new_path, new) = before.get(name, ("", None)), after.get(name, ("", None))
+        path = new_path or old_path
+        if path not in excused and (finding := _difference(base, side, path, old, new)):
+            yield replace(finding, folder=_ignored_folder(path, folders))
+
+
+def _as_used(side: Side) -> Listing | None:
+    """A command may build before it tests, so what it left is what its tests imported."""
+    listing = ignored_paths(side)
+    after = side.receipt.after
+    later = side.objects.listing(after.tree.ignored) if after and after.tree else None
+    if listing is None or later is None:
+        return listing
+    return listing | {path: entry for path, entry in later.items() if IgnoredEntry.parse(entry).is_built}
+
+
+def _by_name(side: Side, listing: Listing, crowded: tuple[str, ...]) -> dict[str, tuple[str, IgnoredEntry]]:
+    """Index paths by the name that they have on any platform. A folder with too many files to list stands for them."""
+    abi = side.facts.python.soabi if side.facts.python else None
+    found = {}
+    for path, entry in listing.items():
+        tag = _ABI_TAG.search(path)
+        if not (tag and abi and tag[1] not in (abi, "abi3")):  # this Python would not import it
+            shown = next((folder for folder in crowded if path.startswith(folder)), path)
+            found[_ABI_TAG.sub("", shown)] = shown, IgnoredEntry.parse(entry)
+    return found
+
+
+def _difference(
+    base: Side, side: Side, path: str, old: IgnoredEntry | None, new: IgnoredEntry | None
+) -> Finding | None:
+    if old and new and (old.digest == new.digest or not (old.digest and new.digest)):
+        return None
+    entries = [entry for entry in (old, new) if entry]
+    change = change_of(old, new)
+    how = difference(change, base, side)
+    cause = Cause("path", path)
+    if any(entry.is_harmless for entry in entries):
+        return GENERATED(path, f"The generated {path} {how}", cause=cause, change=change)
+    if any(entry.is_built for entry in entries):
+        if old and new and path.endswith(NATIVE_SUFFIXES):
+            if OUTDATED not in (old.kind, new.kind):
+                return None
+            how = f"is older than its source {side.place if new.kind == OUTDATED else f'on {base.name}'}"
+        return IGNORED(path, f"The ignored build product {path} {how}", cause=cause, change=change, advice=_BUILD_AGAIN)
+    if IgnoredEntry("personal") in entries and not is_secret(path.rpartition("/")[2]):
+        return PERSONAL(path, f"The personally excluded {path} {how}", change=change)
+    return IGNORED(path, f"The ignored {path} {how}", cause=cause, change=change)
+
+
+def _committed_folders(side: Side) -> set[str]:
+    digest = side.facts.tree.files if side.facts.tree else None
+
+    def compute() -> set[str]:
+        parents = {path.rpartition("/")[0] + "/" for path in side.objects.listing(digest) or ()}
+        return {parent[: slash.end()] for parent in parents for slash in re.finditer("/", parent)}
+
+    return side.objects.remembered(("folders", digest), compute)
+
+
+def _ignored_folder(path: str, committed: set[str]) -> str | None:
+    """Return the highest folder above `path` that has nothing but ignored files."""
+    above = (path[: slash.end()] for slash in re.finditer("/", path))
+    return next((folder for folder in above if folder not in committed), None)
+
+
+def as_one(findings: list[Finding]) -> Finding:
+    """Name the folder that these findings are about, and its files only if they are few."""
+    first = findings[0]
+    folder = first.folder or ""
+    names = [finding.subject.removeprefix(folder) for finding in findings]
+    title = f"{folder} ({', '.join(names) if len(names) <= FEW else f'{len(names):,} files'})"
+    summaries = {title.join(finding.summary.rsplit(finding.subject, 1)) for finding in findings}
+    summary = summaries.pop() if len(summaries) == 1 else f"The ignored {title} is not the same on both sides"
+    return replace(first, subject=folder, summary=summary, cause=Cause("path", folder))

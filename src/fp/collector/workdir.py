@@ -1,0 +1,64 @@
+"""Finds a host's clone of the controller's checkout, below the home."""
+
+import os
+from typing import Iterator, List, Mapping
+
+from fp.shared import file_kinds
+from fp.shared.errors import ExpectedError
+from fp.shared.git.clones import is_clone_of
+from fp.shared.git.repository import Repository
+from fp.shared.protocol.requests import Project
+from fp.shared.words import abbreviate
+
+DEEPEST = 5  # as for ~/go/src/example.com/team/app
+MOST_FOLDERS = 20000
+_SYSTEM_FOLDERS = ("Library", "snap")
+
+
+class NoClone(ExpectedError):
+    """The host is good for replays only."""
+
+
+def find_workdir(project: Project, home: str, environ: Mapping[str, str]) -> str:
+    def is_clone(folder: str) -> bool:
+        return _has_git(folder) and is_clone_of(Repository(folder, environ), project)
+
+    home = os.path.realpath(home)
+    same_place = os.path.realpath(os.path.join(home, project.below_home)) if project.below_home else ""
+    clones = [same_place] if same_place and is_clone(same_place) else sorted(filter(is_clone, _repositories(home)))
+    if not clones and os.path.isdir(same_place) and not _has_git(same_place):
+        clones = [same_place]  # a copy, as rsync makes
+    if not clones:
+        raise NoClone(f"there is no clone of this repository below {home}; clone it, or set `workdir` or --workdir")
+    if len(clones) > 1:
+        fix = "name one with `workdir` or --workdir"
+        raise ExpectedError(f"this repository has {len(clones)} clones there ({abbreviate(clones, 8)}); {fix}")
+    return os.path.normpath(os.path.join(clones[0], project.folder))
+
+
+def _has_git(folder: str) -> bool:
+    return os.path.exists(folder + "/.git")
+
+
+def _repositories(home: str) -> Iterator[str]:
+    """Yield the nearest first. Only the home's own is searched for more."""
+    seen = {home}
+    pending = [(home, 0)]
+    for folder, depth in pending:
+        is_repository = _has_git(folder)
+        if is_repository:
+            yield folder
+        if depth == 0 or not (is_repository or depth == DEEPEST or len(seen) > MOST_FOLDERS):
+            new = set(_subfolders(folder)) - seen
+            seen |= new
+            pending += [(path, depth + 1) for path in sorted(new)]
+
+
+def _subfolders(folder: str) -> List[str]:
+    """Links are followed, as a home often has one to a larger disk."""
+    try:
+        visible = [entry for entry in os.scandir(folder) if entry.name[0] != "." and entry.name not in _SYSTEM_FOLDERS]
+        kept = [entry for entry in visible if os.path.isdir(entry.path)]
+    except OSError:
+        return []
+    return [os.path.realpath(entry.path) for entry in kept if not file_kinds.folder_kind(entry.name, entry.path)]

@@ -1,0 +1,153 @@
+"""Whether a side has an environment for the project at all. The machine's own Python does not stand in for one."""
+
+import posixpath
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fp.checks.model import Cause, Check, Finding, Side
+from fp.ecosystems import lockfiles
+from fp.ecosystems.locks import MAIN
+from fp.ecosystems.package_checks import ABSENT
+from fp.ecosystems.python.formats.pyproject import Manifest
+from fp.ecosystems.python.lock_match import SEEDS, python_lock_match
+from fp.ecosystems.unchecked import UNCHECKED
+from fp.receipts.facts.python import Python
+from fp.shared.ecosystems import SYSTEM_INSTALLERS
+from fp.shared.environments import managers
+from fp.shared.environments.search import portable_place
+from fp.shared.file_kinds import OTHER_MANIFESTS, PYTHON_MANIFESTS
+from fp.shared.words import abbreviate
+
+NO_ENVIRONMENT = Check(
+    "python.no_environment",
+    "stop",
+    "The project needs an environment, and there is none. The machine's own Python does not have its packages.",
+    "Build one. If there is one in a place that fp does not search, set `python` to its interpreter.",
+)
+CAUSE = Cause("environment", "python")
+
+
+def is_the_machines(python: Python) -> bool:
+    if python.rule == "inventory":
+        return False
+    return (
+        not python.environment.maker
+        if python.environment
+        else python.rule == "path" and python.prefix == python.base_prefix
+    )
+
+
+def maker_of(side: Side) -> str:
+    python = side.facts.python
+    return python.environment.maker if python and python.environment else ""
+
+
+def is_per_run(side: Side) -> bool:
+    """Whether tox or nox would install the project anew, before any test sees the copy that is there."""
+    manager = managers.BY_NAME.get(maker_of(side))
+    return bool(manager and manager.is_per_run and not side.receipt.run)
+
+
+def place_of(side: Side, prefix: str | None = None) -> str | None:
+    """Return an environment's path, from the workdir or the home. It is the side's own, unless `prefix` is given."""
+    system = side.facts.system
+    prefix = prefix or (side.facts.python.prefix if side.facts.python else None)
+    return portable_place(prefix, system.workdir or "/", system.home or "/") if prefix and system else prefix
+
+
+def name_of(side: Side) -> str | None:
+    """Say which environment is judged."""
+    python = side.facts.python
+    if not python:
+        return None
+    if is_the_machines(python):
+        return f"the machine's own {python.path}"
+    maker = maker_of(side)
+    return f"{maker}'s {place_of(side)}" if maker in managers.BY_NAME else place_of(side)
+
+
+def as_judged(side: Side, other: Side | None) -> Side:
+    """Leave the machine's own Python out, if it has neither what the project asks for nor what `other` has."""
+    python, packages, run = side.facts.python, side.facts.packages, side.receipt.run
+    if not (python and packages and is_the_machines(python)) or (run and run.outcome != "not_started"):
+        return side
+    theirs = other.facts.python if other else None
+    wanted = chosen_packages(other) if other and theirs and not is_the_machines(theirs) else _asked_for(side)
+    own = {name for name, distribution in packages.distributions.items() if distribution.is_project}
+    has_most = 2 * len(wanted & packages.distributions.keys() - own) > len(wanted)
+    is_enough = own & chosen_packages(side) or has_most or not wanted
+    return side if is_enough else replace(side, has_no_environment=True)
+
+
+def chosen_packages(side: Side) -> set[str]:
+    """Name the packages that came neither with the machine nor with the environment."""
+    installed = side.facts.packages.distributions if side.facts.packages else {}
+    return {name for name, d in installed.items() if d.installer not in SYSTEM_INSTALLERS} - SEEDS
+
+
+def _asked_for(side: Side) -> set[str]:
+    """Name the least that any environment for the project would have."""
+    names = side.objects.listing(side.facts.tree.files) if side.facts.tree else None
+    here = {name for name in (*PYTHON_MANIFESTS, *OTHER_MANIFESTS) if side.folder + name in (names or ())}
+    if here and here.isdisjoint(PYTHON_MANIFESTS):
+        return set()  # Python may be for the docs only
+    groups: dict[str, set[str]] = {}
+    manifest = lockfiles.manifest(side, side.folder + "pyproject.toml")
+    if expected := python_lock_match(side).expectation:
+        groups = {group: {p.name for p in members if not p.is_local} for group, members in expected.groups.items()}
+    elif isinstance(manifest, Manifest):
+        groups = {MAIN: {d.name for d in manifest.dependencies if d.group == MAIN and not d.marker}}
+    needed = (groups.get(MAIN) or min(filter(None, groups.values()), key=len, default=set())) - SEEDS
+    return needed or ({"pytest"} if _main_manager(side) else set())  # a project with such a tool needs a runner
+
+
+def _main_manager(side: Side) -> str | None:
+    python = side.receipt.subject.python
+    return python.environment.main_manager if python and python.environment else None
+
+
+def _remedy(side: Side, other: Side | None = None) -> str:
+    like = managers.BY_NAME.get(maker_of(other) if other else "")
+    manager = like or managers.BY_NAME.get(_main_manager(side) or "")
+    if like and other and like.settings:
+        name = shlex.quote(posixpath.basename(place_of(other) or ""))
+        return {"tox": f"tox --notest -e {name}", "hatch": _hatch_remedy(name)}.get(like.name, like.remedy)
+    expected = python_lock_match(replace(side, has_no_environment=False)).expectation
+    if manager and not (manager.settings and expected):
+        return manager.remedy
+    what = f"-r {shlex.quote(expected.path.removeprefix(side.folder))}" if expected else "-e ."
+    return f"python3 -m venv .venv && .venv/bin/pip install {what}"
+
+
+def _hatch_remedy(name: str) -> str:
+    """On disk, the default environment has the project's name."""
+    return f"hatch env create {name}" if "test" in name else "hatch env create"
+
+
+def _absent(check: Check, side: Side, where: str, remedy: str) -> Finding:
+    python = side.receipt.subject.python
+    assert python
+    expected = python_lock_match(replace(side, has_no_environment=False)).expectation
+    summary = (
+        f"No environment has been built {f'from {expected.path}' if expected else 'for the project'} {where}, "
+        f"and the machine's own Python {python.version} does not have its packages"
+    )
+    advice = f"Run `{remedy}` there. If there is one that fp did not find, set `python` to its interpreter."
+    return check(expected.path if expected else "python", summary, cause=CAUSE, advice=advice)
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    python = side.facts.python
+    if side.has_no_environment:
+        yield _absent(NO_ENVIRONMENT, side, side.place, _remedy(side))
+    elif python and python.environment and python.environment.others and not side.receipt.run:
+        others = abbreviate(place_of(side, prefix) or prefix for prefix in python.environment.others)
+        yield UNCHECKED("environments", f"Not looked at: the project's other environments, {others}")
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    if side.has_no_environment and base.facts.python:
+        yield _absent(ABSENT, side, side.place, _remedy(side, base))
+    elif base.has_no_environment and side.facts.python:
+        yield _absent(ABSENT, base, f"on {base.name}", _remedy(base, side))

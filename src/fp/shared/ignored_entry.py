@@ -1,0 +1,27 @@
+"""One path in the listing of ignored files, which is written as "KIND" or "KIND DIGEST"."""
+
+from typing import NamedTuple
+
+# Beside these, a kind is "ignored", or "personal" if the rule is not committed.
+GENERATED = "generated"  # a tool's report, or a build product that no test imports
+VERSION_FILE = "version"  # which a build writes from git's history
+BUILT = "built"  # a build product that the tests import
+OUTDATED = "outdated"  # a compiled one that is older than its source
+
+
+class IgnoredEntry(NamedTuple):
+    kind: str
+    digest: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "IgnoredEntry":
+        kind, _, digest = text.partition(" ")
+        return cls(kind, digest)
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.kind in (GENERATED, VERSION_FILE)
+
+    @property
+    def is_built(self) -> bool:
+        return self.kind in (BUILT, OUTDATED)
