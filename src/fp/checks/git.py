@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import UNSET
 
-from fp.checks import tree
+from fp.checks import git_setups, tree
 from fp.checks.model import Cause, Check, Finding, Side, differing
 
 UNCOMMITTED = Check(
@@ -42,6 +42,7 @@ def alone(side: Side) -> Iterator[Finding]:
     git = side.facts.git
     if not git:
         return
+    yield from git_setups.notes(side)
     for position, (path, state) in enumerate(git.dirty.items(), 1):
         summary = f"{path} {STATES.get(state, f'is {state}')}"
         finding = UNCOMMITTED(path, summary, observed=state, cause=Cause("path", path))
@@ -63,6 +64,9 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         old, new = ((git.commit or "no commit")[:7] for git in (baseline, observed))
         if not has_files:  # all that there is to go by
             yield tree.CONTENT("HEAD", f"HEAD is {new}; {base.name} has {old}", baseline.commit, observed.commit)
+        elif _may_differ_unseen(base, side):
+            summary = f"HEAD is {new} and {base.name} has {old}, which may differ in what a sparse checkout leaves out"
+            yield tree.CONTENT("HEAD", summary, baseline.commit, observed.commit, advice="Check out the same commit.")
         elif tree.changes(base, side) == {}:
             yield COMMIT(
                 "HEAD",
@@ -78,3 +82,12 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     for name in differing(baseline.remotes, observed.remotes):
         old, new = (git.remotes.get(name, "absent") for git in (baseline, observed))
         yield REMOTE(name, f"The remote {name} is {new}; {base.name} has {old}", old, new)
+
+
+def _may_differ_unseen(base: Side, side: Side) -> bool:
+    """Whether the commits hold other files, one side is sparse, and nothing on disk shows the difference."""
+    is_sparse = any(one.facts.git and one.facts.git.left_out for one in (base, side))
+    if not is_sparse or base.receipt.content == side.receipt.content:
+        return False
+    changes = tree.changes(base, side)
+    return changes is not None and all(change == "line-endings" for change in changes.values())

@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections.abc import Hashable, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from fp.checks import git_setups
 from fp.checks.ignored import ignored_by_the_other
 from fp.checks.model import Cause, Check, Finding, Side, change_of, differing
 from fp.checks.wording import difference, differs
@@ -22,7 +23,7 @@ MODE = Check(
     "tree.mode",
     "stop",
     "A file is executable, or a link, on one side only.",
-    "Restore the mode with `git checkout -- FILE`; `core.fileMode=false` hides it from git.",
+    "Restore it with `git -c core.fileMode=true -c core.symlinks=true checkout -- FILE`, as git may overlook it.",
     many="{} files have another mode",
 )
 SUBMODULE = Check(
@@ -79,8 +80,48 @@ def changes_between(before: Listing, after: Listing) -> dict[str, FileChange]:
     return changes
 
 
+class _Sorted(NamedTuple):
+    """The differences on disk, with those set apart that git's settings account for."""
+
+    changes: dict[str, FileChange]
+    as_written: dict[str, FileChange]
+    lacking_here: set[str]  # places that this side's sparse checkout leaves out
+    lacking_there: set[str]
+
+
 def changes(base: Side, side: Side) -> dict[str, FileChange] | None:
     """Say how each file differs, or return None if the file lists are not in the store."""
+    found = _sorted(base, side)
+    return found.changes if found else None
+
+
+def _sorted(base: Side, side: Side) -> _Sorted | None:
+    on_disk = _on_disk(base, side)
+    if on_disk is None:
+        return None
+    found = _Sorted({}, {}, set(), set())
+    lacks_here, lacks_there = git_setups.lacking(side, holder=base), git_setups.lacking(base, holder=side)
+    is_one_blob = git_setups.one_blob(base, side)
+    for path, change in on_disk.items():
+        if change == "removed" and (place := lacks_here(path)):
+            found.lacking_here.add(place)
+        elif change == "added" and (place := lacks_there(path)):
+            found.lacking_there.add(place)
+        elif _git_may_account_for(base, side, path, change) and is_one_blob(path):
+            found.as_written[path] = change
+        else:
+            found.changes[path] = change
+    return found
+
+
+def _git_may_account_for(base: Side, side: Side, path: str, change: FileChange) -> bool:
+    if change == "mode":  # which counts between hosts, while a fresh checkout has the commit's own
+        return bool(base.receipt.run and side.receipt.replay and not side.receipt.replay.in_place)
+    is_masked = any(one.facts.tree and path in one.facts.tree.withheld for one in (base, side))
+    return change == "content" and not is_masked and _is_pointer(base, path) == _is_pointer(side, path)
+
+
+def _on_disk(base: Side, side: Side) -> dict[str, FileChange] | None:
     baseline, observed = base.facts.tree, side.facts.tree
     if not baseline or not observed:
         return None
@@ -105,6 +146,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         return
     files = list(_files(base, side))
     yield from files
+    yield from git_setups.spellings(base, side)
     yield from _withheld(base, side, explained=any(finding.severity == "stop" for finding in files))
 
 
@@ -125,7 +167,7 @@ def _advice(base: Side, side: Side) -> str | None:
 def _files(base: Side, side: Side) -> Iterator[Finding]:
     baseline, observed = base.facts.tree, side.facts.tree
     assert baseline and observed
-    found, advice = changes(base, side), _advice(base, side)
+    found, advice = _sorted(base, side), _advice(base, side)
     if found is None:
         dirty = [path for one in (base, side) if one.facts.git for path in one.facts.git.dirty]
         hint = f"uncommitted: {abbreviate(dirty)}" if dirty else "the file lists are not in the store"
@@ -133,10 +175,16 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
             ".", f"The files differ from {base.name}'s ({hint})", baseline.files, observed.files, advice=advice
         )
         return
+    if found.lacking_here or found.lacking_there:
+        yield git_setups.sparse_finding(base, side, found.lacking_here, found.lacking_there)
+    for path, change in found.as_written.items():
+        what = "another mode" if change == "mode" else "other bytes"
+        summary = f"{path} is as committed on both sides, but has {what} on disk than on {base.name}"
+        yield git_setups.AS_WRITTEN(path, summary, cause=Cause("path", path))
     submodules = _moved_submodules(base, side)
     unread = (*baseline.unreadable, *observed.unreadable)
-    excused = ignored_by_the_other(base, side) if found else set()
-    for path, change in found.items():
+    excused = ignored_by_the_other(base, side) if found.changes else set()
+    for path, change in found.changes.items():
         if submodule := next((name for name in submodules if path.startswith(name + "/")), None):
             submodules[submodule].append(path)
         elif change not in ("added", "removed") or not (path in excused or _is_under(path, unread)):

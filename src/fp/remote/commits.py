@@ -32,6 +32,7 @@ class _Vetted(NamedTuple):
     lineage: Annotated[str, Meta(pattern=r"^[0-9a-f]{20}\Z")] | None
     shallow: list[GitId]
     tags: dict[Annotated[str, Meta(pattern=r"^refs/tags/\S+\Z")], GitId]
+    partial: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,10 @@ class Commit:
 def find_commit(workspace: Workspace, revision: str, elsewhere: Callable[[], Sequence[Host]]) -> Commit:
     if repository := workspace.repository:
         if found := repository.resolve(revision):
-            return Commit(transfer.describe(workspace.root, found, os.environ), workspace.local)
+            try:
+                return Commit(transfer.describe(workspace.root, found, os.environ), workspace.local)
+            except ExpectedError as error:
+                raise FpError(f"Cannot check out `{revision}`: {error}.") from None
         repository.head()  # raises if git cannot read the repository, which is not the same as lacking the commit
     asked = [host for host in elsewhere() if host.name != LOCAL]
     for host in asked:
@@ -96,7 +100,7 @@ def _pack(workspace: Workspace, commit: Commit, path: str, had: list[str]) -> IO
     if commit.holder.name == LOCAL:
         repository = transfer.repository_at(workspace.root, description.path, os.environ)
         assert repository
-        transfer.write_pack(repository, transfer.needs(description), had, file)
+        transfer.write_pack(repository, description, had, file)
     else:
         handlers: Handlers = {Message.DATA: lambda _, message: file.write(message.payload), Message.FILE: ignore}
         converse(workspace, commit.holder, PackCommit(description, had), None, handlers)

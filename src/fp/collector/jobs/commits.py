@@ -6,7 +6,7 @@ from fp.collector.channel import ControllerChannel
 from fp.collector.context import ProbeContext
 from fp.shared.errors import ExpectedError
 from fp.shared.git.repository import find_root
-from fp.shared.git.transfer import describe, needs, repository_at, write_pack
+from fp.shared.git.transfer import describe, repository_at, write_pack
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import DescribeCommit, PackCommit
 
@@ -24,5 +24,5 @@ def pack_job(channel: ControllerChannel, context: ProbeContext, request: PackCom
     if not repo:
         raise ExpectedError(f"the repository in {context.workdir} is gone")
     with tempfile.TemporaryFile() as file:
-        write_pack(repo, needs(description), request.had, file)
+        write_pack(repo, description, request.had, file)
         channel.send_file(file, "pack")

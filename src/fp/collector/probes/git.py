@@ -4,6 +4,7 @@ from typing import Optional
 
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.worktree.hashes import hashes_of
+from fp.collector.worktree.sparse import places
 from fp.collector.worktree.walk import worktree_of
 from fp.shared.errors import ExpectedError
 from fp.shared.redaction import redact
@@ -18,7 +19,9 @@ def probe(context: ProbeContext) -> Optional[Fact]:
     if not worktree.repository:
         return None
     commit, tree, branch, shallow = worktree.head
-    dirty = hashes_of(context).dirty
+    hashes = hashes_of(context)
+    dirty = hashes.dirty
+    left_out = places(worktree.left_out, [*worktree.committed, *worktree.submodules])
     tracked_first = sorted(dirty, key=lambda path: (dirty[path] == "untracked", path))
     return {
         "commit": commit,
@@ -28,9 +31,11 @@ def probe(context: ProbeContext) -> Optional[Fact]:
         "remotes": {
             key[len("remote.") : -len(".url")]: redact.scrub(url)
             for key, url in worktree.repository.settings().items()
-            if key.startswith("remote.")
+            if key.startswith("remote.") and key.endswith(".url")
         },
         "submodules": worktree.submodules,
         "dirty": {path: dirty[path] for path in tracked_first[:MOST_DIRTY_PATHS]},
         "dirty_count": len(dirty),
+        "left_out": context.keep_listing(left_out) if left_out else None,
+        "overlooked": context.keep_listing(hashes.overlooked) if hashes.overlooked else None,
     }

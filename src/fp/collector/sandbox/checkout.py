@@ -14,6 +14,7 @@ from fp.shared.errors import ExpectedError
 from fp.shared.files import remove_tree
 from fp.shared.git import transfer
 from fp.shared.git.repository import Repository, find_root
+from fp.shared.git.version import require_git
 from fp.shared.paths import is_within
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import CommitDescription
@@ -39,6 +40,7 @@ def check_out(
     """Return the new checkout's root."""
     if not subprocesses.which("git", context.environ.get("PATH", os.defpath), "/"):
         raise ExpectedError("a replay needs git on the host, and it is not on PATH; install it there")
+    require_git(context.environ)  # before a failure could be blamed on the cache
     old_root = find_root(context.workdir)
     name = os.path.basename(old_root or context.workdir) if os.path.isdir(context.workdir) else ""
     root = os.path.join(scratch, "checkout", name or context.settings.project.name or "project")

@@ -11,29 +11,41 @@ from fp.collector.context import ProbeContext
 from fp.shared.errors import ExpectedError
 from fp.shared.git import transfer
 from fp.shared.git.repository import Repository, find_root
+from fp.shared.git.version import OBJECT_FORMATS, REF_FORMATS, require_git
 from fp.shared.paths import is_within
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import CommitDescription
 
 
-def own_repository(context: ProbeContext, folder: str) -> Repository:
+def own_repository(context: ProbeContext, folder: str, is_bare: bool = False) -> Repository:
     """The user's git settings could convert or filter files, so they are left out."""
     environ = {name: value for name, value in context.environ.items() if not name.startswith("GIT_CONFIG")}
-    hidden = {"HOME": os.devnull, "XDG_CONFIG_HOME": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    return Repository(folder, {**environ, **hidden})
+    hidden = {"HOME": os.devnull, "XDG_CONFIG_HOME": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+    repo = Repository(folder, {**environ, **hidden})
+    # With safe.bareRepository=explicit, git uses a bare repository only if it is named.
+    repo.environ["GIT_DIR"] = folder if is_bare else folder + "/.git"
+    return repo
 
 
 def init(repo: Repository, description: CommitDescription, *options: str) -> None:
-    wide = ["--object-format=sha256"] if len(description.commit) == 64 else []
-    repo.read("init", "--quiet", "--template=", *options, *wide)
+    """The formats are spelled out wherever git has a choice, as its defaults change."""
+    if len(description.commit) == 64:
+        hash_name, version = "sha256", require_git(repo.environ, OBJECT_FORMATS, "a SHA-256 repository")
+    else:
+        hash_name, version = "sha1", require_git(repo.environ)
+    formats = {"--object-format=" + hash_name: OBJECT_FORMATS, "--ref-format=files": REF_FORMATS}
+    known = [option for option, since in formats.items() if version >= since]
+    repo.read("init", "--quiet", "--template=", *options, *known)
     if description.shallow:
-        with open(os.path.join(repo.root, "" if options else ".git", "shallow"), "w") as file:
+        with open(os.path.join(repo.environ["GIT_DIR"], "shallow"), "w") as file:
             file.writelines(commit + "\n" for commit in description.shallow)
 
 
 def cache_for(context: ProbeContext, description: CommitDescription, scratch: str) -> Repository:
-    parent = os.path.join(context.environ.get("XDG_CACHE_HOME") or context.home + "/.cache", "fp")
-    name = f"{description.lineage}{'-shallow' if description.shallow else ''}.git"
+    parent = os.path.abspath((context.environ.get("XDG_CACHE_HOME") or context.home + "/.cache") + "/fp")
+    # A history with gaps is kept apart, so that it is never taken for a whole one.
+    gaps = ("-shallow" if description.shallow else "") + ("-partial" if description.partial else "")
+    name = f"{description.lineage}{gaps}.git"
     try:
         if is_within(os.path.realpath(parent), find_root(context.workdir) or context.workdir):
             raise PermissionError
@@ -44,18 +56,18 @@ def cache_for(context: ProbeContext, description: CommitDescription, scratch: st
         new = tempfile.mkdtemp(dir=scratch)
     try:
         if not os.path.isdir(os.path.join(parent, name)):
-            init(own_repository(context, new), description, "--bare")
+            init(own_repository(context, new, is_bare=True), description, "--bare")
             with contextlib.suppress(OSError):  # another replay was first
                 os.rename(new, os.path.join(parent, name))
     finally:
         shutil.rmtree(new, ignore_errors=True)
-    return own_repository(context, os.path.join(parent, name))
+    return own_repository(context, os.path.join(parent, name), is_bare=True)
 
 
 def stock(
     channel: ControllerChannel, cache: Repository, description: CommitDescription, workdir: Optional[Repository]
 ) -> None:
-    """A ref is written only after its pack, so each ref in the cache stands for a whole history."""
+    """A ref is written only after its pack, so each ref in the cache stands for a commit's files and its history."""
 
     def tips() -> List[str]:
         return cache.read("for-each-ref", "--count=500", "--sort=-committerdate", "--format=%(objectname)").split()
@@ -73,8 +85,9 @@ def stock(
     with contextlib.suppress(ExpectedError), tempfile.TemporaryFile() as file:
         near = workdir and (workdir.resolve(description.commit) or workdir.resolve("HEAD"))
         if workdir and near and transfer.lineage(transfer.roots_of(workdir, near)) == description.lineage:
-            tags = transfer.present(workdir, list(description.tags.values())) if near == description.commit else []
-            transfer.write_pack(workdir, [near, *tags], tips(), file)
+            found = set(transfer.present(workdir, transfer.needs(description)) if near == description.commit else ())
+            tags = {name: target for name, target in description.tags.items() if target in found}
+            transfer.write_pack(workdir, description._replace(commit=near, tags=tags), tips(), file)
             take(file, near)
     if not is_stocked():
         with tempfile.TemporaryFile() as file:

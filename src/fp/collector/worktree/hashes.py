@@ -4,25 +4,28 @@ import errno
 import hashlib
 import itertools
 import os
-from typing import Dict, Iterator, List, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
 from fp.collector.context import ProbeContext, once
 from fp.collector.hashed_directory import SourceTimes, source_times
 from fp.collector.probes.locks import dependency_texts
+from fp.collector.worktree.blobs import LFS_HEADER, blob_hasher, blob_id, with_plain_line_ends
+from fp.collector.worktree.conversions import Conversion, conversions
 from fp.collector.worktree.walk import Worktree, worktree_of
 from fp.shared import file_kinds
-from fp.shared.files import BLOCK, Failures, blocks, each_opened, stamp
+from fp.shared.files import BLOCK, Failures, each_opened, stamp
+from fp.shared.git.repository import LINK, Repository
 from fp.shared.hashing import WITHHELD
 from fp.shared.tree_entry import TreeEntry
 
 _RETURN = ord("\r")
-_LFS_HEADER = b"version https://git-lfs"
 
 
 class WorktreeHashes:
     def __init__(self) -> None:
         self.listing: Dict[str, str] = {}  # each as TreeEntry reads it
         self.dirty: Dict[str, str] = {}
+        self.overlooked: Dict[str, str] = {}  # departures that git is set to overlook, so they are not dirty
         self.withheld: Dict[str, str] = {}  # files whose digest, if any, leaves something out
         self.stamps: Dict[str, int] = {}
         self.lfs_pointers: List[str] = []
@@ -36,8 +39,10 @@ def hashes_of(context: ProbeContext) -> WorktreeHashes:
     hashes = WorktreeHashes()
     hashes.unreadable.update(worktree.unreadable)
     _read_all(context, worktree, hashes)
-    _excuse_conversions(worktree, hashes)
-    for path in sorted(worktree.committed.keys() - hashes.listing.keys() - hashes.unreadable.keys()):
+    hashes.overlooked.update(dict.fromkeys(worktree.respelled, "letter case"))
+    _excuse_what_git_did(worktree, hashes)
+    expected = worktree.committed.keys() - worktree.left_out
+    for path in sorted(expected.difference(hashes.listing, hashes.unreadable)):
         hashes.dirty[path] = "deleted"
     for path, submodule in worktree.submodules.items():
         if submodule["head"] != submodule["recorded"]:
@@ -71,9 +76,9 @@ def _read(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes, pat
     if fd is None:
         target = os.fsencode(os.readlink(worktree.absolute(path)))
         status = os.lstat(worktree.absolute(path))
-        mode = "120000"
+        mode = LINK
         digest = hashlib.sha256(target).hexdigest()
-        blob = committed_blob and _blob_id(committed_blob, len(target), iter([target]))
+        blob = committed_blob and blob_id(committed_blob, len(target), iter([target]))
     else:
         status = os.fstat(fd)
         first = os.read(fd, BLOCK)
@@ -83,7 +88,7 @@ def _read(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes, pat
         mode = "100755" if status.st_mode & 0o100 else "100644"
         if path[-3:] == ".py":
             hashes.sources[path] = source_times(status)
-        if len(first) < 200 and first.startswith(_LFS_HEADER):
+        if len(first) < 200 and first.startswith(LFS_HEADER):
             hashes.lfs_pointers.append(path)
     hashes.listing[path] = mode + " " + digest
     if committed_blob is None:
@@ -99,7 +104,7 @@ def _read(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes, pat
 def _hash_file(fd: int, first: bytes, size: int, like: Optional[str]) -> Tuple[str, Optional[str], bool]:
     """SHA-256, git's blob id (of the same kind as `like`), and whether it holds a carriage return."""
     digest = hashlib.sha256(first)
-    blob = _blob_hasher(like, size, first) if like else None
+    blob = blob_hasher(like, size, first) if like else None
     has_return = _RETURN in first
     data = os.read(fd, BLOCK) if len(first) != size or size == BLOCK else b""
     while data:
@@ -113,58 +118,33 @@ def _hash_file(fd: int, first: bytes, size: int, like: Optional[str]) -> Tuple[s
 
 def _with_plain_digest(digest: str, location: str) -> str:
     plain = hashlib.sha256()
-    for block in _with_plain_line_ends(location):
+    for block in with_plain_line_ends(location):
         plain.update(block)
     return digest if plain.hexdigest() == digest else digest + " " + plain.hexdigest()
 
 
-def _blob_hasher(like: str, size: int, first: bytes = b"") -> "hashlib._Hash":
-    return (hashlib.sha1 if len(like) == 40 else hashlib.sha256)(b"blob %d\0%b" % (size, first))
+def _excuse_what_git_did(worktree: Worktree, hashes: WorktreeHashes) -> None:
+    """A clean file may differ from the commit in its bytes or its mode, as its own repository's settings say."""
+    entries = {path: TreeEntry.parse(hashes.listing[path]) for path in hashes.dirty if path in worktree.committed}
+    modified = {path: entry for path, entry in entries.items() if hashes.dirty[path] == "modified"}
+    found = conversions(worktree, modified)
+    for path, entry in entries.items():
+        committed_mode = worktree.committed[path][0]
+        if path in modified and found.get(path) is not Conversion.BY_GIT:
+            hashes.dirty[path] = "line-endings" if path in found else "modified"
+        elif entry.mode == committed_mode:
+            del hashes.dirty[path]
+        elif _overlooks(worktree.repositories[worktree.owner_of(path)], committed_mode, entry.mode):
+            del hashes.dirty[path]
+            hashes.overlooked.setdefault(path, "mode")
+        else:
+            hashes.dirty[path] = "mode"
 
 
-def _blob_id(like: str, size: int, blocks: Iterator[bytes]) -> str:
-    blob = _blob_hasher(like, size)
-    for block in blocks:
-        blob.update(block)
-    return blob.hexdigest()
-
-
-def _with_plain_line_ends(location: str) -> Iterator[bytes]:
-    held = b""
-    for block in blocks(location):
-        block = held + block
-        held = b"\r" if block.endswith(b"\r") else b""
-        yield block[: len(block) - len(held)].replace(b"\r\n", b"\n")
-    yield held
-
-
-def _excuse_conversions(worktree: Worktree, hashes: WorktreeHashes) -> None:
-    """A clean file differs from its blob if git converted its line endings, or LFS filled it in."""
-    modified = [path for path, state in hashes.dirty.items() if state == "modified"]
-    if not modified or not worktree.repository:
-        return
-    attributes = worktree.repository.attributes(modified)
-    autocrlf = worktree.repository.settings().get("core.autocrlf", "false") not in ("false", "no", "off", "0")
-    for path in modified:
-        mode, digest, plain_digest = TreeEntry.parse(hashes.listing[path])
-        committed_mode, blob = worktree.committed[path]
-        location = worktree.absolute(path)
-        said = attributes.get(path, {})
-        if mode != committed_mode or path in worktree.links:
-            continue
-        if said.get("filter") == "lfs":
-            body = f".github.com/spec/v1\noid sha256:{digest}\nsize {os.path.getsize(location)}\n"
-            pointer = _LFS_HEADER + body.encode()
-            if _blob_id(blob, len(pointer), iter([pointer])) == blob:
-                del hashes.dirty[path]
-        elif plain_digest != digest:
-            size = sum(map(len, _with_plain_line_ends(location)))
-            if _blob_id(blob, size, _with_plain_line_ends(location)) != blob:
-                continue
-            if said.get("text") != "unset" and (autocrlf or "text" in said or "eol" in said):
-                del hashes.dirty[path]
-            else:
-                hashes.dirty[path] = "line-endings"
+def _overlooks(repo: Repository, committed_mode: str, mode: str) -> bool:
+    """Some file systems have no executable bit or no links, and git is then set to keep the committed mode."""
+    setting = "core.symlinks" if committed_mode == LINK else "core.filemode"
+    return mode != LINK and not repo.is_on(setting, default=True)
 
 
 def _withhold(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes) -> None:

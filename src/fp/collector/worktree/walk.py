@@ -5,6 +5,8 @@ import sys
 from typing import Dict, List, Optional, Set, Tuple
 
 from fp.collector.context import ProbeContext, once
+from fp.collector.worktree.letter_case import other_spellings
+from fp.collector.worktree.sparse import folders_of, unselected
 from fp.runners import is_test_config
 from fp.shared import file_kinds
 from fp.shared.errors import ExpectedError, reason_for
@@ -21,9 +23,12 @@ class Worktree:
     def __init__(self, root: str) -> None:
         self.root = root
         self.repository: Optional[Repository] = None
+        self.repositories: Dict[str, Repository] = {}  # that and each submodule's, by "" or "PATH/"
         self.git_failure: Optional[str] = None
         self.head = Head()
         self.committed: Dict[str, Tuple[str, str]] = {}  # mode and blob id at HEAD
+        self.left_out: Set[str] = set()  # files and submodules that a sparse checkout lacks
+        self.respelled: List[str] = []  # tracked files that have another letter case on disk
         self.submodules: Dict[str, Dict[str, Optional[str]]] = {}
         self.files: List[str] = []
         self.links: Set[str] = set()
@@ -38,6 +43,10 @@ class Worktree:
         return location == self.root or (
             location.startswith(self.root + "/") and any((file + "/").startswith(path) for file in self.files)
         )
+
+    def owner_of(self, path: str) -> str:
+        """Return the key in `repositories` of the one that tracks this file."""
+        return max((prefix for prefix in self.repositories if path.startswith(prefix)), key=len)
 
     def shown(self, location: str) -> str:
         """Return the path from the checkout's root, if it is in the checkout."""
@@ -89,18 +98,19 @@ class _Walk:
         self.prefix = prefix
         self.repo = repo
         self.gitlinks: Dict[str, str] = {}
-        self.tracked = {prefix + path for path in repo.indexed()} if repo else set()
-        for path, entry in repo.entries(commit).items() if repo and commit else ():
+        indexed = repo.indexed() if repo else {}
+        entries = repo.entries(commit) if repo and commit else {}
+        self.tracked = {prefix + path for path in indexed if not path.endswith("/")}
+        self.unselected = {prefix + path for path in unselected(repo, indexed, entries)} if repo else set()
+        if repo:
+            worktree.repositories[prefix] = repo
+        for path, entry in entries.items():
             self.tracked.add(prefix + path)
             if entry[0] == GITLINK:
                 self.gitlinks[prefix + path] = entry[1]
             else:
                 worktree.committed[prefix + path] = entry
-        self.tracked_folders: Set[str] = set()
-        for folder in {path.rpartition("/")[0] for path in self.tracked}:
-            while folder and folder not in self.tracked_folders:
-                self.tracked_folders.add(folder)
-                folder = folder.rpartition("/")[0]
+        self.tracked_folders = folders_of(self.tracked)
         usual = (os.path.join(context.workdir, name) for name in file_kinds.OWN_FILES)
         self.own_files = {*context.settings.own_files, *file_kinds.OWN_FILES, *map(worktree.shown, usual)}
 
@@ -120,8 +130,24 @@ class _Walk:
                 else:
                     self.worktree.files.append(path)
             level = deeper
+        self._account_for_missing()
         for path, recorded in self.gitlinks.items():
             self._submodule(path, recorded)
+
+    def _account_for_missing(self) -> None:
+        """A tracked file that the walk did not meet may be left out on purpose, or be spelled otherwise."""
+        worktree = self.worktree
+        missing = self.tracked.difference(worktree.files, self.gitlinks)
+        worktree.left_out.update(missing & self.unselected)
+        missing -= self.unselected
+        if not (missing and self.repo and self.repo.is_on("core.ignorecase")):
+            return
+        spellings = other_spellings(worktree.root, missing, [*worktree.files, *worktree.ignored])
+        strangers = set(spellings.values()) - self.tracked
+        worktree.files = [path for path in worktree.files if path not in strangers] + sorted(spellings)
+        worktree.ignored = {path: how for path, how in worktree.ignored.items() if path not in strangers}
+        worktree.links.update([path for path, other in spellings.items() if other in worktree.links])
+        worktree.respelled += spellings
 
     def _entries(self, folder: str) -> "List[os.DirEntry[str]]":
         try:
@@ -163,7 +189,11 @@ class _Walk:
     def _hidden(self, paths: List[str]) -> Dict[str, str]:
         if not self.repo or not paths:
             return {}
-        sources = self.repo.ignore_sources([path[len(self.prefix) :] for path in paths])
+        inner = [path[len(self.prefix) :] for path in paths]
+        # git reads a .gitignore that a sparse checkout left out from its index, which is slower.
+        ruled = tuple(path[: -len(".gitignore")] for path in self.unselected if ("/" + path).endswith("/.gitignore"))
+        from_index = any(path.startswith(ruled) for path in paths)
+        sources = self.repo.without_sparse_index().ignore_sources(inner, from_index)
         return {
             self.prefix + path: "ignored" if self.prefix + source in self.tracked else "personal"
             for path, source in sources.items()
@@ -205,6 +235,9 @@ class _Walk:
     def _submodule(self, path: str, recorded: str) -> None:
         folder = self.worktree.absolute(path)
         present = os.path.lexists(folder + "/.git") and not os.path.islink(folder)
+        if not present and path in self.unselected and not self._entries(path):
+            self.worktree.left_out.add(path)
+            return
         repo = Repository(folder, self.context.environ) if present else None
         head = repo.head().commit if repo else None
         self.worktree.submodules[path] = {"recorded": recorded, "head": head}

@@ -57,6 +57,8 @@ class Git(Struct, frozen=True):
     shallow: bool = False
     remotes: dict[str, str] = {}
     submodules: dict[str, Submodule] = {}
+    left_out: ObjectDigest | UnsetType | None = UNSET  # by a sparse checkout: each place, with its number of files
+    overlooked: ObjectDigest | UnsetType | None = UNSET  # files whose "mode" or "letter case" git is set to overlook
 
     @property
     def is_clean(self) -> bool:

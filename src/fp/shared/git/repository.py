@@ -1,14 +1,23 @@
 """Reads a git repository without writing to it, and without running any program that it names."""
 
 import os
-from typing import IO, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
+from typing import IO, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
 
 from fp.shared import file_kinds, subprocesses
 from fp.shared.errors import ExpectedError
+from fp.shared.files import read_text
+from fp.shared.git.version import require_git
 
 GIT = ["git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0"]
 GITLINK = "160000"
-_KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
+LINK = "120000"
+_KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_ATTR_NOSYSTEM")
+_SETTINGS = (
+    r"^(remote\..*\.(url|promisor)|extensions\.partialclone|index\.sparse|filter\..*\.(clean|process|required)"
+    r"|core\.(autocrlf|filemode|symlinks|ignorecase|sparsecheckout(cone)?))$"
+)
+# When git expands a sparse index, it writes the trees again.
+_UNEXPANDED = ("-c", "sparse.expectFilesOutsideOfPatterns=true")
 
 
 class Head(NamedTuple):
@@ -26,6 +35,7 @@ def git_environ(environ: Mapping[str, str]) -> Dict[str, str]:
         GIT_OPTIONAL_LOCKS="0",
         GIT_NO_REPLACE_OBJECTS="1",
         GIT_NO_LAZY_FETCH="1",
+        GIT_ALLOW_PROTOCOL="none",  # for a git that does not know the one above
         GIT_TERMINAL_PROMPT="0",
         LC_ALL="C",
     )
@@ -62,6 +72,7 @@ class Repository:
         self.root = root
         # With a broken .git, git would carry on upward and answer for another repository.
         self.environ = dict(git_environ(environ), GIT_CEILING_DIRECTORIES=os.path.dirname(root))
+        self._settings: Optional[Dict[str, str]] = None
 
     def attempt(
         self, *arguments: str, stdin: Union[bytes, IO[bytes]] = b"", stdout: Optional[IO[bytes]] = None
@@ -77,6 +88,7 @@ class Repository:
     ) -> str:
         done = self.attempt(*arguments, stdin=stdin, stdout=stdout)
         if done.code not in allowed:
+            require_git(self.environ)
             raise ExpectedError(f"git {arguments[0]} failed in {self.root}: {done.complaint}")
         return os.fsdecode(done.out)
 
@@ -91,9 +103,15 @@ class Repository:
         done = self.attempt(
             "rev-parse", "--is-shallow-repository", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD"
         )
+        shallow, *names = os.fsdecode(done.out).split("\n")
+        # Before 2.15, git repeats the option. Only then, or after a failure, is its version worth a process.
+        is_understood = shallow in ("true", "false")
+        if not is_understood:
+            require_git(self.environ)
         if done.code == 0:
-            shallow, commit, tree, name = os.fsdecode(done.out).split("\n")[:4]
-            return Head(commit, tree, None if name == "HEAD" else _short(name), shallow == "true")
+            commit, tree, name = names[:3]
+            is_shallow = shallow == "true" if is_understood else bool(read_text(self.git_path("shallow")))
+            return Head(commit, tree, None if name == "HEAD" else _short(name), is_shallow)
         name = os.fsdecode(self.attempt("symbolic-ref", "HEAD").out).strip()
         if not name or self.attempt("rev-parse", "--quiet", "--verify", name).code == 0:
             raise ExpectedError(f"git cannot read {self.root}: {done.complaint}")
@@ -108,19 +126,50 @@ class Repository:
             entries[path] = (mode, object_id)
         return entries
 
-    def indexed(self) -> List[str]:
-        return self.read("ls-files", "-z").split("\0")[:-1]
+    def indexed(self) -> Dict[str, bool]:
+        """Every path in the index, and whether git skips it on disk. A sparse index has "FOLDER/" for many."""
+        arguments = ("ls-files", "-t", "-z")
+        done = self.attempt(*_UNEXPANDED, *arguments, "--sparse") if self.is_on("index.sparse") else None
+        listed = os.fsdecode(done.out) if done and done.code == 0 else self.read(*arguments)  # before 2.35
+        return {line[2:]: line[0] == "S" for line in listed.split("\0")[:-1]}
+
+    def without_sparse_index(self) -> "Repository":
+        """For questions about files on disk, whose .gitignore and .gitattributes a sparse index never leaves out."""
+        if not self.is_on("index.sparse") or not self.is_on("core.sparsecheckoutcone"):
+            return self
+        other = Repository(self.root, self.environ)
+        other.environ["GIT_INDEX_FILE"] = "/nonexistent/index"
+        other._settings = self._settings
+        return other
+
+    def git_path(self, name: str) -> str:
+        return os.path.join(self.root, self.read("rev-parse", "--git-path", name).rstrip("\n"))
 
     def settings(self) -> Dict[str, str]:
-        wanted = r"^(remote\..*\.url|core\.autocrlf)$"
-        lines = self.read("config", "-z", "--get-regexp", wanted, allowed=(0, 1)).split("\0")[:-1]
-        return {key: value for key, _, value in (line.partition("\n") for line in lines)}
+        """Those that fp heeds. git spells their names in lower case, and takes a name alone for true."""
+        if self._settings is None:
+            lines = self.read("config", "-z", "--get-regexp", _SETTINGS, allowed=(0, 1)).split("\0")[:-1]
+            parts = (line.partition("\n") for line in lines)
+            self._settings = {key: value if has_value else "true" for key, has_value, value in parts}
+        return self._settings
 
-    def ignore_sources(self, paths: Sequence[str]) -> Dict[str, str]:
-        """For each path that git ignores, the file that says so."""
+    def is_on(self, key: str, default: bool = False) -> bool:
+        value = self.settings().get(key)
+        return default if value is None else value.lower() not in ("false", "no", "off", "0", "")
+
+    def is_partial(self) -> bool:
+        """Whether it is a partial clone, which may lack any tree or blob."""
+        return any(key.endswith((".promisor", ".partialclone")) and self.is_on(key) for key in self.settings())
+
+    def ignore_sources(self, paths: Sequence[str], from_index: bool = False) -> Dict[str, str]:
+        """For each path that git ignores, the file that says so. `from_index` finds files that are not on disk too."""
         request = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)  # "./" disarms ":magic"
-        arguments = ("check-ignore", "--no-index", "--verbose", "-z", "--stdin")
-        fields = self.read(*arguments, stdin=request, allowed=(0, 1)).split("\0")
+        arguments = ("check-ignore", "--verbose", "-z", "--stdin")
+        done = self.attempt(*arguments, stdin=request) if from_index else None
+        if done and done.code in (0, 1):
+            fields = os.fsdecode(done.out).split("\0")
+        else:  # a partial clone may lack those files altogether
+            fields = self.read(*arguments, "--no-index", stdin=request, allowed=(0, 1)).split("\0")
         return {
             path[2:]: source
             for source, pattern, path in zip(fields[0::4], fields[2::4], fields[3::4])

@@ -41,6 +41,7 @@ class CommitDescription(NamedTuple):
     lineage: Optional[str] = None  # histories with the same first commits can share what was sent before
     shallow: Sequence[str] = ()
     tags: Mapping[str, str] = {}
+    partial: bool = False  # from a partial clone, so the files of earlier commits may be missing
 
 
 class Source(NamedTuple):

@@ -1,0 +1,86 @@
+"""Finds the files whose bytes differ from their blobs only because git converts them as it checks them out."""
+
+import enum
+import os
+import re
+from typing import Dict, Iterator, List, Mapping
+
+from fp.collector.worktree.blobs import is_lfs_pointer_to, is_with_plain_line_ends
+from fp.collector.worktree.walk import Worktree
+from fp.shared.files import blocks
+from fp.shared.git.repository import LINK, Repository
+from fp.shared.tree_entry import TreeEntry
+
+_CONVERTING = ("text", "eol", "crlf", "ident", "working-tree-encoding")
+_PATHS_PER_CALL = 1000
+_STRANGE_IDENT = re.compile(rb"\$Id:(?! [0-9a-f]{40,64} \$)[^$\n]*\$")
+
+
+class Conversion(enum.Enum):
+    BY_GIT = enum.auto()
+    STRAY_LINE_ENDS = enum.auto()  # which git would not undo
+
+
+def conversions(worktree: Worktree, modified: Mapping[str, TreeEntry]) -> Dict[str, Conversion]:
+    """Of the files with other bytes than their blobs, those that are only converted."""
+    by_owner: Dict[str, List[str]] = {}
+    for path, entry in modified.items():
+        if LINK not in (entry.mode, worktree.committed[path][0]):
+            prefix = worktree.owner_of(path)
+            by_owner.setdefault(prefix, []).append(path[len(prefix) :])
+    found = {}
+    for prefix, names in by_owner.items():
+        repo = worktree.repositories[prefix].without_sparse_index()
+        attributes = repo.attributes(names)
+        blobs = {}
+        for name in names:
+            path = prefix + name
+            entry, blob, location = modified[path], worktree.committed[path][1], worktree.absolute(path)
+            if attributes.get(name, {}).get("filter") == "lfs" and is_lfs_pointer_to(blob, location, entry.digest):
+                found[path] = Conversion.BY_GIT
+                continue
+            blobs[name] = blob
+            if entry.plain_digest != entry.digest and is_with_plain_line_ends(blob, location):
+                found[path] = Conversion.STRAY_LINE_ENDS
+        found.update((prefix + name, Conversion.BY_GIT) for name in _undone(repo, blobs, attributes))
+    return found
+
+
+def _undone(repo: Repository, blobs: Mapping[str, str], attributes: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    """Yield each path that git would store as the blob that `blobs` names for it."""
+    alike: Dict[str, List[str]] = {}
+    for path in blobs:
+        alike.setdefault(_spelled(attributes.get(path, {})), []).append(path)
+    for spelled, paths in alike.items():
+        if not spelled and not repo.is_on("core.autocrlf"):
+            continue
+        for start in range(0, len(paths), _PATHS_PER_CALL):
+            batch = paths[start : start + _PATHS_PER_CALL]
+            for path, blob in zip(batch, _stored_as(repo, batch, spelled)):
+                has_ident = attributes.get(path, {}).get("ident") == "set"
+                if blob == blobs[path] and not (has_ident and _hides_text(os.path.join(repo.root, path))):
+                    yield path
+
+
+def _spelled(attributes: Mapping[str, str]) -> str:
+    """Those that convert a file, as .gitattributes would have them."""
+    said = ((name, attributes[name]) for name in _CONVERTING if name in attributes)
+    return " ".join({"set": name, "unset": "-" + name}.get(value, f"{name}={value}") for name, value in said)
+
+
+def _stored_as(repo: Repository, paths: List[str], spelled: str) -> List[str]:
+    """Ask git for each file's blob id, with every filter program switched off."""
+    drivers = {key.rpartition(".")[0] for key in repo.settings() if key.startswith("filter.")}
+    if any("=" in driver for driver in drivers):  # which `-c` has no way to spell
+        return []
+    settings = [f"{driver}.{off}" for driver in drivers for off in ("clean=", "process=", "required=false")]
+    # hash-object does not find a .gitattributes that a sparse checkout left out, so it is told what applies.
+    settings.append("core.attributesFile=/dev/stdin")
+    options = [word for setting in settings for word in ("-c", setting)]
+    return repo.attempt(*options, "hash-object", "--", *paths, stdin=os.fsencode(f"* {spelled}\n")).out.decode().split()
+
+
+def _hides_text(location: str) -> bool:
+    """git discards whatever stands between `$Id:` and `$`, though it only ever writes an object id there."""
+    data = b"".join(blocks(location)).replace(b"\0", b"")  # in case it is UTF-16
+    return bool(_STRANGE_IDENT.search(data))
