@@ -74,7 +74,7 @@ def _may_be(ignored: IgnoredEntry, sha256: str) -> bool:
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
-    baseline, observed = _as_used(base), _as_used(side)
+    baseline, observed = as_used(base), as_used(side)
     if baseline is None or observed is None:
         if base.facts.tree and side.facts.tree and base.facts.tree.ignored != side.facts.tree.ignored:
             yield IGNORED(".", f"The ignored files differ from {base.name}'s; their names are not in the store")
@@ -94,7 +94,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             yield replace(finding, folder=_ignored_folder(path, folders))
 
 
-def _as_used(side: Side) -> Listing | None:
+def as_used(side: Side) -> Listing | None:
     """A command may build before it tests, so what it left is what its tests imported."""
     listing = ignored_paths(side)
     after = side.receipt.after

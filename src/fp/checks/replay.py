@@ -1,8 +1,11 @@
-"""What can undermine a replay: code from another checkout, or a faulty original."""
+"""What can undermine a replay: code from another checkout, or a faulty original, or a lack on the host."""
 
+import re
 from collections.abc import Iterator
 
+from fp.checks.ignored import as_used
 from fp.checks.model import Check, Finding, Side
+from fp.shared.ignored_entry import IgnoredEntry
 from fp.shared.paths import mover
 from fp.shared.words import abbreviate
 
@@ -18,6 +21,25 @@ ORIGINAL = Check(
     "stop",
     "The original has a stop finding of its own, so there is nothing sound to confirm.",
     "Fix that, and record the run again.",
+)
+
+
+UNPREPARED = Check(
+    "replay.unprepared",
+    "unknown",
+    "The replay failed for want of a program, a package or a build product.",
+    "Install what is missing on the host, or give the host a `setup` that provides it.",
+    comes_first=True,
+)
+# How shells, make, Node and the installers say that they lack something.
+_LACK = re.compile(
+    r"""(?xm) ^.{0,200}(
+        :\ (command\ )?not\ found$ | command\ not\ found:.*
+        | ^(g?make(\[\d+\])?|(/usr/bin/)?env):\ \S+:\ No\ such\ file.*
+        | spawn\ \S+\ ENOENT | No\ matching\ distribution\ found.* | (?i:failed\ to\ (download|fetch)).*
+        | (?i:could\ not\ find\ python\ interpreter|interpreter\ \S+\ not\ found).* | No\ solution\ found\ when.*
+        | npm\ (ERR!|error)\ code\ E(NOTFOUND|404|CONNREFUSED|AI_AGAIN|TARGET)
+    )"""
 )
 
 
@@ -38,8 +60,30 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     replay = side.receipt.replay
     run = side.receipt.run
     tree = base.facts.tree
+    if replay and (lack := _lack(base, side)):
+        yield UNPREPARED("command", lack)
     if not replay or not run or not tree or not side.facts.tree or tree.root == side.facts.tree.root:
         return
     if any(mover([(tree.root, "")])(argument) != argument for argument in run.argv):
         summary = f"The command names {tree.root}, which is not the fresh checkout"
         yield OLD_CHECKOUT(tree.root, summary)
+
+
+def _lack(base: Side, side: Side) -> str | None:
+    original, run = base.receipt.run, side.receipt.run
+    if not (original and run and run.has_outcome) or run.exited_zero or run.ending == original.ending:
+        return None
+    if _built(base) and not _built(side):
+        return f"The original had the build product {abbreviate(sorted(_built(base)))}, which was not made here"
+    if run.tests and any(run.tests.counts.values()):
+        return None
+    said, known = (
+        [found[0].strip() for found in _LACK.finditer((one.objects.read(log) or b"").decode(errors="replace"))]
+        for one, log in ((side, run.log), (base, original.log))
+    )
+    new = [line for line in said if line not in known]
+    return f"The command lacked something here: {new[0][:300]}" if new else None
+
+
+def _built(side: Side) -> set[str]:
+    return {path for path, entry in (as_used(side) or {}).items() if IgnoredEntry.parse(entry).is_built}

@@ -41,8 +41,8 @@ def run_verdict(side: Side, original: Side | None, findings: Sequence[Finding], 
     observed = side.receipt.run
     if not observed or not observed.has_outcome:
         return "inconclusive"
-    # An outcome that may belong to other code neither confirms nor refutes.
-    if any(finding.check is replay.OLD_CHECKOUT and not finding.accepted for finding in findings):
+    # An outcome that may belong to other code, or to a lack on the host, neither confirms nor refutes.
+    if any(finding.check in (replay.OLD_CHECKOUT, replay.UNPREPARED) and not finding.accepted for finding in findings):
         return "inconclusive"
     if baseline and baseline.has_outcome and baseline.ending != observed.ending:
         return "refuted"

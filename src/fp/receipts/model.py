@@ -101,6 +101,15 @@ class Setup(Struct, frozen=True):
     seconds: float
 
 
+class Step(Struct, frozen=True):
+    """Something that a replay ran to prepare itself."""
+
+    purpose: str
+    code: str
+    exit_code: int | None
+    seconds: float
+
+
 class Replay(Struct, frozen=True):
     commit: GitId
     tree: GitId
@@ -111,6 +120,7 @@ class Replay(Struct, frozen=True):
     setup: Setup | None = None
     setup_log: ObjectDigest | None = None
     borrowed_node_modules: list[str] = []
+    prepared: list[Step] = []
 
 
 class Receipt(Struct, frozen=True):

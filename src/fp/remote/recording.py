@@ -29,7 +29,7 @@ from fp.transport.session import Received, Session
 from fp.workspace.model import Workspace
 
 _KINDS: dict[type, Kind] = {TakeSnapshot: "snapshot", RunCommand: "run", ReplayCommand: "replay"}
-_HOST_REPLAY_FIELDS = ("kept", "setup", "borrowed_node_modules")
+_HOST_REPLAY_FIELDS = ("kept", "setup", "borrowed_node_modules", "prepared")
 _log = logging.getLogger(__name__)
 
 
@@ -123,6 +123,7 @@ class _Scribe:
             Message.HELLO: self._hello,
             Message.RECORD: self._record,
             Message.STARTED: self._started,
+            Message.STEP: self._step,
             Message.OFFER_OBJECTS: self._offer,
             Message.OBJECT: self._object,
             **dict.fromkeys((Message.STDOUT, Message.STDERR, Message.SETUP_OUTPUT), self._output),
@@ -144,6 +145,9 @@ class _Scribe:
         self.journal.sync()
         self.workspace.observer.progress(self.host.name, "running")
         session.tell(Message.PROCEED, None)
+
+    def _step(self, session: Session, message: Received) -> None:
+        self.workspace.observer.notice(f"{self.host.name} is {message.json(str)[:200]}")
 
     def _offer(self, session: Session, message: Received) -> None:
         offered = message.json(list[Digest])

@@ -8,14 +8,6 @@ from typing import IO, Mapping, NamedTuple, Optional, Sequence, Union
 
 from fp.shared.errors import ExpectedError
 
-# For `python -c`. Python carries a wheel of pip, even where a venv was made without it.
-BUNDLED_PIP = (
-    "import ensurepip, glob, runpy, sys;"
-    "sys.path += glob.glob(ensurepip.__path__[0] + '/_bundled/pip-*.whl');"
-    "sys.path += glob.glob('/usr/share/python-wheels/pip-*');"
-    "runpy.run_module('pip', run_name='__main__')"
-)
-
 
 class ProcessResult(NamedTuple):
     code: int

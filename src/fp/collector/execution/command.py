@@ -20,6 +20,7 @@ GRACE_SECONDS = 2.0
 # A background child may hold the pipes open for ever, so reading stops this long after the exit.
 LINGER_SECONDS = 0.25
 _LARGEST_PIPE = 1 << 20
+_TAIL_BYTES = 8192
 
 
 class CommandResult(NamedTuple):
@@ -28,6 +29,7 @@ class CommandResult(NamedTuple):
     signal: Optional[int] = None
     reason: Optional[str] = None
     group: Optional[int] = None
+    tail: bytes = b""  # the end of its output, masked
 
 
 def execute(
@@ -55,7 +57,7 @@ def execute(
     watcher = _Watcher(recorder, process, timeout)
     try:
         watcher.start()
-        _relay(recorder, process, secrets, streams)
+        tail = _relay(recorder, process, secrets, streams)
         code = process.wait()
     except BaseException:
         end_group(process, signal.SIGTERM)
@@ -66,8 +68,8 @@ def execute(
         watcher.join()
         return watcher.verdict._replace(group=process.pid)
     if code < 0:
-        return CommandResult("signalled", signal=-code, group=process.pid)
-    return CommandResult("exited", code, group=process.pid)
+        return CommandResult("signalled", signal=-code, group=process.pid, tail=tail)
+    return CommandResult("exited", code, group=process.pid, tail=tail)
 
 
 def end_group(process: "subprocess.Popen[bytes]", first: int) -> None:
@@ -106,16 +108,19 @@ class _Watcher(threading.Thread):
 
 def _relay(
     recorder: Recorder, process: "subprocess.Popen[bytes]", secrets: Sequence[str], streams: Sequence[Message]
-) -> None:
+) -> bytes:
+    """Return the end of the output."""
     assert process.stdout and process.stderr
     names = {process.stdout.fileno(): streams[0], process.stderr.fileno(): streams[1]}
     maskers = {fd: StreamMasker(secrets) for fd in names}
     reading = list(names)
+    tail = bytearray()
 
     def pass_on(wait: float) -> None:
         for fd in select.select(reading, [], [], wait)[0]:
             data = os.read(fd, _LARGEST_PIPE)
             masked = maskers[fd].feed(data)
+            tail[:] = (tail + masked[-_TAIL_BYTES:])[-_TAIL_BYTES:]
             for start in range(0, len(masked), frames.CHUNK):
                 recorder.output(names[fd], masked[start : start + frames.CHUNK])
             if not data:
@@ -132,3 +137,4 @@ def _relay(
         held = masker.finish()
         if held:
             recorder.output(names[fd], held)
+    return bytes(tail)

@@ -18,6 +18,7 @@ from fp.shared.errors import ExpectedError
 from fp.shared.git.repository import find_root
 from fp.shared.machine import LIMITS
 from fp.shared.paths import is_within
+from fp.shared.pip_wheel import pip_wheel_of
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import ExtractFiles, RunExperiment, Source
 from fp.shared.redaction import redact
@@ -66,7 +67,7 @@ def experiment_job(channel: ControllerChannel, old: ProbeContext, request: RunEx
     with scratch_folder(old) as scratch:
         root = _rebuild(channel, old, request.source, scratch)
         apply_changes(channel, root, request.source.changes)
-        context = stage(channel, old, root, scratch, request.source.setup, lambda name, value: None)
+        context = stage(channel, old, root, scratch, request.source, lambda name, value: None)
         environ = {**context.full_environ, "PATH": search_path_of(context)}
         for name, value in request.variables.items():
             environ.pop(name, None)
@@ -100,12 +101,13 @@ def _install(context: ProbeContext, pins: Sequence[str], folder: str) -> str:
         raise ExpectedError("there is no interpreter to install {} for".format(", ".join(pins)))
     uv = subprocesses.which("uv", search_path_of(context), context.workdir)
     options = ["install", "--quiet", "--no-deps", "--target", folder, *pins]
-    attempts = [[chosen.path, "-m", "pip", *options], [chosen.path, "-c", subprocesses.BUNDLED_PIP, *options]]
+    wheel = pip_wheel_of(chosen.path, context.environ)
+    attempts = [[chosen.path, *([wheel + "/pip"] if wheel else ["-m", "pip"]), *options]]
     if uv:
         attempts.append([uv, "pip", *options, "--python", chosen.path])
     complaints = []
     for argv in attempts:
-        done = subprocesses.call(argv, os.path.dirname(folder), context.environ, seconds=600)
+        done = subprocesses.call(argv, os.path.dirname(folder), context.installer_environ, seconds=600)
         if done.code == 0:
             return folder
         complaints.append(done.complaint)

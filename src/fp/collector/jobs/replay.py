@@ -36,7 +36,7 @@ def replay_job(channel: ControllerChannel, old: ProbeContext, request: ReplayCom
             if request.keep:
                 note("kept", root)
             apply_changes(channel, root, request.source.changes)
-            fresh = stage(channel, old, root, scratch, request.source.setup, note)
+            fresh = stage(channel, old, root, scratch, request.source, note)
         except (ExpectedError, OSError) as error:
             return refuse(channel, reason_for(error))
         return record_run(channel, fresh, request.command, objection, end_leftovers=not request.keep)

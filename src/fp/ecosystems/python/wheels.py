@@ -26,8 +26,8 @@ from fp.receipts.facts.python import Distribution
 from fp.receipts.objects import Listing
 from fp.shared.errors import FpError
 from fp.shared.hashing import file_digest
+from fp.shared.pip_wheel import pip_wheel_of
 from fp.shared.redaction.redact import MASK, scrub
-from fp.shared.subprocesses import BUNDLED_PIP
 
 _OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
@@ -164,7 +164,8 @@ def _from_pip(name: str, version: str, wanted: list[tags.Tag], temporary: Path) 
     options += [f"--dest={temporary}/pip", *(f"--platform={p}" for p in dict.fromkeys(tag.platform for tag in wanted))]
     if match := re.fullmatch(r"cp3(\d+)", wanted[0].interpreter):
         options += [f"--python-version=3.{match[1]}", "--implementation=cp", f"--abi={wanted[0].abi}"]
-    argv = [sys.executable, "-I", "-c", BUNDLED_PIP, *options, f"{name}=={version}"]
+    pip = pip_wheel_of(sys.executable, os.environ)
+    argv = [sys.executable, "-I", *([f"{pip}/pip"] if pip else ["-m", "pip"]), *options, f"{name}=={version}"]
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900, check=False)
     except subprocess.TimeoutExpired:

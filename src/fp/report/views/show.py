@@ -35,6 +35,8 @@ def _rows(details: ReceiptDetails) -> Iterator[tuple[str, str]]:
         yield "original", details.original
     if receipt.replay and (setup := receipt.replay.setup):
         yield "setup", f"{setup.code} (exit {setup.exit_code})"
+    for step in receipt.replay.prepared if receipt.replay else ():
+        yield "prepared", f"{step.code} (exit {step.exit_code})"
     if run := details.run:
         yield "command", shlex.join(run.argv) + (f"  (in {run.cwd})" if run.cwd != "." else "")
         if receipt.run and receipt.run.program:

@@ -18,6 +18,7 @@ class Message(enum.Enum):
     STDOUT = "stdout"  # bytes
     STDERR = "stderr"  # bytes
     SETUP_OUTPUT = "setup"  # bytes
+    STEP = "step"  # what the host starts doing to prepare a replay
     OFFER_OBJECTS = "offer"  # digests; the reply is WANT
     OBJECT = "object"  # the digest of the DATA before it
     OFFER_FILES = "offer-files"  # names; the reply is WANT
@@ -25,6 +26,8 @@ class Message(enum.Enum):
     SKIPPED_FILE = "skipped"  # a name, and why it was not sent
     NEED_PACK = "need-pack"  # a repository's path, and the commits that the host has; the reply is DATA
     NEED_FILE = "need-file"  # a path; the reply is DATA
+    NEED_RECIPE = "need-recipe"  # the reply is DATA, with the JSON of a Recipe
+    NEED_PIP = "need-pip"  # the reply is DATA: a wheel of pip, or nothing
     ANSWER = "answer"  # the result of a job that makes no receipt
     FAILURE = "failure"  # why the job ended early
     END = "end"

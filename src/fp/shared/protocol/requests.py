@@ -2,6 +2,8 @@
 
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
 
+NO_SETUP = "none"  # neither borrow an environment nor build one
+
 
 class Project(NamedTuple):
     """How a host knows its clone of the controller's checkout, if the inventory does not say where that is."""
@@ -50,7 +52,8 @@ class Source(NamedTuple):
     commits: Sequence[CommitDescription]  # the checkout's own comes first
     changes: Mapping[str, Optional[str]] = {}  # files to ask the controller for, by git mode; None removes one
     from_workdir: Sequence[str] = ()  # paths to copy from the host's own workdir
-    setup: Optional[str] = None
+    setup: Optional[str] = None  # shell code, or NO_SETUP
+    may_build: bool = True  # without `setup`, what cannot be borrowed is built
 
 
 class TakeSnapshot(NamedTuple):
@@ -133,6 +136,7 @@ class Job(NamedTuple):
 
 
 _QUERY = ("fp/collector/probes/python/assets/*",)
+_BUILDING = ("fp/collector/sandbox/assets/*",)
 _HOOKS = (*_QUERY, "fp/collector/execution/assets/*", "fp/runners/*/assets/*")
 
 JOBS: Dict[Any, Job] = {
@@ -140,8 +144,8 @@ JOBS: Dict[Any, Job] = {
     ListChanges: Job("changes", "changes_job"),
     Ping: Job("ping", "ping_job", _QUERY),
     RunCommand: Job("run", "run_job", _HOOKS),
-    ReplayCommand: Job("replay", "replay_job", _HOOKS, builds_checkout=True),
-    RunExperiment: Job("experiment", "experiment_job", _QUERY, builds_checkout=True),
+    ReplayCommand: Job("replay", "replay_job", (*_HOOKS, *_BUILDING), builds_checkout=True),
+    RunExperiment: Job("experiment", "experiment_job", (*_QUERY, *_BUILDING), builds_checkout=True),
     ExtractFiles: Job("experiment", "extract_job", builds_checkout=True),
     DescribeCommit: Job("commits", "describe_job"),
     PackCommit: Job("commits", "pack_job"),
@@ -161,12 +165,12 @@ def encode(request: Request, settings: Settings) -> List[object]:
 
 def decode(encoded: List[Any]) -> Tuple[Request, Settings]:
     name, fields, settings = encoded
-    return _built(next(shape for shape in JOBS if shape.__name__ == name), fields), _built(Settings, settings)
+    return built(next(shape for shape in JOBS if shape.__name__ == name), fields), built(Settings, settings)
 
 
-def _built(shape: Any, value: Any) -> Any:
+def built(shape: Any, value: Any) -> Any:
     """JSON made each NamedTuple a list. Turn those back, going by the annotations of their fields."""
     if hasattr(shape, "_fields"):
-        return shape(*map(_built, shape.__annotations__.values(), value))
+        return shape(*map(built, shape.__annotations__.values(), value))
     item = (getattr(shape, "__args__", None) or [None])[0]  # of a Sequence
-    return [_built(item, fields) for fields in value] if hasattr(item, "_fields") else value
+    return [built(item, fields) for fields in value] if hasattr(item, "_fields") else value

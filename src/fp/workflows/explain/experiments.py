@@ -11,7 +11,7 @@ from fp.checks.ignored import ignored_paths
 from fp.checks.model import Side
 from fp.inventory.model import Host
 from fp.receipts.model import Outcome, describe_ending
-from fp.remote import commits
+from fp.remote import commits, preparing
 from fp.remote.client import converse, ignore, query
 from fp.remote.commits import Commit
 from fp.shared.errors import HostError, UsageError
@@ -20,6 +20,7 @@ from fp.shared.protocol.requests import Command, ExtractFiles, RunExperiment, So
 from fp.transport.session import Received, Session
 from fp.workflows.explain.suspects import File, Overrides, recorded_state
 from fp.workflows.replay.planning import commit_of
+from fp.workflows.replay.recipe import recipe_from
 from fp.workspace.model import Workspace
 
 MOST_FILE_BYTES = 256 << 20
@@ -63,7 +64,8 @@ class ExperimentRunner:
             return Source(self.commit.descriptions, changes, setup=self.host.setup)
         uncommitted = [path for path, state in facts.git.dirty.items() if state not in ("moved", "empty")]
         own = [*uncommitted, *(ignored_paths(self.side) or ()), *facts.tree.test_config]
-        return Source(self.commit.descriptions, changes, [path for path in own if not path.startswith("../")])
+        inside = [path for path in own if not path.startswith("../")]
+        return Source(self.commit.descriptions, changes, inside, may_build=False)
 
     def files(self, paths: list[str]) -> dict[str, File]:
         """Fetch this side's versions of those paths that may leave their host."""
@@ -94,7 +96,8 @@ class ExperimentRunner:
         files = {path: functools.partial(io.BytesIO, file.content) for path, file in state.files.items() if file}
         handlers = {
             **commits.supplying(self.workspace, self.commit, files),
-            **dict.fromkeys((Message.STDOUT, Message.STDERR, Message.SETUP_OUTPUT), ignore),
+            **preparing.supplying(lambda: recipe_from(self.side, self.argv, ".", is_exact=True)),
+            **dict.fromkeys((Message.STDOUT, Message.STDERR, Message.SETUP_OUTPUT, Message.STEP), ignore),
         }
         (ending,) = self.workspace.connector.each(
             [self.host], lambda host: query(self.workspace, host, request, _Ending, None, handlers)

@@ -4,20 +4,24 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from fp.checks.model import Side
 from fp.documents.report import Report
+from fp.ecosystems.python.environment import maker_of, place_of
 from fp.inventory.model import LOCAL, Host
 from fp.judge.assessment import Assessment, Assessor
 from fp.receipts.model import StoredReceipt, now
-from fp.remote import commits
+from fp.remote import commits, preparing
 from fp.remote.changes import open_changed
-from fp.remote.recording import Recording, record, record_all
+from fp.remote.recording import Recording, glimpse, record, record_all
 from fp.shared.printable import printable
+from fp.shared.protocol.recipe import Recipe
 from fp.shared.protocol.requests import Command, ReplayCommand, Source
 from fp.shared.words import abbreviate
 from fp.workflows import describe
 from fp.workflows.assessing import assessor_for
 from fp.workflows.replay import planning
 from fp.workflows.replay.planning import Plan
+from fp.workflows.replay.recipe import recipe_from
 from fp.workspace.model import Workspace, as_argv, require_seconds
 
 
@@ -47,7 +51,9 @@ def replay(
     if not junit and plan.original and plan.original.receipt.run:
         junit = plan.original.receipt.run.junit
     command = Command(plan.command.argv, plan.command.cwd, timeout, junit)
-    recordings = _record(_watching_the_same(workspace, plan.original), plan, command, keep=keep, in_place=in_place)
+    # A receipt names packages to install, so a stranger's is trusted with that only on request.
+    model = plan.original if plan.original and (plan.original.witnessed or yes) else None
+    recordings = _record(_like(workspace, plan.original), plan, command, model, keep=keep, in_place=in_place)
 
     assessor = assessor_for(workspace, strict=strict, verify_wheels=verify_wheels)
     return _report(assessor, plan.original, recordings)
@@ -67,17 +73,31 @@ def _announce(workspace: Workspace, plan: Plan) -> None:
         workspace.observer.notice(f"not sending {abbreviate(plan.changes.held_back)}, which may hold secrets")
 
 
-def _watching_the_same(workspace: Workspace, original: StoredReceipt | None) -> Workspace:
-    """Record the values that the original did, unless a stranger chose their names."""
+def _like(workspace: Workspace, original: StoredReceipt | None) -> Workspace:
+    """Record the values that the original did, and look for the same environment, unless a stranger chose them."""
     if not (original and original.witnessed and original.receipt.before.environment):
         return workspace
     watched = tuple(sorted({*original.receipt.before.environment.watched, *workspace.inventory.watch_env}))
-    return replace(workspace, inventory=replace(workspace.inventory, watch_env=watched))
+    side = Side("the original", original, workspace.objects())
+    place = place_of(side) if maker_of(side) else None
+    return replace(workspace, inventory=replace(workspace.inventory, watch_env=watched), environment_place=place)
 
 
-def _record(workspace: Workspace, plan: Plan, command: Command, *, keep: bool, in_place: bool) -> list[Recording]:
+def _recipe(workspace: Workspace, model: StoredReceipt | None, command: Command) -> Recipe:
+    """Without an original, this checkout is the model."""
+    stored, objects = (model, workspace.objects()) if model else glimpse(workspace, workspace.local)
+    cwd = command.cwd or workspace.folder_for(())
+    return recipe_from(Side(LOCAL, stored, objects), command.argv, cwd, is_exact=model is not None)
+
+
+def _record(
+    workspace: Workspace, plan: Plan, command: Command, model: StoredReceipt | None, *, keep: bool, in_place: bool
+) -> list[Recording]:
     files = {path: functools.partial(open_changed, workspace, path) for path in plan.changes.entries}
-    handlers = commits.supplying(workspace, plan.commit, files)
+    handlers = {
+        **commits.supplying(workspace, plan.commit, files),
+        **preparing.supplying(lambda: _recipe(workspace, model, command)),
+    }
     fields = {
         "recorded_at": now(),  # one time for all, so that no host's result is newer than another's
         "replay": {

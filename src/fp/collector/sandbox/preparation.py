@@ -1,0 +1,136 @@
+"""A fresh checkout while it is given an environment: its variables so far, and the steps that were run."""
+
+import os
+import re
+import shlex
+import signal
+import time
+from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence
+
+from fp.collector.channel import ControllerChannel
+from fp.collector.context import Interpreter, ProbeContext, known_secrets
+from fp.collector.execution.command import execute
+from fp.collector.probes.python.interpreter import place_of
+from fp.collector.sandbox.checkout import inside
+from fp.shared import portable, subprocesses
+from fp.shared.argv import commands_in, launcher_in
+from fp.shared.environments.place import Place
+from fp.shared.errors import ExpectedError
+from fp.shared.protocol import requests
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.recipe import Recipe
+
+Note = Callable[[str, Any], None]  # records what was done
+
+STEP_SECONDS = 1800
+_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+_COMPLAINT = re.compile(r"(?i)error|\berr[!_]|fatal|critical|failed|cannot|could not|not found|[\xd7\u2570]")
+_ASIDE = re.compile(r"(?i)^(note|hint|warn)|complete log")
+
+
+class StepFailed(ExpectedError):
+    """Another way may yet work. After a timeout or an interrupt none is tried, so those are not of this kind."""
+
+
+class Preparation:
+    def __init__(self, channel: ControllerChannel, context: ProbeContext, root: str, scratch: str, note: Note) -> None:
+        self.channel = channel
+        self.context = context
+        self.root = root
+        self.scratch = scratch
+        self.note = note
+        argv = context.command.argv if context.command else ()
+        self.launcher = launcher_in(argv)
+        self.programs = [words[0] for words in commands_in(argv)]
+        self._steps: List[Dict[str, object]] = []
+        self._recipe: Optional[Recipe] = None
+
+    @property
+    def recipe(self) -> Recipe:
+        """It is asked for when it is first needed, which a borrowed environment mostly never does."""
+        if self._recipe is None:
+            text = b"".join(self.channel.fetch(Message.NEED_RECIPE, None))
+            self._recipe = requests.built(Recipe, portable.loads(text))
+        return self._recipe
+
+    @property
+    def workdir(self) -> str:
+        return self.context.workdir
+
+    @property
+    def place(self) -> Place:
+        return place_of(self.context)
+
+    def which(self, program: str) -> Optional[str]:
+        return subprocesses.which(program, self.context.environ.get("PATH", os.defpath), self.workdir)
+
+    def add(self, variables: Mapping[str, str]) -> None:
+        """Set variables for the steps and the command."""
+        self.change(added={**self.context.target.added, **variables})
+
+    def put_on_path(self, folder: str, first: bool = False) -> None:
+        have = self.context.environ.get("PATH", os.defpath)
+        self.change(environ=dict(self.context.environ, PATH=os.pathsep.join([folder, have][:: 1 if first else -1])))
+
+    def use(self, python: str, rule: str) -> None:
+        self.change(interpreter=Interpreter(python, rule))
+
+    def change(self, **fields: Any) -> None:
+        self.context = self.context.at(self.context.target._replace(**fields))
+
+    def restore_ignored_locks(self) -> None:
+        """A library often keeps its lock out of git. The original's says what it was tested with."""
+        for path, text in self.recipe.ignored_locks.items():
+            location = inside(self.root, path)
+            if os.path.isdir(os.path.dirname(location)) and not os.path.lexists(location):
+                with open(location, "wb") as file:
+                    file.write(os.fsencode(text))
+
+    def run(
+        self, purpose: str, argv: Sequence[str], cwd: Optional[str] = None, variables: Mapping[str, str] = {}
+    ) -> None:
+        """`purpose` completes "the host is ...", as in "installing from uv.lock"."""
+        context = self.context
+        folder = cwd or self.workdir
+        environ = {**context.installer_environ, **context.target.added, "PWD": folder, **variables}
+        seconds = (context.command.timeout if context.command else None) or STEP_SECONDS
+        self.channel.tell(Message.STEP, context.scrub(purpose))
+        started = time.monotonic()
+        result = execute(
+            self.channel, argv, folder, environ, known_secrets(context), seconds, [Message.SETUP_OUTPUT] * 2
+        )
+        if result.group:
+            subprocesses.signal_group(result.group, signal.SIGKILL)
+        code = " ".join(map(shlex.quote, argv)).replace(self.root, "<checkout>").replace(self.scratch, "<scratch>")
+        self._steps.append(
+            {
+                "purpose": context.scrub(purpose),
+                "code": context.scrub(code),
+                "exit_code": result.exit_code,
+                "seconds": round(time.monotonic() - started, 3),
+            }
+        )
+        self.note("prepared", self._steps)
+        if result.exit_code != 0:
+            how = result.reason or complaint_in(os.fsdecode(result.tail)) or "it printed nothing"
+            failure = ExpectedError if result.outcome == "timed_out" or self.channel.stop.is_set() else StepFailed
+            raise failure(context.scrub(f"{purpose} failed: {how}"))
+
+
+def complaint_in(output: str) -> str:
+    """Pick the lines of a failed installer's output that say why."""
+    lines = [" ".join(line.split()) for line in _COLOUR.sub("", output).splitlines() if line.strip()]
+    errors = [line for line in lines if _COMPLAINT.search(line) and not _ASIDE.search(line)]
+    chosen = dict.fromkeys(errors[:2] + errors[-1:] if errors else lines[-2:])
+    return " ".join(line[:200] for line in chosen)
+
+
+def first_that_works(*ways: Callable[[], object]) -> None:
+    failures = []
+    for way in ways:
+        try:
+            way()
+            return
+        except StepFailed as failure:
+            failures.append(str(failure))
+    raise StepFailed("; then ".join(dict.fromkeys(failures)))

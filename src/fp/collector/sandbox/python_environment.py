@@ -1,0 +1,124 @@
+"""Gives a fresh checkout its Python: the host's environment where that will do, and else a new one."""
+
+import os
+from typing import Mapping, Optional
+
+from fp.collector.context import Interpreter, ProbeContext
+from fp.collector.probes.python.interpreter import ask_interpreter, place_of
+from fp.collector.probes.python.project import is_another_language
+from fp.collector.sandbox import borrowing, conda_build, launchers, python_build, python_project
+from fp.collector.sandbox.borrowing import HostPython
+from fp.collector.sandbox.preparation import Preparation
+from fp.collector.sandbox.setup_script import built_interpreter, run_setup
+from fp.collector.sandbox.toolbox import Toolbox
+from fp.runners.outer_config import upward
+from fp.shared import file_kinds
+from fp.shared.argv import CONDA_PROGRAMS
+from fp.shared.environments import managers
+from fp.shared.environments.place import children, prefix_of, python_in
+from fp.shared.files import read_text
+from fp.shared.paths import is_within
+
+
+def borrow(preparation: Preparation, old: ProbeContext, python: Optional[HostPython]) -> None:
+    if python and python.is_venv:
+        copy = borrowing.usual_place(preparation, old, python.prefix) or preparation.scratch + "/venv"
+        borrowing.copy_venv(preparation, old, python.prefix, copy)
+        borrowing.replace_venv(preparation, old, python.prefix, copy)
+        preparation.use(f"{copy}/bin/{os.path.basename(python.path)}", "borrowed")
+        launchers.point_at(preparation, copy)
+    elif python:
+        borrowing.lend_as_it_is(preparation, old, python)
+
+
+def with_setup(preparation: Preparation, old: ProbeContext, python: Optional[HostPython], setup: str) -> None:
+    """`setup` gets a copy of the host's venv to work with, which leaves the usual place free for a new one."""
+    venv = python.prefix if python and python.is_venv else None
+    copy = preparation.scratch + "/venv"
+    if venv:
+        borrowing.copy_venv(preparation, old, venv, copy)
+        borrowing.replace_venv(preparation, old, venv, copy)
+    run_setup(preparation, setup, copy + "/bin" if venv else None)
+    built = built_interpreter(preparation.context)
+    if built:
+        borrowing.replace_venv(preparation, old, copy, prefix_of(built))
+        preparation.use(built, "setup")
+    elif python and venv:
+        preparation.use(f"{copy}/bin/{os.path.basename(python.path)}", "borrowed")
+        link = borrowing.usual_place(preparation, old, venv)
+        if link and not os.path.lexists(link):
+            os.makedirs(os.path.dirname(link), exist_ok=True)
+            os.symlink(copy, link)
+    elif python:
+        borrowing.lend_as_it_is(preparation, old, python)
+
+
+def provide(preparation: Preparation, toolbox: Toolbox, old: ProbeContext, python: Optional[HostPython]) -> None:
+    has_environment = python is not None and (python.is_venv or python.is_conda)
+    if preparation.launcher in launchers.SELF_BUILDING:
+        launchers.hold_to_the_model(preparation)
+        is_theirs = python and has_environment and managers.maker_of(python.prefix, place_of(old)) == "hatch"
+        return borrow(preparation, old, None if is_theirs else python)  # the launcher itself may be in there
+    if python and has_environment and _will_do(preparation, old, python):
+        return borrow(preparation, old, python)
+    if is_another_language(preparation.context) and not preparation.launcher:
+        return borrow(preparation, old, python)
+    if not preparation.recipe.python.is_wanted or (python and not has_environment and _is_enough(preparation, python)):
+        return borrow(preparation, old, python)
+    prefix = _build(preparation, toolbox, python)
+    if python and has_environment:
+        borrowing.replace_venv(preparation, old, python.prefix, prefix)
+    if os.path.exists(python_in(prefix)):
+        return preparation.use(python_in(prefix), "built")
+    return preparation.put_on_path(prefix + "/bin", first=True)
+
+
+def _build(preparation: Preparation, toolbox: Toolbox, python: Optional[HostPython]) -> str:
+    """Return the new environment's prefix."""
+    preparation.restore_ignored_locks()
+    recipe = preparation.recipe.python
+    maker = recipe.maker if recipe.version else managers.main_manager(preparation.place)
+    if "pixi" in (maker, preparation.launcher):
+        return conda_build.build_with_pixi(preparation, toolbox)
+    if maker == "conda" or preparation.launcher in CONDA_PROGRAMS:
+        return conda_build.build_with_conda(preparation, toolbox)
+    named = python.path if python and python.rule == "inventory" else None
+    prefix = prefix_of(python_build.build_venv(preparation, toolbox, named))
+    launchers.point_at(preparation, prefix)
+    return prefix
+
+
+def _will_do(preparation: Preparation, old: ProbeContext, python: HostPython) -> bool:
+    """An environment that was built from another lock will not, unless it has the very packages of the original."""
+    if preparation.launcher == "pixi":
+        return False  # it takes no environment but the checkout's own
+    if python.rule == "inventory" or not os.path.isdir(old.workdir):
+        return True
+    if (
+        _locks(preparation.workdir, preparation.root).items()
+        <= _locks(old.workdir, borrowing.checkout_around(old)).items()
+    ):
+        return True
+    recipe = preparation.recipe
+    have = python_project.installed_versions(python.prefix)
+    is_same = all(pin == f"{name}=={have.get(name)}" for name, pin in recipe.python.pins.items())
+    return not recipe.python.is_wanted or (recipe.is_exact and is_same)
+
+
+def _locks(workdir: str, root: str) -> Mapping[str, str]:
+    folders = [folder for folder in upward(workdir) if is_within(folder, root)]
+    paths = children(*folders, *(folder + "/requirements" for folder in folders))
+    others = (*file_kinds.NODE_LOCKS, "Cargo.lock", "go.sum")
+    locks = [p for p in paths if file_kinds.dependency_kind(p) == "lock" and os.path.basename(p) not in others]
+    locks += [path for path in paths if path.endswith(".txt") and file_kinds.dependency_kind(path)]
+    return {os.path.relpath(path, root): read_text(path) for path in locks}
+
+
+def _is_enough(preparation: Preparation, python: HostPython) -> bool:
+    """The machine's own Python is the environment if it has most of the packages, as in a container."""
+    wanted = set(preparation.recipe.python.pins) or {"pytest"}.intersection(preparation.programs)
+    if preparation.launcher or not wanted:
+        return False
+    asked = preparation.context.at(preparation.context.target._replace(interpreter=Interpreter(*python)))
+    have = python_project.versions_in(ask_interpreter(asked, "describe", [])["sys_path"])
+    return 2 * len(wanted & have.keys()) > len(wanted)

@@ -1,0 +1,38 @@
+"""Runs the inventory's `setup` in a fresh checkout."""
+
+import os
+import time
+from typing import Optional
+
+from fp.collector.context import ProbeContext, known_secrets
+from fp.collector.execution.command import execute
+from fp.collector.sandbox.preparation import Preparation
+from fp.shared import file_kinds
+from fp.shared.errors import ExpectedError
+from fp.shared.protocol.messages import Message
+from fp.shared.redaction import redact
+
+
+def run_setup(preparation: Preparation, setup: str, first_on_path: Optional[str]) -> None:
+    context = preparation.context
+    environ = {**context.installer_environ, **context.target.added, "PWD": context.workdir}
+    if first_on_path:
+        environ["PATH"] = first_on_path + os.pathsep + environ.get("PATH", os.defpath)
+    secrets = known_secrets(context) + redact.masked_parts(setup, context.scrub(setup))
+    timeout = context.command.timeout if context.command else None
+    argv = ["/bin/sh", "-ec", setup]
+    started = time.monotonic()
+    outcome = execute(preparation.channel, argv, context.workdir, environ, secrets, timeout, [Message.SETUP_OUTPUT] * 2)
+    seconds = round(time.monotonic() - started, 3)
+    preparation.note("setup", {"code": context.scrub(setup), "exit_code": outcome.exit_code, "seconds": seconds})
+    if outcome.exit_code != 0:
+        how = f"exit status {outcome.exit_code}" if outcome.exit_code else outcome.reason or "a signal"
+        raise ExpectedError(f"`setup` failed ({how}): {context.scrub(setup)}")
+
+
+def built_interpreter(context: ProbeContext) -> Optional[str]:
+    for candidate in (context.settings.python, *(name + "/bin/python" for name in file_kinds.VENV_NAMES)):
+        if candidate and "/" in candidate and not candidate.startswith(("/", "~", "..")):
+            if os.path.exists(os.path.join(context.workdir, candidate)):
+                return os.path.normpath(os.path.join(context.workdir, candidate))
+    return None

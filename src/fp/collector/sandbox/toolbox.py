@@ -1,0 +1,186 @@
+"""Gets the installers and runtimes that a host lacks. They come from its own indexes, and go with the checkout."""
+
+import contextlib
+import functools
+import glob
+import os
+import re
+import sys
+from typing import Dict, List, Optional
+
+from fp.collector.sandbox.preparation import Preparation, StepFailed, first_that_works
+from fp.shared import subprocesses
+from fp.shared.argv import CONDA_PROGRAMS
+from fp.shared.environments.place import python_in
+from fp.shared.errors import ExpectedError
+from fp.shared.files import remove_tree
+from fp.shared.pip_wheel import pip_wheel_of
+from fp.shared.protocol.messages import Message
+
+# The package that has each program.
+_ON_PYPI = {"uvx": "uv", **{name: name for name in "uv poetry pdm pipenv hatch tox nox".split()}}
+_ON_CONDA_FORGE = {
+    **{name: name for name in (*CONDA_PROGRAMS, "pixi")},
+    **dict.fromkeys(("node", "npm", "npx"), "nodejs"),
+}
+_ON_NPM = ("pnpm", "yarn", "bun")
+_PYTHON_SHELVES = ("~/.pyenv/versions/*", "~/.local/share/uv/python/*", "/usr/local", "/opt/homebrew", "/usr")
+_RATTLER = "fp/collector/sandbox/assets/get_micromamba.py"
+
+
+class Toolbox:
+    def __init__(self, preparation: Preparation) -> None:
+        self._preparation = preparation
+        self._folder = preparation.scratch + "/tools"
+        self._pythons: Dict[str, str] = {}
+        self._micromamba: Optional[str] = None
+
+    def can_get(self, program: str) -> bool:
+        return program in (*_ON_PYPI, *_ON_CONDA_FORGE, *_ON_NPM)
+
+    def program(self, name: str, version: Optional[str] = None) -> str:
+        """Return where a program is, once it is on PATH."""
+        preparation = self._preparation
+        if not preparation.which(name):
+            version = version or preparation.recipe.tools.get(name)
+            if _ON_CONDA_FORGE.get(name) == "nodejs":
+                self.node(preparation.recipe.node.version)
+            elif name in _ON_PYPI:
+                # tox, nox and hatch make environments with the Python that they run on.
+                base = self.python(preparation.recipe.python.version if name in ("tox", "nox", "hatch") else "")
+                self._link(self._from_pypi(_ON_PYPI[name], version, base), name, _ON_PYPI[name])
+            elif name in _ON_NPM:
+                self._link(self._from_npm(name, version), name)
+            else:
+                self._link(self._from_conda_forge(name, version), name)
+        found = preparation.which(name)
+        assert found
+        return found
+
+    def pip(self, python: str) -> List[str]:
+        """Return the command line of a pip for this Python, which does not count among its packages."""
+        wheel = pip_wheel_of(python, self._preparation.context.environ) or self._folder + "/pip.whl"
+        if not os.path.exists(wheel):
+            os.makedirs(self._folder, exist_ok=True)
+            with open(wheel, "wb") as file:
+                file.writelines(self._preparation.channel.fetch(Message.NEED_PIP, None))
+        if not os.path.getsize(wheel):
+            raise StepFailed("neither the host's Python nor fp's has a wheel of pip; install python3-venv there")
+        return [python, wheel + "/pip", "--disable-pip-version-check", "--no-input"]
+
+    def venv(self, base: str, prefix: str) -> str:
+        """Return the new venv's Python. Without pip, this works even where Debian's python3-venv is missing."""
+        self._preparation.run("making a venv", [base, "-I", "-m", "venv", "--clear", "--without-pip", prefix])
+        return python_in(prefix)
+
+    def python(self, version: str = "") -> str:
+        """Return a Python of this minor version, or any."""
+        if version not in self._pythons:
+            found = self._installed_python(version)
+            try:
+                self._pythons[version] = found or python_in(self._from_conda_forge("python", version))
+            except StepFailed as failure:
+                fix = "to replay with another, set `python` to it"
+                raise ExpectedError(f"the host has no Python {version} ({fix}), and {failure}") from None
+            if not found:
+                self._link(os.path.dirname(os.path.dirname(self._pythons[version])), "python" + version)
+        return self._pythons[version]
+
+    def _installed_python(self, version: str) -> Optional[str]:
+        preparation = self._preparation
+        shelves = (glob.escape(preparation.context.home) + s[1:] if s[0] == "~" else s for s in _PYTHON_SHELVES)
+        shelved = (path for shelf in shelves for path in sorted(glob.glob(f"{shelf}/bin/python{version}")))
+        named = map(preparation.which, ("python3", "python" + version))
+        for path in dict.fromkeys(filter(None, [*named, sys.executable, *shelved])):
+            said = self._version_of(path)
+            if said and (said + ".").startswith(version + "." if version else "3."):
+                return path
+        return None
+
+    def node(self, version: str) -> None:
+        """Put a Node of the same major version first on PATH, unless that is there. npm comes with it."""
+        preparation = self._preparation
+        major = version.partition(".")[0]
+        have = self._version_of(preparation.which("node"))
+        if have and preparation.which("npm") and major in ("", have.partition(".")[0]):
+            return
+        preparation.put_on_path(self._from_conda_forge("nodejs", version) + "/bin", first=True)
+        npm = preparation.recipe.tools.get("npm")
+        if npm and npm != self._version_of(preparation.which("npm")):
+            with contextlib.suppress(StepFailed):
+                preparation.put_on_path(self._from_npm("npm", npm) + "/bin", first=True)
+
+    def conda(self, only_mamba: bool = False) -> str:
+        """Return a program that takes `create --prefix`. conda itself cannot read every kind of file."""
+        preparation = self._preparation
+        names = CONDA_PROGRAMS[:1] if only_mamba else CONDA_PROGRAMS
+        found = next(filter(None, [*map(preparation.which, names), self._micromamba]), None)
+        if not found:
+            python = python_in(self._from_pypi("py-rattler", None, self.python()))
+            prefix, script = self._folder + "/first-micromamba", self._folder + "/get_micromamba.py"
+            with open(script, "wb") as file:
+                file.write(preparation.context.assets[_RATTLER].encode())
+            preparation.run("getting micromamba", [python, "-I", script, prefix, self._folder + "/rattler"])
+            found = self._micromamba = prefix + "/bin/micromamba"
+        return found
+
+    def create_with_conda(self, purpose: str, prefix: str, arguments: List[str], only_mamba: bool = False) -> None:
+        program = self.conda(only_mamba)
+        variables = {"CONDA_REGISTER_ENVS": "false", "MAMBA_REGISTER_ENVS": "false"}
+        if program == self._micromamba:
+            variables["MAMBA_ROOT_PREFIX"] = self._folder + "/mamba"
+        remove_tree(prefix)  # an earlier attempt may have left some of it
+        argv = [program, "create", "--yes", "--quiet", "--prefix", prefix, *arguments]
+        self._preparation.run(purpose, argv, variables=variables)
+
+    def _from_pypi(self, package: str, version: Optional[str], base: str) -> str:
+        prefix = f"{self._folder}/{package}"
+        python = self.venv(base, prefix)
+        wanted = f"{package}=={version}" if version else package
+        self._preparation.run("getting " + wanted, [*self.pip(python), "install", "--quiet", wanted], prefix)
+        return prefix
+
+    def _from_npm(self, name: str, version: Optional[str]) -> str:
+        is_berry = name == "yarn" and not (version or "1.").startswith("1.")
+        wanted = "{}@{}".format("@yarnpkg/cli-dist" if is_berry else name, version or "latest")
+        prefix = f"{self._folder}/{name}"
+        argv = [self.program("npm"), "install", "--global", "--no-audit", "--no-fund", "--prefix", prefix, wanted]
+        self._preparation.run("getting " + wanted, argv, self._preparation.scratch)
+        return prefix
+
+    def _from_conda_forge(self, package: str, version: Optional[str]) -> str:
+        """The channel may not have every release, so the nearest is taken."""
+        prefix = f"{self._folder}/{package}"
+        parts = version.split(".") if version else []
+        loosest = {"python": parts[:2], "nodejs": parts[:1]}.get(package, [])
+        specs = dict.fromkeys("=".join(filter(None, [package, ".".join(kept)])) for kept in (parts, loosest))
+        self.conda()
+        create = functools.partial(self.create_with_conda, prefix=prefix)
+        first_that_works(
+            *(
+                functools.partial(create, "getting " + spec, arguments=["--channel", "conda-forge", spec])
+                for spec in specs
+            )
+        )
+        return prefix
+
+    def _link(self, prefix: str, *programs: str) -> None:
+        """Only these go on PATH, and not the Python or the libraries' scripts that are beside them."""
+        folder = self._folder + "/bin"
+        if not os.path.isdir(folder):
+            os.makedirs(folder)
+            self._preparation.put_on_path(folder)
+        for program in programs:
+            if not os.path.lexists(f"{folder}/{program}"):
+                os.symlink(f"{prefix}/bin/{program}", f"{folder}/{program}")
+        self._preparation.run(f"trying {programs[0]}", [f"{folder}/{programs[0]}", "--version"], self._folder)
+
+    def _version_of(self, program: Optional[str]) -> Optional[str]:
+        if not program:
+            return None
+        try:
+            done = subprocesses.call([program, "--version"], "/", self._preparation.context.environ, seconds=20)
+        except ExpectedError:
+            return None
+        said = re.search(r"\d+\.\d+\.\d+", os.fsdecode(done.out))
+        return said.group() if said and not done.code else None

@@ -1,0 +1,31 @@
+"""Gives a host what it asks for while it builds an environment."""
+
+import functools
+import io
+import os
+import sys
+import threading
+from collections.abc import Callable
+
+from fp.remote.client import Handlers
+from fp.shared import portable
+from fp.shared.pip_wheel import pip_wheel_of
+from fp.shared.protocol.messages import Message
+from fp.shared.protocol.recipe import Recipe
+from fp.transport.session import Received, Session
+
+
+def supplying(recipe: Callable[[], Recipe]) -> Handlers:
+    """The recipe is worked out once, when the first host asks."""
+    text = functools.cache(lambda: portable.dumps(recipe()))
+    lock = threading.Lock()
+
+    def send_recipe(session: Session, message: Received) -> None:
+        with lock:
+            session.upload(io.BytesIO(text()))
+
+    def send_pip(session: Session, message: Received) -> None:
+        wheel = pip_wheel_of(sys.executable, os.environ)
+        session.upload(open(wheel, "rb") if wheel else io.BytesIO())  # noqa: SIM115 - the session closes it
+
+    return {Message.NEED_RECIPE: send_recipe, Message.NEED_PIP: send_pip}

@@ -1,0 +1,40 @@
+"""What a host needs to know to build an environment like the one that a replay is modelled on."""
+
+from typing import Mapping, NamedTuple, Sequence
+
+
+class PythonRecipe(NamedTuple):
+    is_wanted: bool = False
+    version: str = ""  # as in "3.12"; empty for any
+    platform: str = ""  # as in "Linux x86_64"
+    maker: str = ""  # the tool that kept the model's environment
+    place: str = ""  # where it was: from the workdir, or from `~/`
+    lock: str = ""  # from the checkout's root
+    groups: Sequence[str] = ()  # of the lock, with extras in brackets; or further requirements files
+    has_members: bool = False  # it had members of a workspace that the root does not depend on
+    pins: Mapping[str, str] = {}  # by name, a requirement for each package exactly as it was
+    unlocked: Sequence[str] = ()  # those that the lock does not give
+    seeds: Sequence[str] = ()  # pins of pip and setuptools, which come with a venv
+    projects: Mapping[str, bool] = {}  # each folder of the checkout that was installed, and whether as editable
+
+
+class CondaRecipe(NamedTuple):
+    platform: str = ""  # as in "linux-64"
+    channels: Sequence[str] = ()
+    specs: Sequence[str] = ()
+
+
+class NodeRecipe(NamedTuple):
+    version: str = ""
+    # For each folder to install in, its packages in the form of an old package-lock.json. That may be empty.
+    folders: Mapping[str, Mapping[str, object]] = {}
+
+
+class Recipe(NamedTuple):
+    is_exact: bool = False  # the model is a run of this very commit, and not just the controller's checkout
+    python: PythonRecipe = PythonRecipe()
+    conda: CondaRecipe = CondaRecipe()
+    node: NodeRecipe = NodeRecipe()
+    tools: Mapping[str, str] = {}  # versions, by program
+    products: Sequence[str] = ()  # ignored files that a build makes, and the tests may import
+    ignored_locks: Mapping[str, str] = {}  # their text, by path
