@@ -1,6 +1,6 @@
 # Copy this to inventory.yaml, or run `fp init HOST`. docs/inventory.md has every key.
 defaults:
-  workdir: ~/src/app            # the checkout on each host
+  workdir: ~/src/app            # the checkout on each host; without this, fp looks for it
 
 hosts:
   scratch1: dev@box1.example.com
@@ -9,7 +9,7 @@ hosts:
     port: 2222
     identity_file: ~/.ssh/id_ed25519
     init: . ~/.profile          # runs first, to get the environment that the work had
-    setup: uv sync --frozen     # prepares the fresh checkout of a replay
+    setup: make bootstrap       # prepares a replay's fresh checkout, in place of fp
     tags: [gpu]
   pod: {via: [kubectl, exec, -i, agent-7, --], workdir: /src}
 

@@ -71,15 +71,18 @@ def _finder(places: Iterable[str]) -> Callable[[str], str | None]:
     return find
 
 
-def sparse_finding(base: Side, side: Side, lacking_here: set[str], lacking_there: set[str]) -> Finding:
+def sparse_finding(base: Side, side: Side, lacking_here: set[str], lacking_there: set[str]) -> Iterator[Finding]:
     """One finding for all the places that a sparse checkout lacks on one side only."""
+    before, after = (one.facts.git.sparse_patterns if one.facts.git else None for one in (base, side))
+    if before and before == after and not side.receipt.run:
+        return  # git keeps a file that the patterns leave out if it was touched
     clauses = [
         f"{owner} sparse checkout leaves out {abbreviate(sorted(places))}"
         for owner, places in (("this side's", lacking_here), (f"{base.name}'s", lacking_there))
         if places
     ]
     summary = f"Files of the commit are on one side only: {', and '.join(clauses)}"
-    return (RAN_WITHOUT if lacking_here and side.receipt.run else SPARSE)("sparse", summary)
+    yield (RAN_WITHOUT if lacking_here and side.receipt.run else SPARSE)("sparse", summary)
 
 
 def spellings(base: Side, side: Side) -> Iterator[Finding]:

@@ -176,7 +176,7 @@ def _files(base: Side, side: Side) -> Iterator[Finding]:
         )
         return
     if found.lacking_here or found.lacking_there:
-        yield git_setups.sparse_finding(base, side, found.lacking_here, found.lacking_there)
+        yield from git_setups.sparse_finding(base, side, found.lacking_here, found.lacking_there)
     for path, change in found.as_written.items():
         what = "another mode" if change == "mode" else "other bytes"
         summary = f"{path} is as committed on both sides, but has {what} on disk than on {base.name}"

@@ -17,6 +17,7 @@ from fp.receipts.model import StoredReceipt
 from fp.remote.recording import Recording, record, record_all
 from fp.shared.errors import UsageError
 from fp.shared.protocol.requests import TakeSnapshot
+from fp.shared.words import abbreviate
 from fp.store.filter import ReceiptFilter
 from fp.workflows import HOST_SECONDS, describe
 from fp.workflows.assessing import assessor_for
@@ -93,6 +94,13 @@ def _hints(workspace: Workspace, recordings: list[Recording]) -> Iterator[str]:
         if not fnmatch.filter(names, pattern):
             close = "".join(f" Did you mean `{name}`?" for name in difflib.get_close_matches(pattern, names, 1))
             yield f"`accept` in {workspace.inventory.path} names `{pattern}`, which is no check.{close}"
+    found = [
+        f"{done.host.name} in {system.workdir}"
+        for done in recordings
+        if not done.host.workdir and done.stored and (system := done.stored.receipt.before.system)
+    ]
+    if found:
+        yield f"The checkout was found on {abbreviate(found)}."
     if any(done.timed_out for done in recordings):
         yield "A large checkout may need a longer --timeout."
 

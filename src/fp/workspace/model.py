@@ -105,6 +105,7 @@ class Workspace:
             secrets=_secrets_in(argv),
             project=self._project if not host.workdir else Project(os.path.basename(self.root)),
             is_bare_login=host.via != "local",
+            dropped={n: v for n, v in os.environ.items() if n.startswith("DYLD_")} if host.via == "local" else {},
             environment=self.environment_place or (self._own_environment if host.name != LOCAL else None),
         )
 

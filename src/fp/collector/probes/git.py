@@ -1,12 +1,14 @@
 """Which commit this is, and how the bytes on disk depart from it."""
 
+import os
 from typing import Optional
 
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.worktree.hashes import hashes_of
-from fp.collector.worktree.sparse import places
+from fp.collector.worktree.sparse import patterns_of, places
 from fp.collector.worktree.walk import worktree_of
 from fp.shared.errors import ExpectedError
+from fp.shared.hashing import digest_of
 from fp.shared.redaction import redact
 
 MOST_DIRTY_PATHS = 200
@@ -22,6 +24,7 @@ def probe(context: ProbeContext) -> Optional[Fact]:
     hashes = hashes_of(context)
     dirty = hashes.dirty
     left_out = places(worktree.left_out, [*worktree.committed, *worktree.submodules])
+    patterns = patterns_of(worktree.repository)
     tracked_first = sorted(dirty, key=lambda path: (dirty[path] == "untracked", path))
     return {
         "commit": commit,
@@ -37,5 +40,6 @@ def probe(context: ProbeContext) -> Optional[Fact]:
         "dirty": {path: dirty[path] for path in tracked_first[:MOST_DIRTY_PATHS]},
         "dirty_count": len(dirty),
         "left_out": context.keep_listing(left_out) if left_out else None,
+        "sparse_patterns": digest_of(os.fsencode(patterns)) if patterns else None,
         "overlooked": context.keep_listing(hashes.overlooked) if hashes.overlooked else None,
     }

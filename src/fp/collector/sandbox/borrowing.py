@@ -6,9 +6,11 @@ from typing import Callable, Dict, List, Mapping, NamedTuple, Optional
 
 from fp.collector.context import ProbeContext
 from fp.collector.probes.python.interpreter import ask_interpreter, interpreter_of
-from fp.collector.probes.python.project import project_modules
+from fp.collector.probes.python.project import project_modules, project_names
 from fp.collector.sandbox import venv_copy
 from fp.collector.sandbox.preparation import Preparation
+from fp.collector.sandbox.python_project import installed_from
+from fp.shared.ecosystems import normalise
 from fp.shared.environments.place import is_conda, is_environment, is_venv, prefix_of
 from fp.shared.errors import ExpectedError
 from fp.shared.git.repository import find_root
@@ -84,9 +86,16 @@ def usual_place(preparation: Preparation, old: ProbeContext, venv: str) -> Optio
 
 
 def copy_venv(preparation: Preparation, old: ProbeContext, venv: str, copy: str) -> None:
-    moves = [(spelling, preparation.root) for spelling in spellings(old, checkout_around(old))]
+    moves = [(one, preparation.root) for one in (*spellings(old, checkout_around(old)), *_clones_in(preparation, venv))]
     moves += [(spelling, copy) for spelling in spellings(old, venv)]
     venv_copy.copy_venv(os.path.realpath(venv), copy, mover(moves))
+
+
+def _clones_in(preparation: Preparation, venv: str) -> List[str]:
+    """An active venv may have the project from another clone than the workdir."""
+    editables = [(folder, one) for folder, one in installed_from(venv, "/").items() if one and one.editable]
+    names = project_names(preparation.context) if editables else set()
+    return list(filter(None, (find_root(folder) for folder, one in editables if normalise(one.name) in names)))
 
 
 def replace_venv(preparation: Preparation, old: ProbeContext, venv: str, new: str) -> None:

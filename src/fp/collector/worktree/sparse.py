@@ -37,17 +37,19 @@ class SparsePatterns:
         return self._folders[folder]
 
 
+def patterns_of(repo: Repository) -> str:
+    return read_text(repo.git_path("info/sparse-checkout")) if repo.is_on("core.sparsecheckout") else ""
+
+
 def unselected(repo: Repository, indexed: Mapping[str, bool], committed: Iterable[str]) -> Set[str]:
     """Of the paths that the index marks as skipped, those that a sparse checkout accounts for."""
     skipped = {path for path, is_skipped in indexed.items() if is_skipped}
-    if not skipped or not repo.is_on("core.sparsecheckout"):
+    text = patterns_of(repo) if skipped else ""
+    if not text:
         return set()
     folders = {path for path in skipped if path.endswith("/")}
     if folders:  # of a sparse index, each for all that is below it
         skipped = (skipped - folders) | {path for path in committed if _is_below(path, folders)}
-    text = read_text(repo.git_path("info/sparse-checkout"))
-    if not text:
-        return set()
     patterns = SparsePatterns(text, repo.is_on("core.ignorecase"))
     return {path for path in skipped if not patterns.selects(path)}
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from fp.receipts.facts.digests import GitId, ObjectDigest
+from fp.receipts.facts.digests import Digest, GitId, ObjectDigest
 
 
 class System(Struct, frozen=True):
@@ -58,6 +58,7 @@ class Git(Struct, frozen=True):
     remotes: dict[str, str] = {}
     submodules: dict[str, Submodule] = {}
     left_out: ObjectDigest | UnsetType | None = UNSET  # by a sparse checkout: each place, with its number of files
+    sparse_patterns: Digest | UnsetType | None = UNSET
     overlooked: ObjectDigest | UnsetType | None = UNSET  # files whose "mode" or "letter case" git is set to overlook
 
     @property
