@@ -114,6 +114,17 @@ def test_python(world, registry, tool):
     assert world.fp("sweep").exits(1).loud().keys() == {"packages.version"}
     world.box.sh("uv pip install --no-deps money==1.0; uv pip uninstall cents")
     assert world.fp("sweep").exits(1).loud().keys() == {"lock.missing"}
+    installer = need(tool if tool in ("poetry", "pdm", "pipenv") else "uv")
+    world.box.sh(f"rm -r .venv; mkdir ~/bin; ln -s {installer} ~/bin; ln -s {BASE_PYTHON} ~/bin/python3")
+    is_built_from_the_lock(world, "python", "-c", "import money")
+    assert not list(world.box.home.rglob("pyvenv.cfg"))
+
+
+def is_built_from_the_lock(world, *argv):
+    world.fp("run", "--", *argv).exits(0)
+    result = world.fp("replay", "HEAD", "--host", "box").exits(0)
+    steps = world.fp("show", "box").json["document"]["replay"]["prepared"]
+    assert result.loud() == {} and steps[-1]["purpose"].startswith("installing from ")
 
 
 @pytest.mark.parametrize("tool", NODE_TOOLS)
@@ -141,6 +152,21 @@ def test_node(world, registry, tool):
     assert loud.keys() == {"packages.version"} and re.search(
         r"pad is 1.5.0, but \S+ pins 1.0.0", loud["packages.version"]
     )
+    world.box.sh(f"rm -r node_modules; mkdir ~/bin; ln -s {install.split()[0]} ~/bin")
+    is_built_from_the_lock(world, "node", "-e", "require('pad')")
+
+
+def test_node_without_a_lock_gets_the_originals_versions_and_its_build(world, registry):
+    manifest = {"name": "shop", "dependencies": {"pad": "*", "checker": "*"}, "scripts": {"build": "cp -r lib dist"}}
+    world.here.write("package.json", json.dumps(manifest))
+    world.here.write("lib/index.js", "require('pad')")
+    world.here.write("test.js", "require('./dist/index.js')")
+    for machine in world.both:
+        machine.write("../../home/.npmrc", f"registry={registry.url}\nupdate-notifier=false\npackage-lock=false\n")
+        machine.login(f"PATH=$PATH:{os.path.dirname(need('node'))}")
+    world.commit("echo dist/ >> .gitignore; npm install --no-audit --no-save pad@1.0.0 checker@1.0.0; npm run build")
+    world.fp("run", "--", "node", "test.js").exits(0)
+    assert world.fp("replay", "HEAD", "--host", "box").exits(0).loud() == {}
 
 
 @pytest.mark.parametrize("setup", [None, "uv sync --frozen"])

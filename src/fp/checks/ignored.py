@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fp.checks.model import Cause, Check, Finding, Side, change_of
+from fp.checks.tools import UNUSED
 from fp.checks.wording import difference
 from fp.receipts.objects import Listing
 from fp.shared.file_kinds import NATIVE_SUFFIXES, is_secret, is_set_aside
@@ -39,6 +40,8 @@ NOT_READ = Check(
     "Compare it yourself if it may matter.",
 )
 FEW = 3
+# Only this package reads each. A pattern such as `.coverage*` ignores them by accident.
+_SETTINGS_OF = {".coveragerc": "coverage", ".flake8": "flake8", ".isort.cfg": "isort", ".mypy.ini": "mypy"}
 _BUILD_AGAIN = "The tests import it. Build the project again on both sides."
 _ABI_TAG = re.compile(r"\.((?:cpython|pypy)[^./]*|abi3)(?=\.so$)")
 
@@ -127,6 +130,9 @@ def _difference(
     cause = Cause("path", path)
     if any(entry.is_harmless for entry in entries):
         return GENERATED(path, f"The generated {path} {how}", cause=cause, change=change)
+    tool = _SETTINGS_OF.get(path.rpartition("/")[2])
+    if tool and all(one.facts.packages and tool not in one.facts.packages.distributions for one in (base, side)):
+        return UNUSED(path, f"The ignored {path} {how}, and {tool} is not installed", cause=cause, change=change)
     if any(entry.is_built for entry in entries):
         if old and new and path.endswith(NATIVE_SUFFIXES):
             if OUTDATED not in (old.kind, new.kind):

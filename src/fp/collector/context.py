@@ -64,11 +64,6 @@ class ProbeContext:
         return {**self.target.environ, **self.target.added}
 
     @property
-    def installer_environ(self) -> Dict[str, str]:
-        """The variables that an installer would have if the user logged in and started it."""
-        return {**self.target.login.for_installers, **self.target.environ}
-
-    @property
     def home(self) -> str:
         return self.environ.get("HOME") or os.path.expanduser("~")
 
@@ -118,4 +113,4 @@ def once(function: Callable[[ProbeContext], T]) -> Callable[[ProbeContext], T]:
 @once
 def known_secrets(context: ProbeContext) -> List[str]:
     """Return the values to mask: those of this login, and any that only the controller knows to be secret."""
-    return [*context.settings.secrets, *redact.secret_values(context.installer_environ)]
+    return [*context.settings.secrets, *redact.secret_values(context.environ)]

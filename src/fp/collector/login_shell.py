@@ -30,7 +30,8 @@ class Login(NamedTuple):
     problem: Optional[str] = None  # why there may be more that it did not say
 
     def added_to(self, environ: Mapping[str, str]) -> Dict[str, str]:
-        """Return `environ` with the login's folders at the end of its PATH."""
+        """Return `environ` with the login's folders at the end of its PATH, and its settings for installers."""
+        environ = {**self.for_installers, **environ}
         have = environ.get("PATH", os.defpath).split(os.pathsep)
         more = [folder for folder in self.folders if folder not in have and folder[:1] == "/" and os.path.isdir(folder)]
         return dict(environ, PATH=os.pathsep.join(have + more)) if more else dict(environ)

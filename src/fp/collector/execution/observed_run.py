@@ -69,10 +69,7 @@ def record_run(
     search_path = search_path_of(context)
     program = subprocesses.which(command.argv[0], search_path, cwd)
     target = context.target._replace(added={**context.target.added, "PATH": search_path})
-    if launcher_in(command.argv):
-        as_logged_in = {name: value for name, value in context.installer_environ.items() if name not in context.environ}
-        target = target._replace(added={**as_logged_in, **target.added})
-    elif program:
+    if program and not launcher_in(command.argv):
         target = target._replace(interpreter=_interpreter_named_by(context, program) or target.interpreter)
     before = context.at(target, keeps_stamps=True)
 
@@ -102,7 +99,7 @@ def _execute(
 ) -> CommandResult:
     wanted = {**context.target.added, **observer.variables, "PWD": cwd}
     added = {name: value for name, value in wanted.items() if context.environ.get(name) != value}
-    _record(recorder, added_env=_shown(context, added), started_at=timestamp())
+    _record(recorder, added_env={name: context.scrub(value) for name, value in added.items()}, started_at=timestamp())
     recorder.started()
     started = time.monotonic()
     with observer.reports.reading():
@@ -112,12 +109,6 @@ def _execute(
     _record(recorder, seconds=round(time.monotonic() - started, 3), finished_at=timestamp())
     _record(recorder, exit_code=result.exit_code, signal=result.signal, reason=result.reason, outcome=result.outcome)
     return result
-
-
-def _shown(context: ProbeContext, added: Dict[str, str]) -> Dict[str, str]:
-    """The login's settings for installers may hold credentials of any shape, so only their names are recorded."""
-    own = context.target.login.for_installers
-    return {name: redact.MASK if own.get(name) == value else context.scrub(value) for name, value in added.items()}
 
 
 def _record_aftermath(

@@ -107,7 +107,7 @@ def _install(context: ProbeContext, pins: Sequence[str], folder: str) -> str:
         attempts.append([uv, "pip", *options, "--python", chosen.path])
     complaints = []
     for argv in attempts:
-        done = subprocesses.call(argv, os.path.dirname(folder), context.installer_environ, seconds=600)
+        done = subprocesses.call(argv, os.path.dirname(folder), context.environ, seconds=600)
         if done.code == 0:
             return folder
         complaints.append(done.complaint)

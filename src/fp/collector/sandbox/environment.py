@@ -49,7 +49,7 @@ def stage(
     if has_old:
         note("borrowed_node_modules", borrowed)
     if source.may_build and not source.setup:
-        _complete(preparation, toolbox, _products_in(old) if has_old else [], bool(borrowed))
+        _complete(preparation, toolbox, [*source.products, *(_products_in(old) if has_old else ())], bool(borrowed))
     if has_old:
         preparation.add({"FP_OLD_CHECKOUT": old_root})
     chosen = preparation.context.target.interpreter
@@ -71,11 +71,10 @@ def _products_in(old: ProbeContext) -> List[str]:
     return sorted(path for path, kind in products_of(old).items() if kind != GENERATED)
 
 
-def _complete(preparation: Preparation, toolbox: Toolbox, old_products: List[str], has_node_modules: bool) -> None:
+def _complete(preparation: Preparation, toolbox: Toolbox, products: List[str], has_node_modules: bool) -> None:
     """Add what borrowing does not bring: Node's packages, the command's launcher, and the project's build products."""
     python = preparation.context.target.interpreter
     is_borrowed = python is not None and python.rule == "borrowed"
-    products = old_products
     if not has_node_modules and any(path.endswith("package.json") for path in worktree_of(preparation.context).files):
         preparation.restore_ignored_locks()
         node_build.install(preparation, toolbox, preparation.recipe.node.folders)

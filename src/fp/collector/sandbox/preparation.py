@@ -92,7 +92,7 @@ class Preparation:
         """`purpose` completes "the host is ...", as in "installing from uv.lock"."""
         context = self.context
         folder = cwd or self.workdir
-        environ = {**context.installer_environ, **context.target.added, "PWD": folder, **variables}
+        environ = {**context.full_environ, "PWD": folder, **variables}
         seconds = (context.command.timeout if context.command else None) or STEP_SECONDS
         self.channel.tell(Message.STEP, context.scrub(purpose))
         started = time.monotonic()

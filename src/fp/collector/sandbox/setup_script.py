@@ -15,7 +15,7 @@ from fp.shared.redaction import redact
 
 def run_setup(preparation: Preparation, setup: str, first_on_path: Optional[str]) -> None:
     context = preparation.context
-    environ = {**context.installer_environ, **context.target.added, "PWD": context.workdir}
+    environ = {**context.full_environ, "PWD": context.workdir}
     if first_on_path:
         environ["PATH"] = first_on_path + os.pathsep + environ.get("PATH", os.defpath)
     secrets = known_secrets(context) + redact.masked_parts(setup, context.scrub(setup))

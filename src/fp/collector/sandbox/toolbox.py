@@ -68,9 +68,11 @@ class Toolbox:
             raise StepFailed("neither the host's Python nor fp's has a wheel of pip; install python3-venv there")
         return [python, wheel + "/pip", "--disable-pip-version-check", "--no-input"]
 
-    def venv(self, base: str, prefix: str) -> str:
+    def venv(self, base: str, prefix: str, owner: str = "the project") -> str:
         """Return the new venv's Python. Without pip, this works even where Debian's python3-venv is missing."""
-        self._preparation.run("making a venv", [base, "-I", "-m", "venv", "--clear", "--without-pip", prefix])
+        self._preparation.run(
+            "making a venv for " + owner, [base, "-I", "-m", "venv", "--clear", "--without-pip", prefix]
+        )
         return python_in(prefix)
 
     def python(self, version: str = "") -> str:
@@ -135,7 +137,7 @@ class Toolbox:
 
     def _from_pypi(self, package: str, version: Optional[str], base: str) -> str:
         prefix = f"{self._folder}/{package}"
-        python = self.venv(base, prefix)
+        python = self.venv(base, prefix, package)
         wanted = f"{package}=={version}" if version else package
         self._preparation.run("getting " + wanted, [*self.pip(python), "install", "--quiet", wanted], prefix)
         return prefix

@@ -41,11 +41,15 @@ def copy_venv(old: str, new: str, move: Callable[[str], str]) -> None:
                 records.append(target)
             elif folder == old + "/bin" or _NAMES_A_CHECKOUT.fullmatch(name):
                 _rewrite(target, move, rehashed)
-    if rehashed:
-        # Only a hash that RECORD had right is replaced, so a file that was edited still shows.
-        pattern = re.compile("|".join(map(re.escape, rehashed)))
-        for record in records:
-            _rewrite(record, lambda text: pattern.sub(lambda match: rehashed[match.group()], text), {})
+    # Only a hash that RECORD had right is replaced, so a file that was edited still shows.
+    pattern = re.compile("|".join(map(re.escape, rehashed)) or "(?!)")
+
+    def renewed(text: str) -> str:
+        text = move(text) if re.search('(?m)^"?/', text) else text  # poetry writes absolute paths
+        return pattern.sub(lambda match: rehashed[match.group()], text)
+
+    for record in records:
+        _rewrite(record, renewed, {})
 
 
 def _rewrite(path: str, change: Callable[[str], str], rehashed: Dict[str, str]) -> None:

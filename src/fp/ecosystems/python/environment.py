@@ -64,6 +64,10 @@ def name_of(side: Side) -> str | None:
     if is_the_machines(python):
         return f"the machine's own {python.path}"
     maker = maker_of(side)
+    if python.rule == "built":
+        return "one that the replay built"
+    if python.rule == "borrowed" and maker != "conda":
+        return "the host's, borrowed"
     return f"{maker}'s {place_of(side)}" if maker in managers.BY_NAME else place_of(side)
 
 

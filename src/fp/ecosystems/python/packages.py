@@ -194,6 +194,8 @@ def _bytes(base: Side, side: Side, name: str, old: Distribution, new: Distributi
         return
     before, after = base.objects.listing(old.files), side.objects.listing(new.files)
     paths = differing(before, after) if before is not None and after is not None else []
+    if paths and all(path.endswith(".virtualenv") for path in paths):
+        return  # virtualenv's mark on the packages that it seeds
     title = f"{name} {new.version}"
     cause = Cause("package bytes", name)
     is_repackaged = new.build in REPACKAGERS or old.build in REPACKAGERS

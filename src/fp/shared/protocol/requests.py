@@ -55,6 +55,7 @@ class Source(NamedTuple):
     from_workdir: Sequence[str] = ()  # paths to copy from the host's own workdir
     setup: Optional[str] = None  # shell code, or NO_SETUP
     may_build: bool = True  # without `setup`, what cannot be borrowed is built
+    products: Sequence[str] = ()  # ignored files of the original that a build makes
 
 
 class TakeSnapshot(NamedTuple):

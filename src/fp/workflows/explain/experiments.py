@@ -20,7 +20,7 @@ from fp.shared.protocol.requests import Command, ExtractFiles, RunExperiment, So
 from fp.transport.session import Received, Session
 from fp.workflows.explain.suspects import File, Overrides, recorded_state
 from fp.workflows.replay.planning import commit_of
-from fp.workflows.replay.recipe import recipe_from
+from fp.workflows.replay.recipe import products_of, recipe_from
 from fp.workspace.model import Workspace
 
 MOST_FILE_BYTES = 256 << 20
@@ -61,7 +61,7 @@ class ExperimentRunner:
                 raise UsageError(
                     f"{self.side.stored.id} was a replay with changes, which are not on its host any more."
                 )
-            return Source(self.commit.descriptions, changes, setup=self.host.setup)
+            return Source(self.commit.descriptions, changes, setup=self.host.setup, products=products_of(self.side))
         uncommitted = [path for path, state in facts.git.dirty.items() if state not in ("moved", "empty")]
         own = [*uncommitted, *(ignored_paths(self.side) or ()), *facts.tree.test_config]
         inside = [path for path in own if not path.startswith("../")]

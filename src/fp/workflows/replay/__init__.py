@@ -21,7 +21,7 @@ from fp.workflows import describe
 from fp.workflows.assessing import assessor_for
 from fp.workflows.replay import planning
 from fp.workflows.replay.planning import Plan
-from fp.workflows.replay.recipe import recipe_from
+from fp.workflows.replay.recipe import products_of, recipe_from
 from fp.workspace.model import Workspace, as_argv, require_seconds
 
 
@@ -109,8 +109,10 @@ def _record(
         },
     }
 
+    products = products_of(Side(LOCAL, model, workspace.objects())) if model else ()
+
     def work(host: Host) -> Recording:
-        source = Source(plan.commit.descriptions, plan.changes.modes, setup=host.setup)
+        source = Source(plan.commit.descriptions, plan.changes.modes, setup=host.setup, products=products)
         request = ReplayCommand(command, source, plan.changes.entries, keep, in_place)
         return record(workspace, host, request, fields=fields, handlers=handlers)
 

@@ -41,7 +41,7 @@ def recipe_from(model: Side, argv: Sequence[str], cwd: str, *, is_exact: bool) -
         python=python,
         node=node,
         tools={name: version for name, version in _tools(model) if _VERSION.fullmatch(version)},
-        products=_products(model) if python.is_wanted or node.folders or is_exact else (),
+        products=products_of(model) if python.is_wanted or node.folders or is_exact else (),
         ignored_locks=dict(_ignored_locks(model)) if is_exact else {},
     )
 
@@ -148,7 +148,7 @@ def _tools(model: Side) -> Iterator[tuple[str, str]]:
             yield name, version
 
 
-def _products(model: Side) -> list[str]:
+def products_of(model: Side) -> list[str]:
     entries = {path: IgnoredEntry.parse(text) for path, text in (ignored_paths(model) or {}).items()}
     return [path for path, entry in entries.items() if entry.is_built or entry.kind == VERSION_FILE]
 

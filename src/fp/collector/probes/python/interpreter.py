@@ -45,7 +45,7 @@ def _environment(context: ProbeContext, prefix: str) -> Fact:
 
 
 def place_of(context: ProbeContext) -> Place:
-    return Place(context.workdir, {**context.installer_environ, **context.target.added})
+    return Place(context.workdir, context.full_environ)
 
 
 @once
