@@ -111,6 +111,7 @@ class Side:
     stored: StoredReceipt
     objects: Objects
     artifacts: Mapping[str, ArtifactFiles] = field(default_factory=dict)  # by package, with --verify-wheels
+    needs_artifacts: bool = False  # with --verify-packages
     place: str = "here"  # how summaries point to it, when it is the side that is judged
     is_earlier: bool = False  # as a baseline, it is the same host at an earlier time
     has_no_environment: bool = False  # then its facts leave out the machine's own Python, which was all there was

@@ -59,6 +59,9 @@ Workdir = Annotated[
 ]
 Everything = Annotated[bool, typer.Option("--all", help="Show info findings too, and shorten nothing.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Count warnings as drift.")]
+VerifyPackages = Annotated[
+    bool, typer.Option("--verify-packages", help="Follow the lock's hashes to the installed files, in every ecosystem.")
+]
 VerifyWheels = Annotated[
     bool, typer.Option("--verify-wheels", help="Fetch the locked wheels, and compare installed files with them.")
 ]

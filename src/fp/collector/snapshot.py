@@ -4,7 +4,7 @@ import os
 from typing import Callable, Dict, Optional
 
 from fp.collector.context import Fact, ProbeContext
-from fp.collector.probes import clock, environment, git, indexes, leftovers, locks, system, tools, tree
+from fp.collector.probes import artifacts, clock, environment, git, indexes, leftovers, locks, system, tools, tree
 from fp.collector.probes.node import node_modules
 from fp.collector.probes.python import imports, interpreter, packages
 from fp.collector.recorder import Recorder
@@ -22,6 +22,7 @@ PROBES: Dict[str, Callable[[ProbeContext], Optional[Fact]]] = {
     "packages": packages.probe,
     "imports": imports.probe,
     "node": node_modules.probe,
+    "artifacts": artifacts.probe,
     "tools": tools.probe,
     "indexes": indexes.probe,
     "leftovers": leftovers.probe,

@@ -19,7 +19,7 @@ from fp.checks import (
     unknowns,
 )
 from fp.checks.model import Check, Finding, Side
-from fp.ecosystems import indexes, lock_changes, lock_checks, unchecked
+from fp.ecosystems import artifacts, indexes, lock_changes, lock_checks, unchecked
 from fp.ecosystems.node import lock_findings as node_locks
 from fp.ecosystems.node import node_modules
 from fp.ecosystems.python import environment as python_environment
@@ -50,6 +50,7 @@ TOPICS = (
         packages.traits,
     ),
     Topic("node", unknowns.PACKAGES, (node_modules.alone,), (node_modules.compare,), node_modules.traits),
+    Topic("artifacts", unknowns.PACKAGES, (artifacts.alone,)),
     Topic("locks", unknowns.LOCK, (lock_checks.alone, python_locks.alone, node_locks.alone), (lock_changes.compare,)),
     Topic("tree", unknowns.TREE, (tree.alone,), (tree.compare, outside_git.compare, ignored.compare), tree.traits),
     Topic("git", unknowns.TREE, (git.alone,), (git.compare,)),

@@ -38,6 +38,10 @@ class Tests(Struct, frozen=True):
     counts: dict[str, int]
     results: ObjectDigest
     narrowed_by: str | None = None  # an option that chose the tests by an earlier run's results
+    focused: list[str] = []  # the first of the tests or files that `.only` marks
+    cached: list[str] = []  # of those whose result was taken from an earlier run
+    retried: list[str] = []  # of those that passed after a failure
+    snapshots: list[str] = []  # of those whose expected value this run wrote
 
 
 class Run(Struct, frozen=True):
@@ -58,6 +62,7 @@ class Run(Struct, frozen=True):
     log_bytes: int = 0
     tests: Tests | None = None
     tests_unknown: str | None = None
+    unwatched: dict[str, str] | UnsetType = UNSET  # by runner that started, why its results were not seen
     environment: Literal["before", "after"] = "before"
     interpreter_unknown: str | None = None
     rewritten: list[str] = []

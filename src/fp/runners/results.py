@@ -1,7 +1,7 @@
 """Per-test results. Those of several sources and processes are merged, and the worst outcome of a test stands."""
 
 import re
-from typing import Dict, List, Optional, Set
+from typing import Dict, Iterable, List, NamedTuple, Optional, Set
 
 _BADNESS = {"passed": 0, "xfailed": 1, "skipped": 2, "not_run": 3, "failed": 4}
 
@@ -9,19 +9,52 @@ JUNIT = "junit-suites"
 FLAT_JUNIT = "junit"  # in older receipts, whose ids leave the suite out
 
 
+class Case(NamedTuple):
+    test: str  # `FILE::suite::name`, with the file from the checkout's root; or a package in place of the file
+    outcome: str
+    reason: str = ""  # for a skip
+    is_retried: bool = False  # the runner tried it again after a failure
+
+
 class Results:
     def __init__(self) -> None:
         self.tests: Dict[str, List[str]] = {}  # a test's id, to its outcome and the reason for a skip
         self.deselected: Set[str] = set()
         self.sources: Set[str] = set()
+        self.source_of: Dict[str, str] = {}  # by test
         self.interpreters: Dict[str, str] = {}  # the Pythons that ran tests, by prefix
         self.plugins: Set[str] = set()
         self.narrowed_by: Optional[str] = None  # an option that chose the tests by an earlier run's results
-        self.problems: List[str] = []  # why some results are missing
+        self.problems: List[str] = []  # why some of the promised report is missing
+        self.unwatched: Dict[str, str] = {}  # by runner that started, why its results were not seen
+        self.focused: Set[str] = set()  # tests or files that are marked, as with `.only`, to shut the others out
+        self.cached: Set[str] = set()  # tests or packages whose result was taken from an earlier run
+        self.retried: Set[str] = set()  # tests that passed after a failure
+        self.snapshots: Set[str] = set()  # files or tests whose expected value this run wrote
 
     def add(self, test: str, outcome: str, reason: str = "") -> None:
         if test not in self.tests or _BADNESS.get(outcome, 5) > _BADNESS.get(self.tests[test][0], 5):
             self.tests[test] = [outcome, reason]
+
+    def add_session(self, source: str, cases: Iterable[Case], is_retry: bool = False) -> None:
+        """Add what one start of a runner reported. Tests that share a name there are numbered.
+
+        In a retry, which is the same command again or one that picks what failed, a pass takes a failure's place.
+        """
+        self.sources.add(source)
+        repeats: Dict[str, int] = {}
+        for case in cases:
+            repeats[case.test] = repeats.get(case.test, 0) + 1
+            test = case.test if repeats[case.test] == 1 else f"{case.test} #{repeats[case.test]}"
+            if self.source_of.setdefault(test, source) != source:
+                test = f"{test} ({source})"
+                self.source_of[test] = source
+            earlier = self.tests.get(test, [""])[0]
+            if case.outcome == "passed" and (case.is_retried or (is_retry and earlier == "failed")):
+                self.retried.add(test)
+            if is_retry and (earlier == "not_run" or (earlier, case.outcome) == ("failed", "passed")):
+                del self.tests[test]
+            self.add(test, case.outcome, case.reason[:200])
 
     def counts(self) -> Dict[str, int]:
         outcomes = [outcome for outcome, _ in self.tests.values()]

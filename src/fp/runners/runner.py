@@ -32,6 +32,9 @@ class Launch(NamedTuple):
     folder: str  # a temporary one, with a copy of each runner's `assets/`
     junit_pipe: str  # any number of processes can write a JUnit report to it
     has_python: bool
+    root: str  # of the checkout
+    files: Sequence[str]  # its tracked and untracked ones, from the root
+    output: bytes = b""  # for `read`: the first and last of what the command printed, masked
 
 
 class Runner(NamedTuple):

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fp.documents.report import Report
@@ -17,9 +18,15 @@ from fp.workspace.references import Meaning, find, meaning_of
 
 
 def diff(
-    workspace: Workspace, references: Sequence[str], *, strict: bool = False, verify_wheels: bool = False
+    workspace: Workspace,
+    references: Sequence[str],
+    *,
+    strict: bool = False,
+    verify_wheels: bool = False,
+    verify_packages: bool = False,
 ) -> Report:
     """Compare receipts with the first. Each is an id, a host, a file or a git revision."""
+    workspace = replace(workspace, verifies_packages=verify_packages)
     if len(references) < 2 or isinstance(references, str):
         raise UsageError("`fp diff` needs two or more receipts: ids, host names or files.")
     receipts = []

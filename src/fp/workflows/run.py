@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fp.documents.report import Report
 from fp.inventory.model import LOCAL
@@ -21,8 +22,10 @@ def run(
     timeout: float | None = None,
     junit: str | None = None,
     verify_wheels: bool = False,
+    verify_packages: bool = False,
 ) -> Report:
     """Run a command between two snapshots, and keep the receipt. `argv` defaults to the inventory's `command`."""
+    workspace = replace(workspace, verifies_packages=verify_packages)
     require_seconds(timeout)
     if not argv and not workspace.inventory.command:
         raise UsageError("Give the command after `--`, as in `fp run -- pytest -q`.")

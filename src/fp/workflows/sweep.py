@@ -4,6 +4,7 @@ import difflib
 import fnmatch
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fp.checks import unknowns
 from fp.checks.model import Side
@@ -33,8 +34,10 @@ def sweep(
     timeout: float = HOST_SECONDS,
     strict: bool = False,
     verify_wheels: bool = False,
+    verify_packages: bool = False,
 ) -> Report:
     """Snapshot this checkout and the matching hosts, and compare each with the baseline."""
+    workspace = replace(workspace, verifies_packages=verify_packages)
     require_seconds(timeout)
     assessor = assessor_for(workspace, strict=strict, verify_wheels=verify_wheels)
     hosts = _hosts(workspace, as_patterns(patterns), baseline)

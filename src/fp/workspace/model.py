@@ -36,6 +36,7 @@ class Workspace:
     connector: Connector
     default_workdir: str | None = None  # for hosts that have none
     environment_place: str | None = None  # where hosts look for theirs first, if not where this checkout has its own
+    verifies_packages: bool = False  # hosts set installed files against their caches
 
     @functools.cached_property
     def root(self) -> str:
@@ -105,6 +106,7 @@ class Workspace:
             secrets=_secrets_in(argv),
             project=self._project if not host.workdir else Project(os.path.basename(self.root)),
             is_bare_login=host.via != "local",
+            verifies_packages=self.verifies_packages,
             dropped={n: v for n, v in os.environ.items() if n.startswith("DYLD_")} if host.via == "local" else {},
             environment=self.environment_place or (self._own_environment if host.name != LOCAL else None),
         )

@@ -23,6 +23,7 @@ def command(
     junit: o.Junit = None,
     everything: o.Everything = False,
     verify_wheels: o.VerifyWheels = False,
+    verify_packages: o.VerifyPackages = False,
     workdir: o.Workdir = None,
     style: o.FormatChoice = Format.TEXT,
 ) -> None:
@@ -32,6 +33,14 @@ def command(
         argv = words if ctx.obj is None else [*words, "--", *ctx.obj]
     console = Console(style)
     with opened(ctx, console, workdir) as workspace:
-        report = fp.run(workspace, argv, host=host, timeout=timeout, junit=junit, verify_wheels=verify_wheels)
+        report = fp.run(
+            workspace,
+            argv,
+            host=host,
+            timeout=timeout,
+            junit=junit,
+            verify_wheels=verify_wheels,
+            verify_packages=verify_packages,
+        )
         console.show(report, view(report, everything=everything), beside_output=True)
         finish(workspace, exit_codes.of_run(report))

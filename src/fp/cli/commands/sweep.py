@@ -28,6 +28,7 @@ def command(
     strict: o.Strict = False,
     everything: o.Everything = False,
     verify_wheels: o.VerifyWheels = False,
+    verify_packages: o.VerifyPackages = False,
     workdir: o.Workdir = None,
     style: o.FormatChoice = Format.TEXT,
 ) -> None:
@@ -36,7 +37,13 @@ def command(
     with opened(ctx, console, workdir) as workspace:
         patterns = [*(patterns or []), *(hosts or [])]
         report = fp.sweep(
-            workspace, patterns, baseline=baseline, timeout=timeout, strict=strict, verify_wheels=verify_wheels
+            workspace,
+            patterns,
+            baseline=baseline,
+            timeout=timeout,
+            strict=strict,
+            verify_wheels=verify_wheels,
+            verify_packages=verify_packages,
         )
         console.show(report, view(report, everything=everything))
         finish(workspace, exit_codes.of_report(report))

@@ -1,5 +1,6 @@
 """Runs one command in its own process group, and passes its output on as it comes."""
 
+import io
 import os
 import re
 import select
@@ -11,6 +12,7 @@ from typing import Mapping, NamedTuple, Optional, Sequence
 
 from fp.collector.recorder import Recorder
 from fp.shared import subprocesses
+from fp.shared.capped_log import CappedLog
 from fp.shared.protocol import frames
 from fp.shared.protocol.messages import Message
 from fp.shared.redaction import redact
@@ -20,7 +22,6 @@ GRACE_SECONDS = 2.0
 # A background child may hold the pipes open for ever, so reading stops this long after the exit.
 LINGER_SECONDS = 0.25
 _LARGEST_PIPE = 1 << 20
-_TAIL_BYTES = 8192
 
 
 class CommandResult(NamedTuple):
@@ -29,7 +30,7 @@ class CommandResult(NamedTuple):
     signal: Optional[int] = None
     reason: Optional[str] = None
     group: Optional[int] = None
-    tail: bytes = b""  # the end of its output, masked
+    output: bytes = b""  # the first and last of it, masked
 
 
 def execute(
@@ -57,7 +58,7 @@ def execute(
     watcher = _Watcher(recorder, process, timeout)
     try:
         watcher.start()
-        tail = _relay(recorder, process, secrets, streams)
+        output = _relay(recorder, process, secrets, streams)
         code = process.wait()
     except BaseException:
         end_group(process, signal.SIGTERM)
@@ -68,8 +69,8 @@ def execute(
         watcher.join()
         return watcher.verdict._replace(group=process.pid)
     if code < 0:
-        return CommandResult("signalled", signal=-code, group=process.pid, tail=tail)
-    return CommandResult("exited", code, group=process.pid, tail=tail)
+        return CommandResult("signalled", signal=-code, group=process.pid, output=output)
+    return CommandResult("exited", code, group=process.pid, output=output)
 
 
 def end_group(process: "subprocess.Popen[bytes]", first: int) -> None:
@@ -109,18 +110,18 @@ class _Watcher(threading.Thread):
 def _relay(
     recorder: Recorder, process: "subprocess.Popen[bytes]", secrets: Sequence[str], streams: Sequence[Message]
 ) -> bytes:
-    """Return the end of the output."""
+    """Return the first and last of the output."""
     assert process.stdout and process.stderr
     names = {process.stdout.fileno(): streams[0], process.stderr.fileno(): streams[1]}
     maskers = {fd: StreamMasker(secrets) for fd in names}
     reading = list(names)
-    tail = bytearray()
+    log = CappedLog(io.BytesIO())
 
     def pass_on(wait: float) -> None:
         for fd in select.select(reading, [], [], wait)[0]:
             data = os.read(fd, _LARGEST_PIPE)
             masked = maskers[fd].feed(data)
-            tail[:] = (tail + masked[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+            log.write(masked)
             for start in range(0, len(masked), frames.CHUNK):
                 recorder.output(names[fd], masked[start : start + frames.CHUNK])
             if not data:
@@ -136,5 +137,6 @@ def _relay(
     for fd, masker in maskers.items():
         held = masker.finish()
         if held:
+            log.write(held)
             recorder.output(names[fd], held)
-    return bytes(tail)
+    return log.read()

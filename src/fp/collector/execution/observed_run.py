@@ -90,7 +90,7 @@ def record_run(
             cleanup.callback(subprocesses.signal_group, result.group, signal.SIGKILL)
         if result.outcome != "not_started":
             _record(recorder, left_behind=_left_behind(before, result.group))
-            _record_aftermath(recorder, before, command, observer, secrets)
+            _record_aftermath(recorder, before, command, observer, observer.results(result.output), secrets)
     return None
 
 
@@ -112,10 +112,14 @@ def _execute(
 
 
 def _record_aftermath(
-    recorder: Recorder, before: ProbeContext, command: Command, observer: RunObserver, secrets: List[str]
+    recorder: Recorder,
+    before: ProbeContext,
+    command: Command,
+    observer: RunObserver,
+    results: Results,
+    secrets: List[str],
 ) -> None:
     root = root_of(before)
-    results = observer.results()
     launcher = launcher_in(command.argv)
     try:
         other = _other_interpreter(before, observer, results, launcher)
@@ -178,6 +182,7 @@ def _test_results(context: ProbeContext, results: Results, root: str, secrets: S
         return redact.scrub(text.replace(root, "<checkout>"), redact.distinctive(secrets))
 
     fields: Dict[str, object] = {"tests_unknown": clean(results.problems[0])} if results.problems else {}
+    fields["unwatched"] = {runner: clean(reason) for runner, reason in results.unwatched.items()}
     if results.sources:
         cleaned = Results()  # masking can give two tests one id, and the worse must stand
         for test, (outcome, reason) in results.tests.items():
@@ -189,6 +194,10 @@ def _test_results(context: ProbeContext, results: Results, root: str, secrets: S
             "counts": results.counts(),
             "results": listing,
             "narrowed_by": results.narrowed_by,
+            **{
+                mark: sorted(map(clean, getattr(results, mark)))[:MOST]
+                for mark in ("focused", "cached", "retried", "snapshots")
+            },
         }
     return fields
 

@@ -7,6 +7,7 @@ from typing import Dict, List, Optional
 from fp.collector.context import ProbeContext
 from fp.collector.probes.python.interpreter import place_of
 from fp.collector.probes.python.project import is_another_language
+from fp.collector.worktree.walk import worktree_of
 from fp.runners import RUNNERS
 from fp.runners.junit import JUnitReports
 from fp.runners.results import Results
@@ -29,16 +30,19 @@ class RunObserver:
         pipe = folder + "/junit.xml"
         self.reports = JUnitReports(os.path.join(cwd, command.junit) if command.junit else None, pipe)
         environ = context.full_environ
+        worktree = worktree_of(context)
         self._place = place_of(context)
-        self._launch = Launch(command.argv, cwd, environ, folder, pipe, not is_another_language(context))
+        self._launch = Launch(
+            command.argv, cwd, environ, folder, pipe, not is_another_language(context), worktree.root, worktree.files
+        )
         self.variables = {"PYTHONPATH": os.pathsep.join(filter(None, [folder, environ.get("PYTHONPATH")]))}
         for runner in RUNNERS:
             self.variables.update(runner.prepare(self._launch._replace(environ={**environ, **self.variables})))
 
-    def results(self) -> Results:
+    def results(self, output: bytes) -> Results:
         results = Results()
         for runner in RUNNERS:
-            runner.read(self._launch, results)
+            runner.read(self._launch._replace(output=output), results)
         self.reports.add_to(results)
         return results
 

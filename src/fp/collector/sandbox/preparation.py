@@ -112,7 +112,7 @@ class Preparation:
         )
         self.note("prepared", self._steps)
         if result.exit_code != 0:
-            how = result.reason or complaint_in(os.fsdecode(result.tail)) or "it printed nothing"
+            how = result.reason or complaint_in(os.fsdecode(result.output[-8192:])) or "it printed nothing"
             failure = ExpectedError if result.outcome == "timed_out" or self.channel.stop.is_set() else StepFailed
             raise failure(context.scrub(f"{purpose} failed: {how}"))
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType, structs
 
+from fp.receipts.facts.artifacts import CheckedPackage
 from fp.receipts.facts.common import Clock, Environment, Git, Indexes, Leftovers, Locks, System, Tool, Tree
 from fp.receipts.facts.node import Node
 from fp.receipts.facts.python import Imports, Packages, Python
@@ -22,6 +23,7 @@ class Snapshot(Struct, frozen=True):
     imports: Imports | UnsetType | None = UNSET
     packages: Packages | UnsetType | None = UNSET
     node: Node | UnsetType = UNSET
+    artifacts: dict[str, list[CheckedPackage]] | None = None  # by ecosystem; None unless they were asked for
     indexes: Indexes | UnsetType = UNSET
     environment: Environment | UnsetType = UNSET
     tools: dict[str, Tool] | UnsetType = UNSET

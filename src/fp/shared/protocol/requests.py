@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     secrets: Sequence[str] = ()  # values in the argv that only the controller knows to be secret
     project: Project = Project()
     is_bare_login: bool = False  # the variables are those of a connection, and not of the user's own shell
+    verifies_packages: bool = False
     dropped: Mapping[str, str] = {}  # variables that macOS's /bin/sh does not pass on to a local collector
     environment: Optional[str] = None  # where the other side keeps its own: from the workdir, or from `~/`
 

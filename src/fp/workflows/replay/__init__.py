@@ -39,8 +39,10 @@ def replay(
     yes: bool = False,
     strict: bool = False,
     verify_wheels: bool = False,
+    verify_packages: bool = False,
 ) -> Report:
     """Run a command at a commit in a fresh checkout on each host, and judge it against the original run."""
+    workspace = replace(workspace, verifies_packages=verify_packages)
     require_seconds(timeout)
     targets = workspace.hosts(hosts or [LOCAL])
     plan = planning.plan(workspace, reference, targets, as_argv(argv), with_changes=with_changes)

@@ -1,0 +1,14 @@
+"""For `--verify-packages`: sets installed files against the artifacts that the host's own caches hold."""
+
+from typing import Callable, Dict, List, Optional
+
+from fp.collector.context import Fact, ProbeContext
+
+# By ecosystem. Each returns the fields of a `CheckedPackage` for every package that is installed from a lock.
+_VERIFIERS: Dict[str, Callable[[ProbeContext], List[Fact]]] = {}
+
+
+def probe(context: ProbeContext) -> Optional[Fact]:
+    if not context.settings.verifies_packages:
+        return None
+    return {ecosystem: verify(context) for ecosystem, verify in _VERIFIERS.items()}

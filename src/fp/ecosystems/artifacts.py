@@ -1,0 +1,57 @@
+"""For `--verify-packages`: the lock names an artifact by its hash, and the installed files must be that artifact's."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from fp.checks.model import Cause, Check, Finding, Side
+from fp.checks.unknowns import NOT_RECORDED
+from fp.ecosystems.package_checks import REINSTALL
+from fp.receipts.facts.artifacts import CheckedPackage
+from fp.shared.words import abbreviate
+
+ARTIFACT = Check(
+    "packages.artifact",
+    "stop",
+    "With `--verify-packages`: installed files are not those of the artifact that the lock names.",
+    REINSTALL,
+    many="{} packages differ from their locked artifact",
+)
+UNVERIFIABLE = Check(
+    "packages.unverifiable",
+    "warn",
+    "With `--verify-packages`: there is no chain from the lock to a package's files.",
+    "If the installer's cache was emptied, install from the lock again. Otherwise compare with another host.",
+    many="{} packages are unverifiable",
+    fold_over=1,
+)
+
+# By ecosystem, the hashes that a side's lock has for a package. The host's own reading of the lock is not relied on.
+_LOCKED_DIGESTS: dict[str, Callable[[Side, CheckedPackage], Collection[str]]] = {}
+
+
+def alone(side: Side) -> Iterator[Finding]:
+    snapshots = (side.receipt.before, side.receipt.after)
+    moments = [one.artifacts for one in snapshots if one and one.artifacts is not None]
+    if side.needs_artifacts and not moments and side.facts.tree and "artifacts" not in side.facts.unknown:
+        yield NOT_RECORDED("artifacts", "It was recorded without --verify-packages, so only wheels were verified")
+    for moment in moments:
+        for ecosystem, packages in moment.items():
+            found = filter(None, (_verdict(side, ecosystem, package) for package in packages))
+            # A command may download what was not there before it.
+            yield from (finding for finding in found if finding.check is ARTIFACT or moment is moments[-1])
+
+
+def _verdict(side: Side, ecosystem: str, package: CheckedPackage) -> Finding | None:
+    title = f"{package.name} {package.version}"
+    cause = Cause("node bytes" if ecosystem == "node" else "package bytes", package.name)
+    if package.differing:
+        summary = f"{title}: {abbreviate(package.differing)} differs from what {package.lock} names"
+        return ARTIFACT(package.name, summary, cause=cause)
+    locked = _LOCKED_DIGESTS[ecosystem](side, package) if ecosystem in _LOCKED_DIGESTS else ()
+    if package.problem or not package.digest or not locked:
+        return UNVERIFIABLE(
+            package.name, f"{title} is unverifiable: {package.problem or 'the lock has no hash for it'}"
+        )
+    if package.digest not in locked:
+        summary = f"{title} has another hash than {package.lock} gives it"
+        return ARTIFACT(package.name, summary, min(locked), package.digest, cause=cause)
+    return None
