@@ -46,6 +46,13 @@ FILE_LEFT = Check(
     "Ignore it in git, or have the command clean up.",
     many="The command left {} files behind",
 )
+SNAPSHOT = Check(
+    "run.snapshot",
+    "stop",
+    "The run wrote a snapshot that is not committed, so its test compared the result with nothing.",
+    "Read the snapshot, commit it if it is right, and run again.",
+    many="The run wrote {} snapshots",
+)
 PROCESS_LEFT = Check(
     "run.process_left",
     "warn",
@@ -73,6 +80,7 @@ NO_OUTCOME = Check(
     "Fix that, and run it again. The receipt has any output so far.",
     comes_first=True,
 )
+_SNAPSHOT_FILE = re.compile(r"(^|/)__(image_)?snapshots__/|\.(snap|snapshot|ambr)$")
 
 
 def alone(side: Side) -> Iterator[Finding]:
@@ -98,6 +106,7 @@ def alone(side: Side) -> Iterator[Finding]:
             *_packages_changed(side, run, receipt.before, receipt.after),
         ]
         yield from changes
+        yield from _hidden_snapshots(side, run, changes)
         packages_moved = run.environment == "after" or any(finding.check is PACKAGE_CHANGED for finding in changes)
         for path in run.rewritten:
             if not (packages_moved and re.search(r"-packages/|node_modules/", path)):
@@ -122,8 +131,20 @@ def _files_changed(side: Side, before: Snapshot, after: Snapshot) -> Iterator[Fi
     for path, change in changes.items():
         is_untracked = dirty.get(path) == "untracked" or (change == "added" and dirty.get(path) != "deleted")
         verb = {"added": "was created", "removed": "was removed"}.get(change, "changed")
-        check = FILE_LEFT if is_untracked else FILE_CHANGED
+        is_snapshot = change != "removed" and _SNAPSHOT_FILE.search(path)
+        check = FILE_CHANGED if not is_untracked else SNAPSHOT if is_snapshot else FILE_LEFT
         yield check(path, f"{path} {verb} during the run", cause=Cause("written", path))
+
+
+def _hidden_snapshots(side: Side, run: Run, changes: list[Finding]) -> Iterator[Finding]:
+    """A snapshot may be ignored by git, or be kept where only its runner knows."""
+    trees = (one.tree if one else None for one in (side.receipt.before, side.receipt.after))
+    before, after = (side.objects.listing(tree.ignored) or {} if tree else {} for tree in trees)
+    written = [path for path in after.keys() - before.keys() if _SNAPSHOT_FILE.search(path)]
+    for path in sorted(written):
+        yield SNAPSHOT(path, f"The ignored {path} was created during the run", cause=Cause("written", path))
+    if run.tests and not written and not any(finding.check in (SNAPSHOT, FILE_CHANGED) for finding in changes):
+        yield from (SNAPSHOT(test, f"A snapshot for {test} was written during the run") for test in run.tests.snapshots)
 
 
 class _Installed(NamedTuple):

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from msgspec import UNSET
+
 from fp.checks.model import Check, Finding, Side, differing
 from fp.checks.runners import unseen_runners
-from fp.receipts.model import Tests
+from fp.checks.unknowns import NOT_RECORDED
+from fp.receipts.model import Run, Tests
+from fp.runners import RUNNERS
 from fp.runners import results as sources
 from fp.shared.words import abbreviate
 
@@ -41,6 +45,30 @@ TESTS_UNKNOWN = Check(
     "The two sides' per-test results cannot be compared.",
     "Run both with the same `--junit PATH`.",
 )
+UNWATCHED = Check(
+    "run.unwatched",
+    "unknown",
+    "A test runner started, and fp could not read its results.",
+    "Have the runner write a JUnit report, and name that with `--junit PATH`.",
+)
+FOCUSED = Check(
+    "run.focused",
+    "warn",
+    "A test is focused, as with `.only`, which shuts others out. For `fp gate` this is a stop.",
+    "Remove the focus, and run it again.",
+)
+CACHED = Check(
+    "run.cached",
+    "warn",
+    "A result was taken from a cache, and its tests did not run. For `fp gate` this is a stop.",
+    "Run it without the cache: `-count=1` for go, `--force` for turbo, `--skip-nx-cache` for nx.",
+)
+RETRIED = Check(
+    "run.retried",
+    "warn",
+    "A test failed, and passed on a retry.",
+    "It is flaky, so its pass says little. Fix it, or accept this finding.",
+)
 
 EXIT_ONLY = Check(
     "run.exit_only",
@@ -50,6 +78,7 @@ EXIT_ONLY = Check(
     is_note=True,
 )
 
+_WATCHED = {runner.name for runner in RUNNERS if runner.ecosystem}
 Results = dict[str, tuple[str, str]]
 _PLATFORM_WORDS = re.compile(r"(?i)\b(linux|mac ?os|os ?x|darwin|bsd|arm(64)?|aarch64|x86(_64)?|musl|glibc|platform)\b")
 
@@ -65,10 +94,28 @@ def alone(side: Side) -> Iterator[Finding]:
         results = side.objects.decode(run.tests.results, Results) or {}
         names = abbreviate(name for name, result in results.items() if result[0] == outcome) or "a test"
         yield HIDDEN_FAILURE(outcome, f"The command exited with 0, but {names} {_past(outcome)}")
-    if run.has_outcome and ((unseen := unseen_runners(side, run)) or not run.tests):
+    if run.tests:
+        yield from _marks(run.tests)
+    has_report = run.junit and not run.tests_unknown
+    if run.unwatched and not has_report:
+        for runner, reason in run.unwatched.items():
+            yield UNWATCHED(runner, f"The results of {runner} are unknown: {reason}")
+    elif run.has_outcome and ((unseen := unseen_runners(side, run)) or not run.tests):
         whose = f" from {abbreviate(unseen)}" if unseen else ""
         summary = f"fp saw no per-test results{whose}, so only the exit status counts"
+        if run.unwatched is not UNSET and _WATCHED.intersection(unseen):
+            summary += ". It ran no test, or its variables were replaced and fp's hook went with them"
         yield EXIT_ONLY("tests", summary, observed=", ".join(unseen) or None)
+
+
+def _marks(tests: Tests) -> Iterator[Finding]:
+    for check, names, words in (
+        (FOCUSED, tests.focused, "`.only` or the like in {} shut the other tests out"),
+        (CACHED, tests.cached, "The result of {} came from a cache"),
+        (RETRIED, tests.retried, "{} failed, and passed on a retry"),
+    ):
+        if names:
+            yield check(names[0], words.format(abbreviate(names)))
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:
@@ -80,28 +127,44 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         or base.receipt.converted_from
     ):
         return
-    if not baseline.tests or not observed.tests:
+    if _sees_less(baseline, observed) or _sees_less(observed, baseline):
+        yield NOT_RECORDED("tests", "An older fp did not record every runner's tests, so those were not compared")
+        yield from _differences(base, side, only_shared=True) if baseline.tests and observed.tests else ()
+    elif not baseline.tests or not observed.tests:
         yield TESTS_UNKNOWN(
             "tests", f"There are no per-test results from {'this side' if baseline.tests else base.name}"
         )
     elif baseline.tests.results != observed.tests.results:
-        yield from _differences(base, side, baseline.tests, observed.tests)
+        yield from _differences(base, side)
 
 
-def _differences(base: Side, side: Side, baseline: Tests, observed: Tests) -> Iterator[Finding]:
+def _sees_less(older: Run, newer: Run) -> bool:
+    """Whether the fp that recorded `older` could not watch a runner whose results `newer` has."""
+    if older.unwatched is not UNSET or newer.unwatched is UNSET or older.tests_unknown or not newer.tests:
+        return False
+    return not older.tests or bool(set(newer.tests.source.split("+")) - {"pytest", sources.JUNIT})
+
+
+def _differences(base: Side, side: Side, *, only_shared: bool = False) -> Iterator[Finding]:
+    baseline, observed = (one.receipt.run.tests if one.receipt.run else None for one in (base, side))
+    assert baseline and observed
     before, after = base.objects.decode(baseline.results, Results), side.objects.decode(observed.results, Results)
     if before is None or after is None:
         lacking = base.name if before is None else "this side"
         yield TESTS_UNKNOWN("tests", f"The per-test results of {lacking} are not in the store")
         return
-    if baseline.source != observed.source:
-        if sources.FLAT_JUNIT not in (baseline.source, observed.source):
-            yield TESTS_UNKNOWN("tests", "The per-test results come from different reports")
-            return
+    if sources.FLAT_JUNIT in (baseline.source, observed.source):
         before, after = _flattened(before, baseline.source), _flattened(after, observed.source)
+    elif (sources.JUNIT in baseline.source) != (sources.JUNIT in observed.source):
+        yield TESTS_UNKNOWN("tests", "The per-test results come from different reports")
+        return
     for name in differing(before, after):
         (old, old_reason), (new, new_reason) = (results.get(name, ("not collected", "")) for results in (before, after))
-        if old == new or "passed" not in (old, new):
+        if "passed" not in (old, new) or (only_shared and "not collected" in (old, new)):
+            continue
+        if old == new:  # the reason of a test that passed is about its subtests
+            here, there = (reason or "no subtest was skipped" for reason in (new_reason, old_reason))
+            yield TEST(name, f"In {name}, {here} here; on {base.name}, {there}", there, here)
             continue
         reason = old_reason or new_reason
         is_explained = base.platform != side.platform and _PLATFORM_WORDS.search(reason)

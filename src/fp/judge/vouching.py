@@ -37,8 +37,8 @@ NOTHING_PASSED = Check(
 NARROWED = Check(
     "run.narrowed",
     "stop",
-    "For `fp gate`: pytest ran only the tests that its cache on that host chose, as with `--last-failed`.",
-    "Run it again without that option, or after removing .pytest_cache.",
+    "For `fp gate`: what was left on that host chose the tests, as with `--last-failed` or `--onlyChanged`.",
+    "Run it again without that option.",
 )
 EARLIER_RED = Check(
     "run.earlier_red",
@@ -88,6 +88,8 @@ _TASK_RUNNERS = frozenset({"make", "just", "task", "tox", "nox", "pre-commit"}) 
 def as_the_gate_sees(finding: Finding) -> Finding:
     if finding.check is tests.EXIT_ONLY and finding.observed:  # a test runner ran
         return replace(finding, severity="warn")
+    if finding.check in (tests.FOCUSED, tests.CACHED):
+        return replace(finding, severity="stop")
     return replace(finding, severity="info") if finding.check is unknowns.NOT_RECORDED else finding
 
 
@@ -96,7 +98,7 @@ def doubts(run: Run) -> Iterator[Finding]:
     if run.tests and not run.count("passed"):
         yield NOTHING_PASSED("tests", "It has no test that passed")
     if run.tests and run.tests.narrowed_by:
-        yield NARROWED("tests", f"{run.tests.narrowed_by} chose the tests from what an earlier run left in the cache")
+        yield NARROWED("tests", f"{run.tests.narrowed_by} chose the tests by what was left on that host")
 
 
 def tampering(here: Side, side: Side) -> Iterator[Finding]:

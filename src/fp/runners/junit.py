@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import select
 import threading
 from typing import IO, Dict, Iterator, List, Optional, Tuple
@@ -13,6 +14,7 @@ from fp.shared.files import stamp
 
 Case = Tuple[str, str, str]  # id, outcome, and the reason for a skip
 
+BUN_SIGN = b'<testsuites name="bun test"'
 _POLL_SECONDS = 0.05
 _DECLARATION = b"<?xml "
 
@@ -39,7 +41,7 @@ def parse(file: IO[bytes]) -> List[Case]:
             parents.pop()
             if element.tag == "testcase":
                 name = "::".join(filter(None, [element.get("classname"), element.get("name")]))
-                add(name, *_outcome(element.attrib, {child.tag: child.attrib for child in element}))
+                add(name, *outcome_of(element.attrib, {child.tag: child.attrib for child in element}))
                 element.clear()
             elif element.tag in ("error", "failure") and parents and parents[-1].tag != "testcase":
                 add("(the suite itself)", "failed", "")
@@ -48,7 +50,7 @@ def parse(file: IO[bytes]) -> List[Case]:
     return cases
 
 
-def _outcome(attributes: Dict[str, str], children: Dict[str, Dict[str, str]]) -> Tuple[str, str]:
+def outcome_of(attributes: Dict[str, str], children: Dict[str, Dict[str, str]]) -> Tuple[str, str]:
     if "failure" in children or "error" in children or attributes.get("status") in ("fail", "failed"):
         return "failed", ""
     if "skipped" in children:
@@ -107,12 +109,16 @@ class JUnitReports:
             except (ExpectedError, OSError) as error:  # it may be half written, and then changes again
                 self._problem = f"{self._promised} cannot be read: {reason_for(error)}"
 
+    def piped(self) -> List[bytes]:
+        return [_DECLARATION + document for document in bytes(self._piped).split(_DECLARATION) if document]
+
     def add_to(self, results: Results) -> None:
-        """A test that `results` has already keeps its id."""
+        """A test that pytest reported keeps its id. Any other runner's takes the id that the promised report gives."""
+        _make_room(results, [case for report in self._reports for case in report])
         problems = [self._problem] if self._problem else []
-        for document in filter(None, bytes(self._piped).split(_DECLARATION)):
+        for document in (document for document in self.piped() if BUN_SIGN not in document[:200]):
             try:
-                self._reports.append(parse(io.BytesIO(_DECLARATION + document)))
+                self._reports.append(parse(io.BytesIO(document)))
             except ExpectedError as error:
                 problems.append(f"a report from pytest cannot be read: {error}")
         known = {flat_id(test): test for test in results.tests}
@@ -123,6 +129,26 @@ class JUnitReports:
                 results.sources.add(JUNIT)
             results.add(known.get(flat_id(test), test), outcome, reason)
         results.problems += problems
+
+
+def _make_room(results: Results, reported: List[Case]) -> None:
+    """Drop the results of each runner that the report is from, so that no test counts twice.
+
+    Reporters spell ids in many ways, and agree only on the last word of a test's own name.
+    """
+
+    def last_word(test: str) -> str:
+        return "".join(re.findall(r"\w+", re.sub(r" #\d+$", "", test))[-1:])
+
+    words = {last_word(test) for test, _, _ in reported}
+    has_failure = any(outcome == "failed" for _, outcome, _ in reported)
+    for source in results.sources - {"pytest"} if reported else ():
+        own = {test: results.tests[test][0] for test, other in results.source_of.items() if other == source}
+        is_hiding = not has_failure and {"failed", "not_run"}.intersection(own.values())
+        if not is_hiding and 10 * sum(last_word(test) in words for test in own) >= 9 * len(own):
+            results.sources.remove(source)
+            for test in own:
+                del results.tests[test]
 
 
 def _stamp(path: Optional[str]) -> Optional[int]:

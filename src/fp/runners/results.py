@@ -16,6 +16,15 @@ class Case(NamedTuple):
     is_retried: bool = False  # the runner tried it again after a failure
 
 
+def with_subtests(case: Case, outcomes: List[str]) -> Case:
+    """A test is not skipped for one skipped subtest. It says how many were, which two runs can compare."""
+    skipped = outcomes.count("skipped")
+    if not skipped or case.outcome != "passed":
+        return case
+    outcome = "passed" if "passed" in outcomes else "skipped"
+    return case._replace(outcome=outcome, reason=f"{skipped} of {len(outcomes)} subtests were skipped")
+
+
 class Results:
     def __init__(self) -> None:
         self.tests: Dict[str, List[str]] = {}  # a test's id, to its outcome and the reason for a skip

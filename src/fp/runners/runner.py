@@ -34,6 +34,7 @@ class Launch(NamedTuple):
     has_python: bool
     root: str  # of the checkout
     files: Sequence[str]  # its tracked and untracked ones, from the root
+    piped: Sequence[bytes] = ()  # for `read`: the reports that were written to `junit_pipe`
     output: bytes = b""  # for `read`: the first and last of what the command printed, masked
 
 
@@ -52,11 +53,11 @@ class Runner(NamedTuple):
 
 
 def notes(folder: str, name: str) -> Iterator[Tuple[Any, ...]]:
-    """Yield what a hook in the command's Python wrote under this name."""
+    """Yield what the hooks in the command's Pythons and Nodes wrote under this name."""
     import ast  # which a snapshot does not need
 
     path = f"{folder}/{name}.notes"
-    for line in read_bytes(path, 1 << 30).decode().splitlines() if os.path.exists(path) else ():
+    for line in read_bytes(path, 1 << 30).decode(errors="replace").split("\n") if os.path.exists(path) else ():
         try:
             yield ast.literal_eval(line)
         except (ValueError, SyntaxError):

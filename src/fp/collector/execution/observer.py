@@ -1,14 +1,15 @@
 """Attaches each runner to a command, and reads afterwards which interpreters and tests it saw."""
 
 import glob
+import json
 import os
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Tuple
 
 from fp.collector.context import ProbeContext
 from fp.collector.probes.python.interpreter import place_of
 from fp.collector.probes.python.project import is_another_language
 from fp.collector.worktree.walk import worktree_of
-from fp.runners import RUNNERS
+from fp.runners import RUNNERS, javascript
 from fp.runners.junit import JUnitReports
 from fp.runners.results import Results
 from fp.runners.runner import Launch, notes
@@ -17,6 +18,15 @@ from fp.shared.environments import managers
 from fp.shared.environments.place import python_in
 from fp.shared.errors import ExpectedError
 from fp.shared.protocol.requests import Command
+
+
+def _addition(old: str, new: str) -> Tuple[str, str]:
+    """Return what was put before or after a variable's value, and the character between the two."""
+    if old and new.startswith(old):
+        return new[len(old) + 1 :], new[len(old) : len(old) + 1]
+    if old and new.endswith(old):
+        return new[: -len(old) - 1], new[-len(old) - 1]
+    return new, " " if " " in new else os.pathsep
 
 
 class RunObserver:
@@ -36,13 +46,17 @@ class RunObserver:
             command.argv, cwd, environ, folder, pipe, not is_another_language(context), worktree.root, worktree.files
         )
         self.variables = {"PYTHONPATH": os.pathsep.join(filter(None, [folder, environ.get("PYTHONPATH")]))}
-        for runner in RUNNERS:
-            self.variables.update(runner.prepare(self._launch._replace(environ={**environ, **self.variables})))
+        for prepare in (javascript.attach, *(runner.prepare for runner in RUNNERS)):
+            self.variables.update(prepare(self._launch._replace(environ={**environ, **self.variables})))
+        with open(folder + "/additions.json", "w") as listing:  # for the hooks, which take them out of the tests' sight
+            json.dump(
+                {name: _addition(environ.get(name, ""), value) for name, value in self.variables.items()}, listing
+            )
 
     def results(self, output: bytes) -> Results:
         results = Results()
         for runner in RUNNERS:
-            runner.read(self._launch._replace(output=output), results)
+            runner.read(self._launch._replace(output=output, piped=self.reports.piped()), results)
         self.reports.add_to(results)
         return results
 

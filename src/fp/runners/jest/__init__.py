@@ -1,6 +1,14 @@
 """jest."""
 
-from fp.runners.runner import Runner
+from fp.runners.javascript import find_focus
+from fp.runners.results import Results
+from fp.runners.runner import Launch, Runner
+from fp.runners.sessions import read_sessions
+
+
+def _read(launch: Launch, results: Results) -> None:
+    read_sessions("jest", launch, results, lambda cases: find_focus(launch, results, cases))
+
 
 RUNNER = Runner(
     "jest",
@@ -8,4 +16,5 @@ RUNNER = Runner(
     command="jest",
     closing_line=r"Tests: +\d+ .*total|No tests found, exiting",
     config_files=r"jest\.(config|setup|workspace)\..*",
+    read=_read,
 )

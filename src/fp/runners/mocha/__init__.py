@@ -1,7 +1,10 @@
 """mocha."""
 
+import functools
+
 from fp.runners.outer_config import ConfigSearch, with_suffixes
 from fp.runners.runner import SELECTS, Runner, RunOption
+from fp.runners.sessions import read_sessions
 
 RUNNER = Runner(
     "mocha",
@@ -11,4 +14,5 @@ RUNNER = Runner(
     config_files=r"\.mocharc\..*",
     node_config=ConfigSearch(with_suffixes(".mocharc", "cjs js mjs yaml yml jsonc json")),
     variables={"MOCHA_OPTIONS": RunOption(SELECTS, "node", r"--(no-)?colou?rs? | (-R|--reporter)[ =]\w+")},
+    read=functools.partial(read_sessions, "mocha"),
 )

@@ -1,10 +1,33 @@
 """Node's own test runner."""
 
-from fp.runners.runner import Runner
+import os
+from typing import List
+
+from fp.runners.javascript import find_focus
+from fp.runners.results import Case, Results
+from fp.runners.runner import Launch, Runner
+from fp.runners.sessions import read_sessions
+from fp.shared.files import read_text
+
+
+def _read(launch: Launch, results: Results) -> None:
+    def as_it_was(case: Case) -> Case:
+        """A file that ran no test passes as a whole. That is right only for a plain script of assertions."""
+        is_whole_file = case.outcome == "passed" and "::" not in case.test
+        if is_whole_file and "node:test" in read_text(os.path.join(launch.root, case.test)):
+            return case._replace(outcome="skipped", reason="none of its tests ran")
+        return case
+
+    def refine(cases: List[Case]) -> List[Case]:
+        return find_focus(launch, results, list(map(as_it_was, cases)), leaves_skips=False)
+
+    read_sessions("node:test", launch, results, refine)
+
 
 RUNNER = Runner(
     "node:test",
     "node",
     command=r"(node|tsx)( \S+)* --test",
     closing_line=r"[#\u2139] tests \d+$",
+    read=_read,
 )

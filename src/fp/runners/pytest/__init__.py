@@ -1,14 +1,17 @@
 """pytest. A plugin notes each test; where that is shut out, pytest writes a JUnit report to fp's pipe."""
 
 import os
+import re
 import shlex
-from typing import Dict, Set
+from typing import Any, Dict, List, Sequence, Set
 
 from fp.runners.pytest.settings import find_settings
-from fp.runners.results import Results
+from fp.runners.results import Case, Results, with_subtests
 from fp.runners.runner import PRELOADS, SELECTS, Launch, Runner, RunOption, notes
+from fp.runners.sessions import Session, add_sessions, test_id
 from fp.shared.files import read_text
 
+_SETTINGS = re.compile(r"(.*/)?(\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)")
 _HARMLESS = r"""
     -[qvsxl]+ | -r[a-zA-Z]+ | -n[ =]?\w+ | -p[ ]?no:cacheprovider
     | --(color|tb|durations|maxfail|capture|junit-?xml|basetemp|cov|cov-report|numprocesses)[ =][^-\s]\S*
@@ -19,35 +22,71 @@ _HARMLESS = r"""
 def _prepare(launch: Launch) -> Dict[str, str]:
     """The plugin takes this option out again, so only a pytest with a PYTHONPATH of its own sees it."""
     options = launch.environ.get("PYTEST_ADDOPTS", "")
-    settings = read_text(find_settings(launch.cwd)[0] or "")
-    if not launch.has_python or any("junit" in text for text in (*launch.argv, options, settings)):
+    own = (f"{launch.root}/{path}" for path in launch.files if _SETTINGS.fullmatch(path))
+    settings = map(read_text, [find_settings(launch.cwd)[0] or "", *own])
+    if not launch.has_python or any("junit" in text for text in (*launch.argv, options, *settings)):
         return {}  # pytest writes one report, and the project's own must not be lost
     return {"PYTEST_ADDOPTS": " ".join(filter(None, [options, shlex.quote("--junitxml=" + launch.junit_pipe)]))}
 
 
-def _read(launch: Launch, results: Results) -> None:
-    unfinished: Dict[str, Set[str]] = {}  # by session
-    narrowed: Dict[str, str] = {}
-    for kind, *fields in notes(launch.folder, "pytest"):
+class _Session:
+    """What the plugin noted of one start of pytest, which reports on a test several times."""
+
+    def __init__(self, key: object, rootdir: str) -> None:
+        self.rootdir = os.path.realpath(rootdir)
+        self.session = Session(key)
+        self.session.is_finished = True  # the planned tests say what is not
+        self.reports = Results()
+        self.unfinished: Set[str] = set()
+        self.retried: Set[str] = set()
+        self.subtests: Dict[str, List[str]] = {}
+
+    def take(self, kind: str, fields: Sequence[Any]) -> None:
         if kind == "test":
-            results.add(*fields)
+            self.reports.add(*fields)
         elif kind == "planned":
-            unfinished[fields[0]] = set(fields[1])
-            results.sources.add("pytest")
+            self.unfinished = set(fields[0])
         elif kind == "finished":
-            unfinished.get(fields[0], set()).discard(fields[1])
+            self.unfinished.discard(fields[0])
         elif kind == "deselected":
-            results.deselected.update(fields[0])
+            self.reports.deselected.update(fields[0])
+        elif kind == "retried":
+            self.retried.add(fields[0])
+        elif kind == "subtest":
+            self.subtests.setdefault(fields[0], []).append(fields[1])
         elif kind == "narrowed":
-            narrowed[fields[0]] = fields[1]
+            self.session.narrowed_by = fields[0]
+
+    def with_cases(self, prefix: str) -> Session:
+        for test in self.unfinished:
+            self.reports.add(test, "not_run")
+        for test in self.subtests:
+            self.reports.add(test, "passed")
+        for test, (outcome, reason) in self.reports.tests.items():
+            case = Case(prefix + test, outcome, reason, test in self.retried)
+            self.session.cases.append(with_subtests(case, self.subtests.get(test, [])))
+        return self.session
+
+
+def _read(launch: Launch, results: Results) -> None:
+    sessions: Dict[str, _Session] = {}
+    for kind, session, *fields in notes(launch.folder, "pytest"):
+        if kind == "start":
+            sessions[session] = _Session(*fields)
         elif kind == "plugins":
             results.plugins.update(fields[0])
         elif kind == "interpreter":
             results.interpreters[os.path.realpath(fields[1])] = fields[0]
-    for test in set().union(*unfinished.values()):
-        results.add(test, "not_run")
-    if narrowed and narrowed.keys() >= unfinished.keys():  # after a whole session, another one is a retry
-        results.narrowed_by = min(narrowed.values())
+        elif session in sessions:
+            sessions[session].take(kind, fields)
+    # An id is from its session's rootdir. Where those differ, it must be from the checkout's root.
+    has_several = len({one.rootdir for one in sessions.values()}) > 1
+    finished = []
+    for one in sessions.values():
+        prefix = test_id(launch, one.rootdir, ()) + "/" if has_several and one.rootdir != launch.root else ""
+        results.deselected.update(prefix + test for test in one.reports.deselected)
+        finished.append(one.with_cases(prefix))
+    add_sessions("pytest", finished, results)
 
 
 RUNNER = Runner(

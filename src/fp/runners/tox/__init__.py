@@ -1,6 +1,20 @@
 """tox, unless it is asked for an environment that is named like a linter's."""
 
-from fp.runners.runner import REPLACES, SELECTS, Runner, RunOption
+from typing import Dict
+
+from fp.runners.runner import REPLACES, SELECTS, Launch, Runner, RunOption
+
+_SECTIONS = ("testenv", "env_run_base", "tool.tox.env_run_base")  # in tox.ini, tox.toml and pyproject.toml
+
+
+def _prepare(launch: Launch) -> Dict[str, str]:
+    """pipx starts tox with `python -E`, which loads no hook. The user's own PYTHONPATH must not get through."""
+    is_used = "tox" in " ".join(launch.argv) or any(path.endswith(("tox.ini", "tox.toml")) for path in launch.files)
+    if not is_used or launch.environ["PYTHONPATH"] != launch.folder:
+        return {}
+    overrides = [launch.environ.get("TOX_OVERRIDE"), *(section + ".pass_env+=PYTHONPATH" for section in _SECTIONS)]
+    return {"TOX_OVERRIDE": ";".join(filter(None, overrides))}
+
 
 RUNNER = Runner(
     "tox",
@@ -8,4 +22,5 @@ RUNNER = Runner(
     command=r"tox(?!.* -e ?(lint|type|doc|style|format|mypy|ruff)[\w-]*( |$))",
     config_files=r"tox\.(ini|toml)",
     variables={"TOXENV|TOX_SKIP_ENV": RunOption(SELECTS, "python"), "TOX_OVERRIDE": RunOption(REPLACES, "python")},
+    prepare=_prepare,
 )

@@ -1,9 +1,17 @@
 """vitest."""
 
+from fp.runners.javascript import find_focus
 from fp.runners.outer_config import ConfigSearch, with_suffixes
-from fp.runners.runner import Runner
+from fp.runners.results import Results
+from fp.runners.runner import Launch, Runner
+from fp.runners.sessions import read_sessions
 
 _SCRIPTS = "ts mts cts js mjs cjs"
+
+
+def _read(launch: Launch, results: Results) -> None:
+    read_sessions("vitest", launch, results, lambda cases: find_focus(launch, results, cases))
+
 
 RUNNER = Runner(
     "vitest",
@@ -12,4 +20,5 @@ RUNNER = Runner(
     closing_line=r" +Tests +\d+ \w+.*\(\d+\)|No test files found",
     config_files=r"vitest\.(config|setup|workspace)\..*",
     node_config=ConfigSearch(with_suffixes("vitest.config", _SCRIPTS) + with_suffixes("vite.config", _SCRIPTS)),
+    read=_read,
 )

@@ -8,9 +8,10 @@ import sys
 
 TYPE_CHECKING = False  # importing `typing` would slow every Python down
 if TYPE_CHECKING:
-    from typing import Callable
+    from typing import Callable, Dict, List, Optional
 
 FOLDER = os.path.dirname(__file__)
+_is_hidden = False
 
 
 def notebook(name: str) -> "Callable[..., None]":
@@ -29,13 +30,76 @@ def notebook(name: str) -> "Callable[..., None]":
     return note
 
 
+def additions() -> "Dict[str, List[str]]":
+    """Return what fp added to each variable, and what separates that from the rest."""
+    import json
+
+    try:
+        with open(FOLDER + "/additions.json", encoding="ascii") as file:
+            return dict(json.load(file))
+    except OSError:  # the run is over
+        return {}
+
+
+def hide() -> "Optional[Callable[[], None]]":
+    """Take fp's part out of the variables, so that no test sees it or passes it on. Return what puts it back.
+
+    Return None inside another session: that is a test which runs a runner.
+    """
+    global _is_hidden
+    if _is_hidden:
+        return None
+    before = {}
+    for name, (ours, separator) in additions().items():
+        if ours in os.environ.get(name, ""):
+            before[name] = os.environ.pop(name)
+            rest = before[name].replace(ours + separator, "").replace(separator + ours, "").replace(ours, "")
+            os.environ.update({name: rest} if rest else {})
+    _is_hidden = True
+
+    def show() -> None:
+        global _is_hidden
+        os.environ.update(before)
+        _is_hidden = False
+
+    return show
+
+
+def key_of_command(arguments: "List[str]") -> int:
+    """The same command in the same setting has the same key."""
+    import zlib
+
+    variables = sorted(pair for pair in os.environ.items() if pair[0] not in ("_", "OLDPWD", "SHLVL"))
+    return zlib.crc32(ascii([sys.executable, arguments, os.getcwd(), variables]).encode())
+
+
+def after_import(module: str, attribute: str, action: "Callable[[], object]") -> None:
+    """Call `action` at the first import that finds the module loaded so far, without importing it for that."""
+
+    class Watch:
+        is_done = False
+
+        @classmethod
+        def find_spec(cls, name: str, path: object = None, target: object = None) -> None:
+            if not cls.is_done and hasattr(sys.modules.get(module), attribute):
+                cls.is_done = True
+                action()
+
+    sys.meta_path.insert(0, Watch)
+
+
+def started_as() -> "List[str]":
+    """Return the words that name this process's script or module."""
+    words = getattr(sys, "orig_argv", [""])[1:3] or getattr(sys, "argv", [])[:1]
+    return [os.path.basename(word)[:40] for word in words]
+
+
 def arrive() -> None:
     for name in sorted(os.listdir(FOLDER)):
         if name.startswith("_fp_hook_") and name.endswith(".py"):
             __import__(name[:-3])
     sys.path[:] = [entry for entry in sys.path if "/fp-watch-" not in entry]  # a run within a run has two
-    started_as = getattr(sys, "orig_argv", [""])[1:3] or getattr(sys, "argv", [])[:1]
-    notebook("interpreters")(sys.executable, sys.prefix, [os.path.basename(word)[:40] for word in started_as])
+    notebook("interpreters")(sys.executable, sys.prefix, started_as())
     if os.environ.get("FP_OLD_CHECKOUT"):
         import atexit
 

@@ -137,7 +137,10 @@ class Site:
             if WITHHELD in found.values():
                 found = {path: digest for path, digest in found.items() if digest != WITHHELD}
             doubted = [path for path in record_file.departing(record, found) if record[path]]
-            distribution.altered = [path for path in doubted if not self._is_vouched(path, found[path])]
+            doubted = [path for path in doubted if not self._is_vouched(path, found[path])]
+            distribution.altered = [
+                path for path in doubted if not _is_as_debian_ships(distribution, path, found[path])
+            ]
 
     def _is_vouched(self, path: str, digest: str) -> bool:
         """Whether RECORD has this digest in another spelling, or a later package that owns the path has it."""
@@ -165,6 +168,17 @@ class Site:
             elif path in paths if paths else top_level_name(path) in names and not top.endswith("-info"):
                 distribution.paths.add(path)
                 distribution.files[path] = digest
+
+
+def _is_as_debian_ships(distribution: InstalledDistribution, path: str, digest: str) -> bool:
+    """Debian patches the wheels of pip and setuptools that every venv gets, and leaves their RECORD as it was."""
+    stem = "/usr/share/python-wheels/" + distribution.entry.rpartition(".")[0]
+    for wheel in filter(os.path.isfile, (stem + "-py3-none-any.whl", stem + "-py2.py3-none-any.whl")):
+        import zipfile  # which most snapshots do not need
+
+        with zipfile.ZipFile(wheel) as archive:
+            return path in archive.namelist() and hashlib.sha256(archive.read(path)).hexdigest() == digest
+    return False
 
 
 def _metadata_entries(folder: str) -> List[str]:

@@ -6,7 +6,7 @@ PYTEST_DONT_REWRITE
 import os
 import sys
 
-from _fp_trace import notebook  # type: ignore[import-not-found]
+from _fp_trace import after_import, hide, key_of_command, notebook  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False  # importing `typing` would slow every Python down
 if TYPE_CHECKING:
@@ -14,24 +14,18 @@ if TYPE_CHECKING:
 
 COLLECTION = "(pytest's collection)"  # stands for the tests of a session that never got to them
 _CACHED_CHOICES = {"lf": ("--last-failed", "cache/lastfailed"), "stepwise": ("--stepwise", "cache/stepwise")}
-note = notebook("pytest")
+_notebook = notebook("pytest")
 _session = ""  # tells the sessions of one command apart
 
 
-class _PytestWatch:
-    """Makes this module one of pytest's own plugins as pytest is imported, so no other process inherits that."""
+def _attach() -> None:
+    """Make this module one of pytest's own plugins as pytest is imported, so no other process inherits that."""
+    import re
 
-    is_attached = False
-
-    @classmethod
-    def find_spec(cls, name: str, path: object = None, target: object = None) -> None:
-        if not cls.is_attached and hasattr(sys.modules.get("_pytest.config"), "default_plugins"):
-            import re
-
-            cls.is_attached = True
-            _load_with_pytest(True)
-            ours = r" ?('--junitxml=[^']*|--junitxml=\S*)/fp-watch-\w+/junit\.xml'?"
-            _set_or_unset("PYTEST_ADDOPTS", re.sub(ours, "", os.environ.get("PYTEST_ADDOPTS", "")))
+    _load_with_pytest(True)
+    ours = r" ?('--junitxml=[^']*|--junitxml=\S*)/fp-watch-\w+/junit\.xml'?"
+    rest = re.sub(ours, "", os.environ.pop("PYTEST_ADDOPTS", ""))
+    os.environ.update({"PYTEST_ADDOPTS": rest} if rest else {})
 
 
 def _load_with_pytest(is_wanted: bool) -> None:
@@ -40,25 +34,26 @@ def _load_with_pytest(is_wanted: bool) -> None:
     config.default_plugins = (*others, __name__) if is_wanted else others
 
 
-def _set_or_unset(name: str, value: str) -> None:
-    if value:
-        os.environ[name] = value
-    else:
-        os.environ.pop(name, None)
+def note(kind: str, *fields: object) -> None:
+    if _session:
+        _notebook(kind, _session, *fields)
 
 
-def pytest_load_initial_conftests(early_config: "Any") -> None:
+def pytest_load_initial_conftests(early_config: "Any", args: "Any") -> None:
     """Until the session ends, fp is out of sight: of the tests, and of any pytest that they start."""
     global _session
-    _session = os.urandom(8).hex()
-    path = os.environ.get("PYTHONPATH", "")
-    _set_or_unset("PYTHONPATH", os.pathsep.join(entry for entry in path.split(os.pathsep) if "/fp-watch-" not in entry))
+    key = key_of_command(list(args))
+    show = hide()
+    _session = os.urandom(8).hex() if show else ""
+    if not show:
+        return
     _load_with_pytest(False)
-    early_config.add_cleanup(lambda: _set_or_unset("PYTHONPATH", path))
+    early_config.add_cleanup(show)
     early_config.add_cleanup(lambda: _load_with_pytest(True))
     note("interpreter", sys.executable, sys.prefix)
     if not any(getattr(early_config.known_args_namespace, name, False) for name in ("help", "version", "markers")):
-        note("planned", _session, [COLLECTION])
+        note("start", key, str(getattr(early_config, "rootpath", None) or early_config.rootdir))
+        note("planned", [COLLECTION])
 
 
 def pytest_sessionstart(session: "Any") -> None:
@@ -66,7 +61,7 @@ def pytest_sessionstart(session: "Any") -> None:
     cache = getattr(session.config, "cache", None)
     for option, (flag, key) in _CACHED_CHOICES.items():
         if cache and getattr(session.config.option, option, False) and _names_a_test(cache.get(key, None)):
-            note("narrowed", _session, flag)
+            note("narrowed", flag)
 
 
 def _names_a_test(cached: "Any") -> bool:
@@ -80,18 +75,18 @@ def pytest_deselected(items: "Any") -> None:
 
 def pytest_runtestloop(session: "Any") -> None:
     is_dry = any(getattr(session.config.option, name, False) for name in ("collectonly", "setuponly"))
-    note("planned", _session, [] if is_dry else [item.nodeid for item in getattr(session, "items", ())])
+    note("planned", [] if is_dry else [item.nodeid for item in getattr(session, "items", ())])
 
 
 def pytest_runtest_teardown(item: "Any") -> None:
-    note("finished", _session, item.nodeid)  # a plugin may give its report another name
+    note("finished", item.nodeid)  # a plugin may give its report another name
 
 
 def pytest_sessionfinish(session: "Any", exitstatus: int) -> None:
     """A plugin, such as xdist, may have run the tests in a loop of its own."""
     nothing_to_run = 5
     if exitstatus in (0, nothing_to_run) or session.testsfailed:
-        note("finished", _session, COLLECTION)
+        note("finished", COLLECTION)
 
 
 def pytest_collectreport(report: "Any") -> None:
@@ -100,7 +95,12 @@ def pytest_collectreport(report: "Any") -> None:
 
 
 def pytest_runtest_logreport(report: "Any") -> None:
-    if hasattr(report, "wasxfail") and report.skipped:
+    is_subtest = "subtest" in type(report).__name__.lower()
+    if report.outcome == "rerun":
+        note("retried", report.nodeid)
+    elif is_subtest and not report.failed:
+        note("subtest", report.nodeid, report.outcome)
+    elif hasattr(report, "wasxfail") and report.skipped:
         note("test", report.nodeid, "xfailed", "")
     elif report.skipped:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
@@ -111,4 +111,4 @@ def pytest_runtest_logreport(report: "Any") -> None:
         note("test", report.nodeid, "passed", "")
 
 
-sys.meta_path.insert(0, _PytestWatch)
+after_import("_pytest.config", "default_plugins", _attach)

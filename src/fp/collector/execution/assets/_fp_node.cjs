@@ -1,0 +1,128 @@
+// Loaded by each Node that a command starts, to load the runners' hooks. It prints nothing, and never throws.
+// Old Nodes read it too, so it keeps to the syntax of Node 8. runners/sessions.py describes the notes.
+'use strict'
+
+const { EventEmitter } = require('events')
+const { appendFileSync, readdirSync, readFileSync, realpathSync } = require('fs') // before a test mocks them
+const { stringify } = JSON
+const path = require('path')
+
+const ASKS_NO_TESTS = /^(--(version|help|list.*|show.?[cC]onfig|init|clear.?[cC]ache|merge-reports.*)|-[hvV]|list|init|bench)$/
+const { addListener } = EventEmitter.prototype
+const watchers = []
+let isHidden = false
+
+/** Takes fp's part out of the variables, so that no test sees it or passes it on. Returns what puts it back. */
+function hide() {
+  const before = {}
+  const additions = JSON.parse(readFileSync(path.join(__dirname, 'additions.json'), 'utf8'))
+  for (const name of Object.keys(additions)) {
+    const [ours, separator] = additions[name]
+    const value = process.env[name]
+    if (value === undefined || !value.includes(ours)) continue
+    before[name] = value
+    const rest = value.replace(ours + separator, '').replace(separator + ours, '').replace(ours, '')
+    if (rest) process.env[name] = rest
+    else delete process.env[name]
+  }
+  isHidden = true
+  return () => {
+    Object.assign(process.env, before)
+    isHidden = false
+  }
+}
+
+/** The same command in the same setting has the same key. */
+function keyOfCommand() {
+  const names = Object.keys(process.env).filter((name) => !/^(_|OLDPWD|SHLVL)$/.test(name))
+  const text = stringify([process.argv, process.execArgv, process.cwd(), names.sort().map((name) => process.env[name])])
+  let key = 0
+  for (let i = 0; i < text.length; i++) key = (Math.imul(key, 31) + text.charCodeAt(i)) | 0
+  return key
+}
+
+function forRunner(runner) {
+  function note(...fields) {
+    try {
+      appendFileSync(path.join(__dirname, runner + '.notes'), stringify(fields) + '\n')
+    } catch (error) {} // the run is over, or a sandbox forbids it
+  }
+
+  /** Whatever goes wrong in a hook is fp's fault, and must not reach the runner. */
+  function guarded(action) {
+    return function (...values) {
+      try {
+        return action.apply(this, values)
+      } catch (error) {
+        note('broken', String(error))
+      }
+    }
+  }
+
+  /** Returns nothing inside another session: that is a test which runs a runner. */
+  function startSession() {
+    if (isHidden) return undefined
+    const id = `${process.pid}-${Math.random()}`
+    note('start', id, keyOfCommand())
+    const show = hide()
+    return {
+      note: (kind, ...fields) => note(kind, id, ...fields),
+      add: (file, names, outcome, reason, isRetried) =>
+        note('case', id, file || '', names.map(String), outcome, String(reason || ''), isRetried ? 1 : 0),
+      end: () => {
+        note('end', id)
+        show()
+      },
+    }
+  }
+
+  /** Says whether this process is the runner's own program. If so, it had better report. */
+  function expect(program) {
+    let script = process.argv[1] || ''
+    try {
+      script = realpathSync(script)
+    } catch (error) {} // it is no file
+    if (!program.test(script)) return false
+    if (!process.argv.slice(2).some((word) => ASKS_NO_TESTS.test(word))) {
+      process.on('exit', (code) => code || process.exitCode || note('expected'))
+    }
+    return true
+  }
+
+  /** Calls `watch` with each emitter that `isWanted`, when it gets its first listener. */
+  function onEmitter(isWanted, watch) {
+    watchers.push(
+      guarded((emitter) => {
+        const session = isWanted(emitter) && startSession()
+        if (session) watch(emitter, session, (event, listener) => addListener.call(emitter, event, guarded(listener)))
+      }),
+    )
+  }
+
+  return { expect, guarded, hide, note, onEmitter, startSession }
+}
+
+function arrive() {
+  for (const name of readdirSync(__dirname).filter((name) => /^_fp_hook_.*\.cjs$/.test(name))) {
+    const fp = forRunner(name.slice('_fp_hook_'.length, -'.cjs'.length))
+    fp.guarded(() => require('./' + name)(fp))()
+    delete require.cache[path.join(__dirname, name)]
+  }
+  // `on` is wrapped and not `emit`, which would show in the tests' stack traces.
+  const seen = new WeakSet()
+  EventEmitter.prototype.on = EventEmitter.prototype.addListener = function on(event, listener) {
+    if (!isHidden && this instanceof EventEmitter && !seen.has(this)) {
+      seen.add(this)
+      watchers.forEach((watcher) => watcher(this))
+    }
+    return addListener.call(this, event, listener)
+  }
+}
+
+try {
+  if (isMainThread()) arrive()
+} catch (error) {} // the run is over, or a sandbox forbids it
+
+function isMainThread() {
+  return Number(process.versions.node.split('.')[0]) < 12 || require('worker_threads').isMainThread
+}

@@ -1,0 +1,57 @@
+"""What the JavaScript runners share: how their hooks get into Node, and how a focused test is spelled."""
+
+import json
+import os
+import re
+import shlex
+from typing import Dict, List
+
+from fp.runners.results import Case, Results
+from fp.runners.runner import Launch
+from fp.shared.files import read_text
+
+SUFFIXES = tuple(".js .cjs .mjs .jsx .ts .cts .mts .tsx".split())
+_MAY_SET_OPTIONS = re.compile(r"(.*/)?(package\.json|\.npmrc|(GNU)?[Mm]akefile|[Jj]ustfile|.*\.sh)")
+_COMMENT_OR_TEXT = r"""(?s)/\*.*?\*/|//[^\n]*|`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+_FOCUS = r"\b(it|test|describe|suite)(\.\w+)*\.only\b|(?<![\w.])(?<!function )f(it|describe)(\.\w+)?\(\s*\"\""
+# It stands first on PATH, for a script that sets NODE_OPTIONS and so drops fp's.
+_STAND_IN = """#!/bin/sh
+case $NODE_OPTIONS in *_fp_node.cjs*) ;; *) export NODE_OPTIONS="${{NODE_OPTIONS:+$NODE_OPTIONS }}"{option} ;; esac
+set -f; IFS=:
+for folder in $PATH; do
+  case $folder in */fp-watch-*) ;; *) [ -f "$folder/node" ] && [ -x "$folder/node" ] && exec "$folder/node" "$@" ;; esac
+done
+echo "node: not found" >&2; exit 127
+"""
+
+
+def attach(launch: Launch) -> Dict[str, str]:
+    """Return the variables that load the hooks into each Node, if the checkout has anything for one to run."""
+    if not any(path.endswith((*SUFFIXES, "package.json")) for path in launch.files):
+        return {}
+    option = "--require " + json.dumps(launch.folder + "/_fp_node.cjs", ensure_ascii=False)
+    variables = {"NODE_OPTIONS": " ".join(filter(None, [launch.environ.get("NODE_OPTIONS"), option]))}
+    texts = (read_text(f"{launch.root}/{path}") for path in launch.files if _MAY_SET_OPTIONS.fullmatch(path))
+    if any(re.search("NODE_OPTIONS|node-options", text) for text in (*launch.argv, *texts)):
+        os.mkdir(launch.folder + "/bin")
+        with open(os.open(launch.folder + "/bin/node", os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
+            file.write(os.fsencode(_STAND_IN.format(option=shlex.quote(option))))
+        if os.access(launch.folder + "/bin/node", os.X_OK):  # not where temporary files may not be run
+            variables["PATH"] = launch.folder + "/bin" + os.pathsep + launch.environ.get("PATH", os.defpath)
+    return variables
+
+
+def file_of(case: Case) -> str:
+    return case.test.partition("::")[0]
+
+
+def has_focus(source: str) -> bool:
+    return re.search(_FOCUS, re.sub(_COMMENT_OR_TEXT, '""', source)) is not None
+
+
+def find_focus(launch: Launch, results: Results, cases: List[Case], leaves_skips: bool = True) -> List[Case]:
+    """These runners report a test that `.only` shut out as skipped, or not at all. So the file must be read."""
+    for file in {file_of(case) for case in cases if case.outcome == "skipped" or not leaves_skips}:
+        if has_focus(read_text(os.path.join(launch.root, file))):
+            results.focused.add(file)
+    return cases

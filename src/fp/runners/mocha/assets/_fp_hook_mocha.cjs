@@ -1,0 +1,32 @@
+// Listens to mocha's Runner, as a reporter does. In parallel mode, the first process hears of every test.
+'use strict'
+
+function isRunner(emitter) {
+  return typeof emitter.runSuite === 'function' && typeof emitter.grepTotal === 'function'
+}
+
+function watch(runner, session, on) {
+  function add(test, outcome) {
+    const names = test.titlePath()
+    const isRetried = typeof test.currentRetry === 'function' && test.currentRetry() > 0
+    session.add(test.file || (test.parent && test.parent.file), names, outcome, '', isRetried)
+  }
+
+  function noteFocus(suite) {
+    for (const one of [...(suite._onlyTests || []), ...(suite._onlySuites || [])]) {
+      session.note('focused', one.file || '', one.titlePath())
+    }
+    suite.suites.forEach(noteFocus)
+  }
+
+  on('start', () => noteFocus(runner.suite))
+  on('pass', (test) => add(test, runner._opts && runner._opts.dryRun ? 'skipped' : 'passed'))
+  on('fail', (test) => add(test, 'failed'))
+  on('pending', (test) => add(test, 'skipped'))
+  on('end', session.end)
+}
+
+module.exports = (fp) => {
+  fp.expect(/\/mocha\/bin\/_?mocha(\.c?js)?$/)
+  fp.onEmitter(isRunner, watch)
+}

@@ -1,0 +1,39 @@
+// Listens to the stream that Node's test runner gives its reporters. A `--test-reporter` would displace the user's.
+'use strict'
+
+const path = require('path')
+const url = require('url')
+
+function outcomeOf(test, hasPassed) {
+  if (test.todo !== undefined && test.todo !== false) return hasPassed ? 'skipped' : 'xfailed'
+  if (!hasPassed) return 'failed'
+  if (test.expectFailure) return 'xfailed'
+  return test.skip !== undefined && test.skip !== false ? 'skipped' : 'passed'
+}
+
+function watch(stream, session, on) {
+  const names = [] // of the suites that are open, by depth
+
+  function add(test, hasPassed) {
+    const details = test.details || {}
+    const file = test.file && test.file.startsWith('file:') ? url.fileURLToPath(test.file) : test.file
+    const isWholeFile = test.nesting === 0 && path.resolve(test.name) === (file || test.name)
+    const own = isWholeFile ? [] : [...names.slice(0, test.nesting), test.name]
+    const outcome = outcomeOf(test, hasPassed)
+    const isByItsTests = outcome === 'passed' || (details.error && details.error.failureType === 'subtestsFailed')
+    if (details.type === 'suite' && isByItsTests) return
+    session.add(isWholeFile ? path.resolve(test.name) : file, own, outcome, typeof test.skip === 'string' ? test.skip : '')
+    if (details.passed_on_attempt !== undefined) session.note('cached', file || '', own)
+  }
+
+  on('test:start', (test) => (names[test.nesting] = test.name))
+  on('test:pass', (test) => add(test, true))
+  on('test:fail', (test) => add(test, false))
+  on('test:plan', (plan) => plan.nesting === 0 && session.end())
+}
+
+module.exports = (fp) => {
+  if (process.env.NODE_TEST_CONTEXT) return fp.hide() // it reports to the process that started it
+  if (process.execArgv.includes('--test')) fp.expect(/^/)
+  fp.onEmitter((emitter) => Boolean(emitter.constructor) && emitter.constructor.name === 'TestsStream', watch)
+}

@@ -1,0 +1,96 @@
+"""Notes what the outermost `unittest.TestResult` is told. Django's runner, also in parallel, reports to one."""
+
+import os
+import sys
+
+from _fp_trace import after_import, hide, key_of_command, notebook  # type: ignore[import-not-found]
+
+TYPE_CHECKING = False  # importing `typing` would slow every Python down
+if TYPE_CHECKING:
+    from typing import Any, Callable, List, Optional, Tuple
+
+_OUTCOMES = {
+    "startTest": "started",
+    "addSuccess": "passed",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "xfailed",
+    "addUnexpectedSuccess": "failed",
+    "addSubTest": "passed",
+}
+note = notebook("unittest")
+
+
+class _Session:
+    current: "Optional[_Session]" = None
+
+    def __init__(self, result: object, key: int, show: "Callable[[], None]") -> None:
+        self.result = result
+        self.show = show
+        self.pid = os.getpid()
+        self.id = os.urandom(8).hex()
+        note("start", self.id, key)
+        notebook("unittest-interpreters")(sys.executable, sys.prefix)
+
+    def hear(self, method: str, test: "Any", *details: "Any") -> None:
+        outcome = _OUTCOMES[method]
+        if method == "addSubTest" and details[1] is not None:
+            outcome = "failed"
+        elif method == "addSubTest" or (method == "addSkip" and _is_subtest(test)):
+            outcome = "subtest " + outcome
+        reason = str(details[0]) if method == "addSkip" else ""
+        note("case", self.id, *_name_of(test.test_case if _is_subtest(test) else test), outcome, reason, 0)
+
+
+def _is_subtest(test: object) -> bool:
+    return type(test).__name__ == "_SubTest"
+
+
+def _name_of(test: "Any") -> "Tuple[str, List[str]]":
+    """Return its file and its names there. One that no file of the project defines has only its id."""
+    module, name = type(test).__module__, str(test.id())
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if not file or not name.startswith(module + ".") or "-packages/" in file or module.startswith("unittest."):
+        return "", [name]
+    return os.path.abspath(file), name[len(module) + 1 :].split(".", 1)
+
+
+def _hear(method: str, result: object, arguments: "Any") -> None:
+    session = _Session.current
+    if method == "startTestRun":
+        key = key_of_command(sys.argv)
+        show = hide()
+        if show:
+            _Session.current = _Session(result, key, show)
+    elif session and session.result is result and session.pid == os.getpid():
+        if method == "stopTestRun":
+            note("end", session.id)
+            session.show()
+            _Session.current = None
+        else:
+            session.hear(method, *arguments)
+
+
+def _wrap(kind: type, method: str) -> None:
+    import functools
+
+    own = getattr(kind, method)
+
+    @functools.wraps(own)
+    def wrapper(self: object, *arguments: object, **named: object) -> object:
+        try:
+            _hear(method, self, [*arguments, *named.values()])
+        except Exception as error:
+            note("broken", repr(error))
+        return own(self, *arguments, **named)
+
+    setattr(kind, method, wrapper)
+
+
+def _attach() -> None:
+    for method in ("startTestRun", "stopTestRun", *_OUTCOMES):
+        _wrap(sys.modules["unittest.result"].TestResult, method)
+
+
+after_import("unittest.result", "TestResult", _attach)
