@@ -104,6 +104,7 @@ def alone(side: Side) -> Iterator[Finding]:
         changes = [
             *_files_changed(side, receipt.before, receipt.after),
             *_packages_changed(side, run, receipt.before, receipt.after),
+            *_conda_changed(side, run, receipt.before, receipt.after),
         ]
         yield from changes
         yield from _hidden_snapshots(side, run, changes)
@@ -169,6 +170,15 @@ def _packages_changed(side: Side, run: Run, before: Snapshot, after: Snapshot) -
         for path in differing(all_unowned(side, before.packages), all_unowned(side, after.packages)):
             is_code = path.endswith((".py", ".pth"))
             yield (PACKAGE_CHANGED if is_code else FILE_LEFT)(path, f"{path} in site-packages changed during the run")
+
+
+def _conda_changed(side: Side, run: Run, before: Snapshot, after: Snapshot) -> Iterator[Finding]:
+    if before.conda and after.conda and run.environment == "before" and not run.interpreter_unknown:
+        both = (before.conda.packages, after.conda.packages)
+        pythons = {name for one in both for name, p in one.items() if p.distributions or p.replaced}  # reported above
+        yield from _moves(
+            side, *({n: _Installed(p.version, p.files) for n, p in one.items() if n not in pythons} for one in both)
+        )
 
 
 def _moves(side: Side, before: dict[str, _Installed], after: dict[str, _Installed]) -> Iterator[Finding]:

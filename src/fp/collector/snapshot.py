@@ -5,6 +5,7 @@ from typing import Callable, Dict, Optional
 
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.probes import artifacts, clock, environment, git, indexes, leftovers, locks, system, tools, tree
+from fp.collector.probes.conda import packages as conda_packages
 from fp.collector.probes.node import node_modules
 from fp.collector.probes.python import imports, interpreter, packages
 from fp.collector.recorder import Recorder
@@ -20,6 +21,7 @@ PROBES: Dict[str, Callable[[ProbeContext], Optional[Fact]]] = {
     "locks": locks.probe,
     "python": interpreter.probe,
     "packages": packages.probe,
+    "conda": conda_packages.probe,
     "imports": imports.probe,
     "node": node_modules.probe,
     "artifacts": artifacts.probe,

@@ -39,7 +39,7 @@ class LockedPackage:
 
 @dataclass(frozen=True)
 class Lock:
-    ecosystem: Literal["python", "node", "cargo", "go"]
+    ecosystem: Literal["python", "conda", "node", "cargo", "go"]
     packages: tuple[LockedPackage, ...]
     remedy: str
     # For one interpreter: by group or extra, what that installs.

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from fp.ecosystems.cargo import formats as cargo
+from fp.ecosystems.conda.formats import by_name as conda
 from fp.ecosystems.go import formats as go
 from fp.ecosystems.locks import Lock, LockError
 from fp.ecosystems.node.formats import npm, package_json, pnpm, yarn
 from fp.ecosystems.node.formats.package_json import PackageJson
 from fp.ecosystems.python.formats import pdm, pipenv, poetry, pylock, pyproject, requirements, uv
 from fp.ecosystems.python.formats.pyproject import Manifest
-from fp.shared.file_kinds import is_parsed_lock
+from fp.shared.file_kinds import is_conda_file, is_parsed_lock
 from fp.shared.text import decode
 
 # Hosts send the text of the files that `shared/file_kinds.py` names, and a test holds the two lists together.
@@ -44,7 +45,7 @@ def explained() -> Iterator[None]:
 
 def is_requirements(name: str) -> bool:
     """A requirements file may have any name, since another can include it."""
-    return not is_parsed_lock(name) and name not in (*PARSERS, *MANIFESTS)
+    return not (is_parsed_lock(name) or is_conda_file(name)) and name not in (*PARSERS, *MANIFESTS)
 
 
 def read_lock(name: str, data: bytes, manifest: bytes | None = None) -> Lock:
@@ -53,6 +54,8 @@ def read_lock(name: str, data: bytes, manifest: bytes | None = None) -> Lock:
         line = text.count("\n", 0, conflict.start()) + 1
         raise LockError(f"line {line} has a merge conflict")
     with explained():
+        if is_conda_file(name):
+            return conda.as_lock(name, text)
         if is_requirements(name):
             return requirements.parse(text)
         if name == "yarn.lock":

@@ -13,6 +13,7 @@ UNCHECKED = Check(
     is_note=True,
 )
 
+_CONDA = "conda packages"
 _BY_MANIFEST = {
     "go.mod": "Go modules",
     "Cargo.toml": "Rust crates",
@@ -24,10 +25,8 @@ _BY_MANIFEST = {
     "mix.exs": "Hex packages",
     "Package.swift": "Swift packages",
     "deno.lock": "Deno modules",
-    "pixi.lock": "conda packages",
-    "conda-lock.yml": "conda packages",
-    "environment.yml": "conda packages",
     ".pnp.cjs": "Yarn's Plug'n'Play packages",
+    **dict.fromkeys(("pixi.lock", "conda-lock.yml", "environment.yml"), _CONDA),
 }
 
 
@@ -46,5 +45,9 @@ def alone(side: Side) -> Iterator[Finding]:
         for path in (*found, *lockfiles.paths(side))
         if path.count("/") <= 1 or side.folder == lockfiles.folder_of(path)
     )
-    for kind in sorted({_BY_MANIFEST.get(lockfiles.name_of(path), "") for path in near} - {""}):
+    kinds = {_BY_MANIFEST.get(lockfiles.name_of(path), "") for path in near} - {""}
+    # These are passed over only by an older fp, and in conda's base, which belongs to the machine.
+    if side.facts.conda or (side.facts.conda is None and not side.facts.shows_conda):
+        kinds.discard(_CONDA)
+    for kind in sorted(kinds):
         yield UNCHECKED(kind, f"Not looked at: the installed {kind}")

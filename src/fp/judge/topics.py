@@ -20,6 +20,8 @@ from fp.checks import (
 )
 from fp.checks.model import Check, Finding, Side
 from fp.ecosystems import artifacts, indexes, lock_changes, lock_checks, unchecked
+from fp.ecosystems.conda import lock_findings as conda_locks
+from fp.ecosystems.conda import packages as conda_packages
 from fp.ecosystems.node import lock_findings as node_locks
 from fp.ecosystems.node import node_modules
 from fp.ecosystems.python import environment as python_environment
@@ -42,6 +44,13 @@ TOPICS = (
     Topic("run", run.NO_OUTCOME, (run.alone, tests.alone), (run.compare, tests.compare)),
     Topic("replay", replay.OLD_CHECKOUT, (replay.alone,), (replay.compare,)),
     Topic("imports", unknowns.PYTHON, (imports.alone,), (imports.compare,), imports.traits),
+    Topic(
+        "conda",
+        unknowns.PACKAGES,
+        (conda_packages.alone, conda_locks.alone),
+        (conda_packages.compare,),
+        conda_packages.traits,
+    ),
     Topic(
         "packages",
         unknowns.PACKAGES,

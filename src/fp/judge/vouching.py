@@ -14,6 +14,7 @@ from fp.checks.ignored import IGNORED, NOT_READ, PERSONAL, ignored_paths
 from fp.checks.model import Cause, Check, Finding, Severity, Side
 from fp.checks.outside_git import TEST_CONFIG, TOOL_CONFIG
 from fp.ecosystems import lock_changes
+from fp.ecosystems.conda.lock_match import locked_distributions
 from fp.ecosystems.node import node_modules
 from fp.ecosystems.node.settings import NPM_SCRIPTS, NPM_SETTING
 from fp.ecosystems.package_checks import ABSENT, BYTES, VERSION
@@ -80,7 +81,7 @@ _HONEST = (
     interpreter.ABI,
     TEST_CONFIG,  # which a condition of the gate judges
 )
-_FACTS_IN_USE = ("environment", "tree", "packages", "imports", "node")
+_FACTS_IN_USE = ("environment", "tree", "packages", "conda", "imports", "node")
 _TEST_FILE = re.compile(r"(^|/)(tests?|spec)/[^/]+\.[cm]?[jt]sx?$|(^|/)tests?/test_[^/]+\.py$|_test\.go$")
 _TASK_RUNNERS = frozenset({"make", "just", "task", "tox", "nox", "pre-commit"})  # which may start any linter
 
@@ -147,6 +148,9 @@ def _unrecorded_variable(finding: Finding, here: Side, side: Side) -> Iterator[F
 
 
 def _other_bytes(finding: Finding, here: Side, side: Side) -> Iterator[Finding]:
+    own = here.facts.conda.packages.get(finding.subject) if here.facts.conda else None
+    if own and (own.altered or own.missing) and finding.is_about("package bytes"):
+        return
     baseline, observed = (
         one.facts.packages.distributions.get(finding.subject) if one.facts.packages else None for one in (here, side)
     )
@@ -249,7 +253,8 @@ def _plugins(here: Side, side: Side) -> Iterator[Finding]:
     loaded = {hook.package for hook in side.facts.imports.hooks.values() if hook.package}
     loaded |= set(map(normalise, run.plugins or ())) if "pytest" in baseline.distributions else set()
     own = {name for name, distribution in observed.distributions.items() if distribution.is_project}
-    for name in sorted(loaded - own - baseline.distributions.keys() - python_lock_match(side).satisfied.keys() - SEEDS):
+    locked = python_lock_match(side).satisfied.keys() | locked_distributions(side)
+    for name in sorted(loaded - own - baseline.distributions.keys() - locked - SEEDS):
         summary = f"{name} loaded itself {side.place}, and is neither locked nor on {here.name}"
         yield PLUGIN(name, summary, cause=Cause("package", name))
 

@@ -15,7 +15,7 @@ LOCAL = "local"  # the host name of the checkout that fp runs in
 Kind = Literal["snapshot", "run", "replay"]
 Outcome = Literal["exited", "signalled", "timed_out", "not_started", "lost"]
 _PYTHON_FACTS = ("python", "packages", "imports")
-_ENVIRONMENT_FACTS = (*_PYTHON_FACTS, "node")
+_ENVIRONMENT_FACTS = (*_PYTHON_FACTS, "conda", "node")
 
 
 def describe_ending(outcome: Outcome, exit_code: int | None, number: int | None, reason: str | None) -> str:
@@ -154,7 +154,7 @@ class Receipt(Struct, frozen=True):
         """
         if self.run and self.run.interpreter_unknown:
             reasons = dict.fromkeys(_PYTHON_FACTS, self.run.interpreter_unknown)
-            unset = dict.fromkeys(_PYTHON_FACTS, UNSET)
+            unset = dict.fromkeys((*_PYTHON_FACTS, "conda"), UNSET)
             return msgspec.structs.replace(self.before, unknown=self.before.unknown | reasons, **unset)
         if not (self.run and self.run.environment == "after" and self.after):
             return self.before

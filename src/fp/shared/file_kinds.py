@@ -42,14 +42,16 @@ _CODE_SUFFIXES = (
 
 # Their text goes to the controller, which parses it.
 PARSED_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "Cargo.lock", "go.sum", *NODE_LOCKS)
+CONDA_ENVIRONMENT_FILES = ("environment.yml", "environment.yaml")
+_CONDA_LOCK = re.compile(r"pixi\.lock|conda-lock\.yml|conda-(linux|osx|win)-\w+\.lock")
 _PYLOCK = re.compile(r"pylock(\.[^.]+)?\.toml")
 _PARSED_MANIFEST = re.compile(
     r"pyproject\.toml|Pipfile|package\.json|go\.mod|(.*[-_.])?(requirements|constraints)([-_.].*)?\.(txt|in|lock)"
 )
 # These are compared by digest alone.
 _OTHER_MANIFEST = re.compile(
-    r"setup\.(py|cfg)|Cargo\.toml|Gemfile(\.lock)?|composer\.(json|lock)|environment\.ya?ml|conda-lock\.yml"
-    r"|pixi\.(toml|lock)|bun\.lockb?|deno\.lock|flake\.lock|pnpm-workspace\.yaml"
+    r"setup\.(py|cfg)|Cargo\.toml|Gemfile(\.lock)?|composer\.(json|lock)"
+    r"|bun\.lockb?|deno\.lock|flake\.lock|pnpm-workspace\.yaml"
 )
 _DEPENDENCY_SUFFIXES = tuple(
     """
@@ -59,7 +61,15 @@ _DEPENDENCY_SUFFIXES = tuple(
 
 
 def is_parsed_lock(name: str) -> bool:
-    return name in PARSED_LOCKS or _PYLOCK.fullmatch(name) is not None
+    return name in PARSED_LOCKS or _PYLOCK.fullmatch(name) is not None or is_conda_lock(name)
+
+
+def is_conda_lock(name: str) -> bool:
+    return _CONDA_LOCK.fullmatch(name) is not None
+
+
+def is_conda_file(name: str) -> bool:
+    return is_conda_lock(name) or name in ("pixi.toml", *CONDA_ENVIRONMENT_FILES)
 
 
 def has_project_mark(folder: str) -> bool:
@@ -114,7 +124,7 @@ def dependency_kind(path: str) -> Optional[str]:
     if is_parsed_lock(name):
         return "lock"
     in_requirements = folder.rpartition("/")[2] == "requirements" and name.endswith((".txt", ".in"))
-    if in_requirements or _PARSED_MANIFEST.fullmatch(name):
+    if in_requirements or _PARSED_MANIFEST.fullmatch(name) or is_conda_file(name):
         return "manifest"
     return "opaque" if _OTHER_MANIFEST.fullmatch(name) else None
 

@@ -68,7 +68,7 @@ def _cell(assessment: Assessment, column: str) -> str:
     if worst := next((severity for severity in ("stop", "unknown", "warn") if severity in severities), None):
         return worst
     if any(finding.check is UNCHECKED for finding in own):
-        return "in part" if facts.packages or (facts.node and facts.node.packages) else "not looked at"
+        return "in part" if facts.packages or facts.conda or (facts.node and facts.node.packages) else "not looked at"
     if column == "python":
         return facts.python.version if facts.python and not _has_no_environment(assessment) else "none"
     if column == "run":
@@ -159,6 +159,8 @@ def machine(stored: StoredReceipt) -> dict[str, str]:
         lines["python"] = f"{facts.python.version}, {facts.python.path or 'path unknown'}"
     if facts.packages:
         lines["packages"] = f"{len(facts.packages.distributions):,}"
+    if facts.conda:
+        lines["conda"] = f"{count(len(facts.conda.packages), 'package')} in {facts.conda.prefix}, by {facts.conda.tool}"
     if facts.node and facts.node.folders:
         runtime = facts.node.runtime
         lines["node"] = f"{runtime.version if runtime else 'not on PATH'}, {count(len(facts.node.packages), 'package')}"

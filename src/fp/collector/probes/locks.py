@@ -9,7 +9,7 @@ from fp.collector.worktree.walk import Worktree, worktree_of
 from fp.shared import file_kinds
 from fp.shared.errors import reason_for
 from fp.shared.files import read_bytes
-from fp.shared.redaction import redact
+from fp.shared.redaction import environment_file, redact
 from fp.shared.text import decode
 
 LARGEST = 32 << 20
@@ -59,5 +59,8 @@ def _read(worktree: Worktree, path: str, known: Sequence[str]) -> Text:
     except OSError as error:
         return Text(b"", False, reason_for(error))
     text = decode(data)
+    if os.path.basename(path) in file_kinds.CONDA_ENVIRONMENT_FILES:
+        part, is_masked = environment_file.packages_part(text, known)
+        return Text(part.encode("utf-8", "replace"), is_masked)
     scrubbed = redact.scrub_file(text, handwritten=file_kinds.dependency_kind(path) != "lock", known=known)
     return Text(data, False) if scrubbed == text else Text(scrubbed.encode("utf-8", "replace"), True)

@@ -103,7 +103,8 @@ def _asked_for(side: Side) -> set[str]:
     elif isinstance(manifest, Manifest):
         groups = {MAIN: {d.name for d in manifest.dependencies if d.group == MAIN and not d.marker}}
     needed = (groups.get(MAIN) or min(filter(None, groups.values()), key=len, default=set())) - SEEDS
-    return needed or ({"pytest"} if _main_manager(side) else set())  # a project with such a tool needs a runner
+    # A project with such a tool needs a runner, unless the environment that the tool built is for another language.
+    return needed or ({"pytest"} if _main_manager(side) and not side.facts.conda else set())
 
 
 def _main_manager(side: Side) -> str | None:
@@ -145,9 +146,10 @@ def alone(side: Side) -> Iterator[Finding]:
     python = side.facts.python
     if side.has_no_environment:
         yield _absent(NO_ENVIRONMENT, side, side.place, _remedy(side))
-    elif python and python.environment and python.environment.others and not side.receipt.run:
-        others = abbreviate(place_of(side, prefix) or prefix for prefix in python.environment.others)
-        yield UNCHECKED("environments", f"Not looked at: the project's other environments, {others}")
+    elif python and python.environment and not side.receipt.run:
+        seen = side.facts.conda and side.facts.conda.prefix
+        if others := abbreviate(place_of(side, one) or one for one in python.environment.others if one != seen):
+            yield UNCHECKED("environments", f"Not looked at: the project's other environments, {others}")
 
 
 def compare(base: Side, side: Side) -> Iterator[Finding]:

@@ -4,9 +4,14 @@ from collections.abc import Hashable, Iterator
 
 from msgspec import UNSET
 
-from fp.checks.model import Check, Finding, Side
+from fp.checks.model import Cause, Check, Finding, Side
 
 _REBUILD = "Build the environment again with the same interpreter on both sides."
+# In a conda environment these are packages too.
+_AS_PACKAGE = {
+    title: Cause("package", name)
+    for title, name in (("python", "python"), ("OpenSSL", "openssl"), ("SQLite", "libsqlite"))
+}
 
 VERSION = Check("python.version", "stop", "The minor version differs, or one side has no Python.", _REBUILD)
 IMPLEMENTATION = Check("python.implementation", "stop", "One is CPython and the other PyPy, say.", _REBUILD)
@@ -35,10 +40,10 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         return
     old, new = (python.version if python else "absent" for python in (baseline, observed))
     if not baseline or not observed or minor(old) != minor(new):
-        yield VERSION("python", f"Python is {new}; {base.name} has {old}", old, new)
+        yield VERSION("python", f"Python is {new}; {base.name} has {old}", old, new, cause=_AS_PACKAGE["python"])
         return
     if old != new:
-        yield PATCH("python", f"Python is {new}; {base.name} has {old}", old, new)
+        yield PATCH("python", f"Python is {new}; {base.name} has {old}", old, new, cause=_AS_PACKAGE["python"])
     fields = (
         (IMPLEMENTATION, "The implementation", baseline.implementation, observed.implementation),
         (ABI, "The ABI flag", baseline.abi_flags, observed.abi_flags),
@@ -54,7 +59,7 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     ):
         if before != after:
             old, new = ((text or "missing").removeprefix("OpenSSL ") for text in (before, after))
-            yield check(title, f"{title} is {new}; {base.name} has {old}", before, after)
+            yield check(title, f"{title} is {new}; {base.name} has {old}", before, after, cause=_AS_PACKAGE[title])
     if (base.neutral(baseline.resolved), baseline.digest) != (side.neutral(observed.resolved), observed.digest):
         same_place = baseline.resolved == observed.resolved
         summary = (

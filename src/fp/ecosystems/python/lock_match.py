@@ -8,6 +8,7 @@ from packaging.version import InvalidVersion
 
 from fp.checks.model import Side
 from fp.ecosystems import lockfiles
+from fp.ecosystems.conda.installed import is_all_from_its_lock
 from fp.ecosystems.locks import MAIN, LockedPackage, asked_for, same_version
 from fp.ecosystems.python.formats.markers import Markers
 from fp.ecosystems.python.requirements_set import LockResolver, ResolvedLock
@@ -42,7 +43,7 @@ class LockMatch:
 
 def python_lock_match(side: Side) -> LockMatch:
     python, packages = side.facts.python, side.facts.packages
-    if not python or not python.markers or not packages:
+    if not python or not python.markers or not packages or is_all_from_its_lock(side):
         return LockMatch()
     installed = packages.distributions
     markers = python.markers

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterator
 from fp.checks.model import ArtifactFiles, Cause, Check, Finding, Side, all_unowned, change_of, differing
 from fp.checks.wording import differs, whereabouts
 from fp.ecosystems import lock_checks, lockfiles
+from fp.ecosystems.conda.installed import owned
+from fp.ecosystems.conda.lock_match import conda_lock_match
 from fp.ecosystems.locks import same_version
 from fp.ecosystems.package_checks import ABSENT, BUILD, BYTES, METADATA, ONE_SIDED, REINSTALL, UNREADABLE, VERSION
 from fp.ecosystems.python.environment import is_per_run
@@ -66,10 +68,11 @@ def alone(side: Side) -> Iterator[Finding]:
     packages = side.facts.packages
     if not packages:
         return
+    condas = owned(side)  # which are checked against conda-meta
     for name, distribution in packages.distributions.items():
         faults = [f"{abbreviate(distribution.altered)} differs from its RECORD"] if distribution.altered else []
         faults += [f"{abbreviate(distribution.missing)} is missing"] if distribution.missing else []
-        if faults:
+        if faults and name not in condas:
             yield RECORD(
                 name, f"{name} {distribution.version}: {'; '.join(faults)}", cause=Cause("package bytes", name)
             )
@@ -141,7 +144,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             yield UNOWNED_CODE(path, summary, cause=_stray_cause(side, path))
     baseline, observed = base.facts.packages.distributions, side.facts.packages.distributions
     same_lock = bool(match.expectation) and lockfiles.paths(base) == lockfiles.paths(side)
-    for name in differing(baseline, observed):
+    left = _left_to_conda(base, side)
+    for name in (name for name in differing(baseline, observed) if name not in left):
         old, new = baseline.get(name), observed.get(name)
         is_seed = name in SEEDS and not (name in match.satisfied or name in base_match.satisfied or name in match.other)
         if not old or not new:
@@ -163,12 +167,30 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         ):
             continue  # the tree and the import checks cover it, and its version may come from git
         elif not same_version(old.version, new.version):
-            yield _version(base, name, old, new, match, is_seed, same_lock and match.follows_same_pin(base_match, name))
+            both_locked = same_lock and match.follows_same_pin(base_match, name)
+            yield _version(base, name, old, new, match, is_seed, both_locked or _are_as_conda_locks(base, side, name))
         elif old.commit and new.commit and old.commit != new.commit:
             summary = f"{name} is at commit {new.commit[:7]}; {base.name} has {old.commit[:7]}"
             yield VERSION(name, summary, old.commit, new.commit, cause=Cause("package", name))
         else:
             yield from _bytes(base, side, name, old, new)
+
+
+def _left_to_conda(base: Side, side: Side) -> set[str]:
+    """Name the distributions that are a conda package on each side that has them."""
+    if not (base.facts.conda and side.facts.conda and base.facts.packages and side.facts.packages):
+        return set()
+    baseline, observed = owned(base), owned(side)
+    others = (base.facts.packages.distributions.keys() - baseline) | (
+        side.facts.packages.distributions.keys() - observed
+    )
+    return (baseline | observed) - others
+
+
+def _are_as_conda_locks(base: Side, side: Side, name: str) -> bool:
+    """Whether one conda or pixi lock gives each side the version that it has."""
+    pins = [conda_lock_match(one).pypi_satisfied.get(name) for one in (base, side)]
+    return all(pin and pin.version for pin in pins) and lockfiles.paths(base) == lockfiles.paths(side)
 
 
 def _version(

@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct, UnsetType, structs
 
 from fp.receipts.facts.artifacts import CheckedPackage
 from fp.receipts.facts.common import Clock, Environment, Git, Indexes, Leftovers, Locks, System, Tool, Tree
+from fp.receipts.facts.conda import Conda
 from fp.receipts.facts.node import Node
 from fp.receipts.facts.python import Imports, Packages, Python
 
@@ -22,6 +23,7 @@ class Snapshot(Struct, frozen=True):
     python: Python | UnsetType | None = UNSET
     imports: Imports | UnsetType | None = UNSET
     packages: Packages | UnsetType | None = UNSET
+    conda: Conda | UnsetType | None = UNSET
     node: Node | UnsetType = UNSET
     artifacts: dict[str, list[CheckedPackage]] | None = None  # by ecosystem; None unless they were asked for
     indexes: Indexes | UnsetType = UNSET
@@ -34,9 +36,15 @@ class Snapshot(Struct, frozen=True):
 
     def gaps(self, otherwise: str) -> dict[str, str]:
         """Say why each unknown fact is unknown. That includes any fact that this version has never heard of."""
-        return {
-            name: otherwise for name in FACTS if getattr(self, name) is UNSET or name in self.unknown
-        } | self.unknown
+        unset = {name for name in FACTS if getattr(self, name) is UNSET}
+        if not self.shows_conda:
+            unset.discard("conda")  # most receipts that are older than this fact lose nothing by it
+        return {name: otherwise for name in FACTS if name in unset or name in self.unknown} | self.unknown
+
+    @property
+    def shows_conda(self) -> bool:
+        """Whether conda installed any of the Python packages."""
+        return bool(self.packages and any(d.installer == "conda" for d in self.packages.distributions.values()))
 
     def without_python(self) -> "Snapshot":
         return structs.replace(self, python=None, packages=None, imports=None)

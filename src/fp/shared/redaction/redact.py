@@ -22,6 +22,8 @@ _USER_INFO = re.compile(r"""://([^/\s"'<>]+|[\w.~%-]+:(?!\d+/)[^\s"'<>@,]*(?=@[\
 _QUERY = re.compile(r"""(://[^\s"'<>?]*\?)([^\s"'<>#\\]+)""")
 # https://host/Xy7kQ2mN8pL4vR9s/simple, as some hosted indexes have it
 _TOKEN_IN_PATH = re.compile(r"""(://[^/\s"'<>]+/)(?=\w*[a-z])(?=\w*[A-Z])(?=\w*\d)[A-Za-z\d]{16,}(?=/)""")
+# https://host/t/TOKEN/channel, as conda has it
+_CONDA_TOKEN = re.compile(r"""(://[^\s"'<>?#]{1,200}?/t/)(?=[\w-]*[\dA-Z_])[\w-]{16,}(?![^/\s"'])""")
 # Tokens whose issuers give them a prefix, and JWTs
 _TOKEN_SHAPES = re.compile(
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|pypi-AgE|sk-ant-|sk-proj-|sk_live_)[\w-]{16,}"
@@ -87,6 +89,7 @@ def _query(match: Any) -> str:
 def scrub_urls(text: str) -> str:
     if "://" not in text:
         return text
+    text = _CONDA_TOKEN.sub(r"\1" + MASK, text) if "/t/" in text else text
     return _TOKEN_IN_PATH.sub(r"\1" + MASK, _QUERY.sub(_query, _USER_INFO.sub(_user_info, text)))
 
 

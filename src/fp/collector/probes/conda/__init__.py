@@ -1,0 +1,1 @@
+"""Probes of a conda or pixi environment."""

@@ -1,0 +1,1 @@
+"""The locks and manifests of conda and pixi."""

@@ -1,0 +1,146 @@
+"""Which file a side's conda environment was built from, and where the environment departs from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from fp.checks.model import Side
+from fp.ecosystems import lockfiles, parsers
+from fp.ecosystems.conda import files, installed
+from fp.ecosystems.conda.formats.environment_yml import EnvironmentFile
+from fp.ecosystems.conda.formats.model import CondaLock, Pin, Solution
+from fp.ecosystems.conda.versions import Spec
+from fp.ecosystems.locks import MAIN, LockedPackage, LockError, asked_for
+from fp.ecosystems.python.lock_match import SEEDS, is_satisfied, python_lock_match
+from fp.receipts.facts.conda import Conda, CondaPackage
+from fp.shared.file_kinds import CONDA_ENVIRONMENT_FILES
+
+
+@dataclass
+class CondaMatch:
+    path: str = ""  # empty if no file says what the environment should have
+    unreadable: dict[str, str] = field(default_factory=dict)
+    passed_over: str = ""  # why a file that the project has was not held against it
+    satisfied: dict[str, Pin | Spec] = field(default_factory=dict)
+    other: dict[str, Pin | Spec] = field(default_factory=dict)
+    missing: dict[str, Pin | Spec] = field(default_factory=dict)
+    outside: list[str] = field(default_factory=list)
+    replaced: dict[str, Pin | Spec] = field(default_factory=dict)  # by the Python distribution that took its place
+    pypi_satisfied: dict[str, LockedPackage] = field(default_factory=dict)
+    pypi_other: dict[str, LockedPackage] = field(default_factory=dict)
+    pypi_missing: dict[str, LockedPackage] = field(default_factory=dict)
+    pypi_outside: list[str] = field(default_factory=list)
+
+    def pins(self, name: str) -> bool:
+        return isinstance(self.satisfied.get(name), Pin)
+
+    @property
+    def faults(self) -> int:
+        return len(self.other) + len(self.missing) + len(self.outside)
+
+
+def conda_lock_match(side: Side) -> CondaMatch:
+    conda = side.facts.conda
+    if not conda:
+        return CondaMatch()
+    subdir = installed.subdir_of(side, conda)
+    names = ("pixi.lock",) if conda.tool == "pixi" else ("conda-lock.yml", f"conda-{subdir}.lock")
+    locks = [_against_lock(side, conda, path, subdir) for path in files.nearest(side, *names)]
+    if usable := [match for match in locks if not match.passed_over]:
+        return min(usable, key=lambda match: (not match.path, match.faults))
+    for path in files.nearest(side, *CONDA_ENVIRONMENT_FILES) if conda.tool != "pixi" else ():
+        return _against_specs(side, conda, path)
+    return locks[0] if locks else CondaMatch()
+
+
+def locked_distributions(side: Side) -> set[str]:
+    """Name the Python distributions that are installed as the conda environment's file asks."""
+    match = conda_lock_match(side)
+    packages = side.facts.conda.packages if side.facts.conda else {}
+    return {name for key in match.satisfied for name in packages[key].distributions} | match.pypi_satisfied.keys()
+
+
+def _against_lock(side: Side, conda: Conda, path: str, subdir: str) -> CondaMatch:
+    lock = files.read(side, path, CondaLock)
+    if isinstance(lock, LockError):
+        return CondaMatch(unreadable={path: str(lock)})
+    solutions = lock.environments.get(conda.name if conda.tool == "pixi" else "")
+    if solutions is None:
+        return CondaMatch(passed_over=f"{path} has no environment {conda.name}")
+    fitting = [one for one in solutions if one.subdir == subdir] if solutions else [Solution(subdir, subdir)]
+    # pixi can lock one subdir several times, as with and without CUDA.
+    matches = (_against_solution(side, conda, path, solution) for solution in fitting)
+    return min(matches, key=lambda m: m.faults, default=CondaMatch(passed_over=f"{path} has nothing for {subdir}"))
+
+
+def _is_pinned(pin: Pin, package: CondaPackage) -> bool:
+    is_same_archive = not (pin.sha256 and package.sha256.strip("0")) or pin.sha256 == package.sha256
+    return pin.version in ("", package.version) and pin.build in ("", package.build) and is_same_archive
+
+
+def _against_solution(side: Side, conda: Conda, path: str, solution: Solution) -> CondaMatch:
+    match = CondaMatch(path)
+    python = installed.distributions(side) or {}
+    groups: dict[str, set[str]] = {MAIN: set()}
+    for name, group in [(p.name, p.group) for p in solution.conda] + [(p.package.name, p.group) for p in solution.pypi]:
+        groups.setdefault(group, set()).add(name)
+    asked = asked_for(groups, {*conda.packages, *python})
+    pypi = {pin.package.name for pin in solution.pypi}
+    for pin in solution.conda:
+        if package := conda.packages.get(pin.name):
+            (match.satisfied if _is_pinned(pin, package) else match.other)[pin.name] = pin
+            taken = [name for name in package.replaced if name in python and not python[name].is_project]
+            match.replaced |= {name: pin for name in taken if name not in pypi}
+        elif pin.group in asked and pin.name not in conda.broken:
+            match.missing[pin.name] = pin
+    match.outside = sorted(conda.packages.keys() - match.satisfied.keys() - match.other.keys())
+    _hold_pypi(side, match, (pin.package for pin in solution.pypi if pin.group in asked or pin.package.name in python))
+    # Another lock may be for what is installed on top, as where conda gives poetry its Python.
+    explained = {*installed.owned(side), *pypi, *match.replaced, *SEEDS, *python_lock_match(side).satisfied}
+    match.pypi_outside = [name for name, one in python.items() if name not in explained and not one.is_project]
+    return match
+
+
+def _hold_pypi(side: Side, match: CondaMatch, packages: Iterable[LockedPackage]) -> None:
+    python = installed.distributions(side)
+    for locked in packages if python is not None else ():
+        if python and (distribution := python.get(locked.name)):
+            (match.pypi_satisfied if is_satisfied(locked, distribution) else match.pypi_other)[locked.name] = locked
+        else:
+            match.pypi_missing[locked.name] = locked
+
+
+def _against_specs(side: Side, conda: Conda, path: str) -> CondaMatch:
+    file = files.read(side, path, EnvironmentFile)
+    if isinstance(file, LockError):
+        return CondaMatch(unreadable={path: str(file)})
+    if not (file.specs or file.pip.packages):
+        return CondaMatch(passed_over=f"{path} lists no packages that fp can read")
+    if _is_for_another(side, conda, path, file):
+        return CondaMatch(passed_over=f"{path} seems to be for another environment than {conda.name}")
+    match = CondaMatch(path)
+    python = installed.distributions(side) or {}
+    try:
+        with parsers.explained():
+            markers = side.facts.python.markers if side.facts.python else None
+            _hold_pypi(side, match, file.pip.select(markers)[MAIN] if markers else ())
+    except LockError as error:
+        return CondaMatch(unreadable={path: str(error)})
+    for spec in file.specs:
+        if package := conda.packages.get(spec.name):
+            (match.satisfied if spec.allows(package.version, package.build) else match.other)[spec.name] = spec
+            taken = [name for name in package.replaced if name in python and name not in match.pypi_satisfied]
+            match.replaced |= {n: spec for n in taken if not (python[n].is_project or spec.allows(python[n].version))}
+        elif spec.name not in conda.broken:
+            match.missing[spec.name] = spec
+    return match
+
+
+def _is_for_another(side: Side, conda: Conda, path: str, file: EnvironmentFile) -> bool:
+    """A project may keep one for its docs, or several. Without its name, the environment must look built from it."""
+    if file.name == conda.name:
+        return False
+    absent = [spec for spec in file.specs if spec.name not in conda.packages]
+    tree = side.objects.listing(side.facts.tree.files) if side.facts.tree else None
+    stem = lockfiles.folder_of(path) + "environment"
+    has_others = any(one != path and one.startswith(stem) and one.endswith((".yml", ".yaml")) for one in tree or ())
+    return 2 * len(absent) > len(file.specs) or (has_others and bool(absent))

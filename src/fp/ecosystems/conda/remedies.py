@@ -1,0 +1,63 @@
+"""The commands that put a conda environment right, in the words of the tool that keeps it."""
+
+import posixpath
+import shlex
+
+from fp.checks.model import Side
+from fp.ecosystems import lockfiles
+from fp.receipts.facts.conda import Conda
+from fp.shared.file_kinds import CONDA_ENVIRONMENT_FILES
+from fp.shared.redaction.redact import MASK
+
+
+def _from_workdir(side: Side, path: str) -> str:
+    return shlex.quote(posixpath.relpath("/" + path, "/" + side.folder))
+
+
+def _target(conda: Conda) -> str:
+    if conda.tool != "pixi":
+        return f" -p {shlex.quote(conda.prefix)}"
+    return "" if conda.name == "default" else f" -e {shlex.quote(conda.name)}"
+
+
+def create(side: Side, path: str) -> str:
+    name, file = lockfiles.name_of(path), _from_workdir(side, path)
+    if name == "pixi.lock":
+        return "pixi install --locked"
+    if name in CONDA_ENVIRONMENT_FILES:
+        return f"conda env create -f {file}"
+    return (
+        f"conda-lock install -p ./.conda {file}"
+        if name == "conda-lock.yml"
+        else f"conda create -p ./.conda --file {file}"
+    )
+
+
+def install(side: Side, conda: Conda, path: str) -> str:
+    name, file = lockfiles.name_of(path), _from_workdir(side, path)
+    if conda.tool == "pixi":  # `pixi install` does not look at an environment that it has once finished
+        return f"pixi reinstall --locked{_target(conda)}"
+    if conda.tool == "conda" and name in CONDA_ENVIRONMENT_FILES:
+        return f"conda env update{_target(conda)} -f {file}"
+    if conda.tool == "conda" and name == "conda-lock.yml":
+        return f"conda-lock install{_target(conda)} {file}"
+    return f"{conda.tool} install{_target(conda)} --file {file}"
+
+
+def remove(conda: Conda, name: str) -> str:
+    if conda.tool == "pixi":
+        return f"pixi reinstall --locked{_target(conda)}"
+    return f"{conda.tool} remove{_target(conda)} {shlex.quote(name)}"
+
+
+def reinstall(conda: Conda, name: str, *, is_edited: bool) -> str:
+    """An installed file is a hard link into the cache, so an edit is there too, and would come back."""
+    if conda.tool == "pixi":
+        return "pixi clean cache --conda && " * is_edited + f"pixi reinstall --locked{_target(conda)}"
+    package = conda.packages.get(name)
+    spec = f"{name}={package.version}={package.build}" if package else name
+    channel = (
+        f" -c {shlex.quote(package.channel)}" if package and package.channel and MASK not in package.channel else ""
+    )
+    command = f"{conda.tool} install{_target(conda)} --force-reinstall{channel} {shlex.quote(spec)}"
+    return f"{conda.tool} clean --force-pkgs-dirs && " * is_edited + command
