@@ -34,8 +34,9 @@ def owned(side: Side) -> set[str]:
 def has_its_python(side: Side) -> bool:
     """Whether the project's interpreter is the conda environment's own."""
     conda, python = side.facts.conda, side.facts.python
-    is_inside = conda and python and (python.resolved or "").startswith(conda.prefix + "/")
-    return bool(is_inside and python and python.prefix == python.base_prefix)
+    if not conda or not python or python.prefix != python.base_prefix:
+        return False
+    return python.prefix == conda.prefix or (python.resolved or "").startswith(conda.prefix + "/")
 
 
 def distributions(side: Side) -> dict[str, Distribution] | None:

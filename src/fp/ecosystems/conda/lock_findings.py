@@ -1,6 +1,5 @@
 """A conda or pixi lock against its manifest, and against what is installed."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 
 from fp.checks.model import Finding, Side
@@ -19,6 +18,7 @@ from fp.ecosystems.python.lock_findings import found
 from fp.ecosystems.unchecked import UNCHECKED
 from fp.receipts.facts.conda import Conda, CondaPackage
 from fp.shared.file_kinds import CONDA_ENVIRONMENT_FILES
+from fp.shared.words import abbreviate
 
 
 def alone(side: Side) -> Iterator[Finding]:
@@ -80,7 +80,10 @@ def _conda_packages(side: Side, conda: Conda, match: CondaMatch) -> Iterator[Fin
 def _python_packages(side: Side, conda: Conda, match: CondaMatch) -> Iterator[Finding]:
     python = installed.distributions(side) or {}
     path, run = match.path, f"Run `{remedies.install(side, conda, match.path)}` there"
-    pip = f"{shlex.quote(conda.prefix + '/bin/python')} -m pip uninstall"
+    if match.pypi_unread and "python" in conda.packages:
+        names = abbreviate(match.pypi_unread)
+        advice = f"Set `python` to {conda.prefix}/bin/python."
+        yield UNCHECKED("pypi packages", f"Not looked at: the PyPI packages of {path}, {names}", advice=advice)
     for name, locked in match.pypi_other.items():
         summary = f"{name} is {found(python[name], locked)}, but {path} {wanted(locked)}"
         versions = (locked.version or locked.specifier, python[name].version)
@@ -90,13 +93,13 @@ def _python_packages(side: Side, conda: Conda, match: CondaMatch) -> Iterator[Fi
         yield MISSING(name, summary, locked.version, cause=cause_of(name), advice=f"{run}.")
     for name, expected in match.replaced.items():
         version, by = python[name].version, python[name].installer or "another installer"
-        summary = f"{name} is {version} from {by}, over the conda package of which {path} {_wanted(expected)}"
-        first = "" if conda.tool == "pixi" else f"{pip} {name} && "
-        advice = f"Run `{first}{remedies.reinstall(conda, expected.name, is_edited=False)}` there."
+        summary = f"{name} is {version} from {by}, but {path} {_wanted(expected)} from conda"
+        advice = f"Run `{remedies.uninstall_from_pypi(conda, name, expected.name)}` there."
         yield VERSION(name, summary, expected.version, version, cause=cause_of(name), advice=advice)
     for name in match.pypi_outside:
         summary = f"{name} {python[name].version} is installed, but is not in {path}"
-        yield OUTSIDE(name, summary, None, python[name].version, cause=cause_of(name))
+        advice = f"Declare and lock it, or run `{remedies.uninstall_from_pypi(conda, name)}` there."
+        yield OUTSIDE(name, summary, None, python[name].version, cause=cause_of(name), advice=advice)
 
 
 def _stale_pixi_lock(side: Side, reasons: dict[str, str]) -> Iterator[Finding]:

@@ -29,6 +29,7 @@ class CondaMatch:
     pypi_other: dict[str, LockedPackage] = field(default_factory=dict)
     pypi_missing: dict[str, LockedPackage] = field(default_factory=dict)
     pypi_outside: list[str] = field(default_factory=list)
+    pypi_unread: list[str] = field(default_factory=list)  # its Python is not the one that fp looked at
 
     def pins(self, name: str) -> bool:
         return isinstance(self.satisfied.get(name), Pin)
@@ -102,8 +103,10 @@ def _against_solution(side: Side, conda: Conda, path: str, solution: Solution) -
 
 def _hold_pypi(side: Side, match: CondaMatch, packages: Iterable[LockedPackage]) -> None:
     python = installed.distributions(side)
-    for locked in packages if python is not None else ():
-        if python and (distribution := python.get(locked.name)):
+    for locked in packages:
+        if python is None:
+            match.pypi_unread.append(locked.name)
+        elif distribution := python.get(locked.name):
             (match.pypi_satisfied if is_satisfied(locked, distribution) else match.pypi_other)[locked.name] = locked
         else:
             match.pypi_missing[locked.name] = locked
@@ -122,7 +125,7 @@ def _against_specs(side: Side, conda: Conda, path: str) -> CondaMatch:
     try:
         with parsers.explained():
             markers = side.facts.python.markers if side.facts.python else None
-            _hold_pypi(side, match, file.pip.select(markers)[MAIN] if markers else ())
+            _hold_pypi(side, match, file.pip.select(markers)[MAIN] if markers else file.pip.packages)
     except LockError as error:
         return CondaMatch(unreadable={path: str(error)})
     for spec in file.specs:

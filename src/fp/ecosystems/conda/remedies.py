@@ -50,6 +50,14 @@ def remove(conda: Conda, name: str) -> str:
     return f"{conda.tool} remove{_target(conda)} {shlex.quote(name)}"
 
 
+def uninstall_from_pypi(conda: Conda, name: str, over: str | None = None) -> str:
+    """Remove what pip installed, and put back the conda package that it was installed `over`."""
+    if conda.tool == "pixi":  # which removes only what it installed itself
+        return f"pixi clean -e {shlex.quote(conda.name)} && pixi install --locked{_target(conda)}"
+    command = f"{shlex.quote(conda.prefix + '/bin/python')} -m pip uninstall {shlex.quote(name)}"
+    return f"{command} && {reinstall(conda, over, is_edited=False)}" if over else command
+
+
 def reinstall(conda: Conda, name: str, *, is_edited: bool) -> str:
     """An installed file is a hard link into the cache, so an edit is there too, and would come back."""
     if conda.tool == "pixi":
@@ -60,4 +68,7 @@ def reinstall(conda: Conda, name: str, *, is_edited: bool) -> str:
         f" -c {shlex.quote(package.channel)}" if package and package.channel and MASK not in package.channel else ""
     )
     command = f"{conda.tool} install{_target(conda)} --force-reinstall{channel} {shlex.quote(spec)}"
+    if conda.tool != "conda":  # mamba's --force-reinstall fails on a package that is not in its cache
+        removal = f"{conda.tool} remove{_target(conda)} --force {shlex.quote(name)}"
+        command = f"{removal} && {command.replace(' --force-reinstall', '')}"
     return f"{conda.tool} clean --force-pkgs-dirs && " * is_edited + command

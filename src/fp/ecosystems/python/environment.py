@@ -58,7 +58,9 @@ def place_of(side: Side, prefix: str | None = None) -> str | None:
 
 def name_of(side: Side) -> str | None:
     """Say which environment is judged."""
-    python = side.facts.python
+    python, conda = side.facts.python, side.facts.conda
+    if conda and (not python or is_the_machines(python)):
+        return f"{'pixi' if conda.tool == 'pixi' else 'conda'}'s {place_of(side, conda.prefix)}"
     if not python:
         return None
     if is_the_machines(python):

@@ -22,7 +22,7 @@ from fp.shared.words import abbreviate
 RECORD = Check(
     "packages.record",
     "stop",
-    "Installed files differ from the package's RECORD, or are missing.",
+    "Installed files differ from the package's RECORD or its record in conda-meta, or are missing.",
     REINSTALL,
     many="{} packages differ from their RECORD",
 )

@@ -24,9 +24,8 @@ def _candidates(context: ProbeContext) -> Iterator[str]:
     except ExpectedError:  # a file that is missing from the environment may be why
         report = None
     own = report["prefix"] if report else prefix_of(chosen.path) if chosen else None
-    if own and chosen and chosen.rule in ("observed", "command") and is_environment(own):
-        yield own
-    yield from _launched(context)
+    # An environment with a Python is known by that, since a task of pixi's can choose one without naming it.
+    yield from (prefix for prefix in _launched(context) if not os.path.lexists(python_in(prefix)))
     if own and chosen and (is_environment(own) or chosen.rule == "inventory"):
         yield own
     place = place_of(context)
@@ -38,6 +37,8 @@ def _candidates(context: ProbeContext) -> Iterator[str]:
         yield from (prefix for prefix in every if os.path.realpath(prefix) == base)
         yield from (prefix for prefix in kept if not os.path.lexists(python_in(prefix)))
         return
+    if context.command and launcher_in(context.command.argv) == "pixi":
+        yield place.path(".pixi/envs/default")
     found = found_environment(context)
     yield from [found.prefix] if found else []
 
@@ -48,7 +49,7 @@ def _launched(context: ProbeContext) -> List[str]:
     launcher = launcher_in(argv)
     line, place = " ".join(argv), place_of(context)
     if launcher == "pixi":
-        names = [*re.findall(r" (?:-e|--environment)[ =]([\w.-]+)", line), "default"]
+        names = re.findall(r" (?:-e|--environment)[ =]([\w.-]+)", line)[:1]
         return [place.path(".pixi/envs/" + name) for name in names]
     if launcher not in CONDA_PROGRAMS:
         return []
