@@ -41,7 +41,9 @@ def install(side: Side, conda: Conda, path: str) -> str:
         return f"conda env update{_target(conda)} -f {file}"
     if conda.tool == "conda" and name == "conda-lock.yml":
         return f"conda-lock install{_target(conda)} {file}"
-    return f"{conda.tool} install{_target(conda)} --file {file}"
+    # mamba installs a lock's packages on top of their other versions, and removes none.
+    verb = "install" if conda.tool == "conda" or name in CONDA_ENVIRONMENT_FILES else "create"
+    return f"{conda.tool} {verb}{_target(conda)} --file {file}"
 
 
 def remove(conda: Conda, name: str) -> str:
