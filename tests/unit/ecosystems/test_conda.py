@@ -212,6 +212,12 @@ def test_a_damaged_lock_is_explained(text, why):
     assert finding.startswith("lock.unreadable: pixi.lock") and why in finding
 
 
+def test_an_emptied_manifest_does_not_pass_for_a_satisfied_one():
+    assert said(with_conda("jq-1.8-h0", "zlib-1.3-h0") | LOCK | with_files({"pixi.toml": ""})) == [
+        "lock.unreadable: pixi.toml cannot be read: it has no `workspace` table"
+    ]
+
+
 def test_a_changed_file_names_what_moved():
     old, new = (
         lock_entries(parsers.read_lock("pixi.lock", str(pixi_lock(file)).encode())) for file in ("jq-1-h0", "jq-2-h0")

@@ -111,6 +111,8 @@ def _stale_pixi_lock(side: Side, reasons: dict[str, str]) -> Iterator[Finding]:
             reasons[path] = str(lock)
         elif source and isinstance(manifest, LockError):
             reasons[source] = str(manifest)
+        elif source and source.endswith("pixi.toml") and isinstance(manifest, PixiManifest) and manifest.is_empty:
+            reasons[source] = "it has no `workspace` table"
         elif source and isinstance(manifest, PixiManifest) and manifest.workspace.platforms:
             try:
                 with parsers.explained():

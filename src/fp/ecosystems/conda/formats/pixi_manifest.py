@@ -46,6 +46,10 @@ class PixiManifest:
     environments: dict[str, list[Feature]]
     implied: frozenset[str]  # what pyproject.toml's own tables may add to an environment
 
+    @property
+    def is_empty(self) -> bool:
+        return self.workspace == Feature()
+
     def features(self) -> Iterator[Feature]:
         return (feature for features in self.environments.values() for feature in features)
 
