@@ -16,3 +16,11 @@ def test_why_traces_an_import_without_running_it(world):
         *["standard library"] * 2,
     ]
     assert "cannot be imported" in world.text("why", "extra").exits(1).out
+
+
+def test_condas_files_declare_and_lock(world):
+    world.here.write("environment.yml", "dependencies: [money>=1]")
+    world.here.write("conda-linux-64.lock", "@EXPLICIT\nhttps://conda.example/forge/noarch/money-1.0-h0.conda")
+    world.commit("git rm -q requirements.txt")
+    shown = " ".join(world.text("why", "money", "--host", "box").exits(0).out.split())
+    assert ">=1 in environment.yml" in shown and "1.0 in conda-linux-64.lock" in shown

@@ -9,6 +9,7 @@ from fp.receipts.facts.common import Locks
 from fp.remote.client import gathering, query
 from fp.shared.ecosystems import normalise
 from fp.shared.errors import UsageError
+from fp.shared.file_kinds import is_conda_file, is_conda_lock
 from fp.shared.protocol.requests import LocateImport
 from fp.workflows import HOST_SECONDS
 from fp.workspace.model import Workspace, require_seconds
@@ -69,9 +70,14 @@ def _look_in(path: str, data: bytes, wanted: str, result: WhyResult) -> None:
                 )
     elif name != "package.json":
         lock = parsers.read_lock(name, data)
-        for package in (p for p in lock.packages if p.name == wanted and lock.ecosystem == "python"):
+        for package in (
+            p for p in lock.packages if normalise(p.name) == wanted and lock.ecosystem in ("python", "conda")
+        ):
+            if is_conda_file(name) and not is_conda_lock(name):
+                result.declared.append(Mention(path, package.specifier))
+                continue
             # A compiled requirements file lists everything; a written one lists what was asked for.
             if parsers.is_requirements(name) and not lock.is_complete and b"# via" not in data:
                 result.declared.append(Mention(path, package.specifier))
-            if package.version and not name.endswith(".in"):
+            if package.version and not name.endswith(".in") and Mention(path, package.version) not in result.locked:
                 result.locked.append(Mention(path, package.version))

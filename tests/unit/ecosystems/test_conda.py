@@ -218,6 +218,10 @@ def test_an_emptied_manifest_does_not_pass_for_a_satisfied_one():
     ]
 
 
+def test_pixis_lock_does_not_concern_an_environment_of_another_tool():
+    assert said(with_conda("jq-1.8-h0", tool="conda") | with_files({"pixi.lock": "damaged"})) == []
+
+
 def test_a_changed_file_names_what_moved():
     old, new = (
         lock_entries(parsers.read_lock("pixi.lock", str(pixi_lock(file)).encode())) for file in ("jq-1-h0", "jq-2-h0")

@@ -13,7 +13,7 @@ from fp.ecosystems.conda.lock_match import CondaMatch, conda_lock_match
 from fp.ecosystems.conda.versions import Spec
 from fp.ecosystems.lock_checks import MISSING, NOT_INSTALLED, OUTSIDE, STALE, VERSION, unreadable, wanted
 from fp.ecosystems.locks import LockError
-from fp.ecosystems.python.environment import CAUSE
+from fp.ecosystems.python.environment import CAUSE, maker_of
 from fp.ecosystems.python.lock_findings import found
 from fp.ecosystems.unchecked import UNCHECKED
 from fp.receipts.facts.conda import Conda, CondaPackage
@@ -33,7 +33,9 @@ def alone(side: Side) -> Iterator[Finding]:
         for path in files.nearest(side, "pixi.lock", "conda-lock.yml", *CONDA_ENVIRONMENT_FILES)[:1]:
             advice = f"Run `{remedies.create(side, path)}` there if the tests need it."
             yield NOT_INSTALLED(path, f"No conda environment has been built from {path}", cause=CAUSE, advice=advice)
-    yield from _stale_pixi_lock(side, reasons)
+    # A project may offer pixi beside another set-up, whose users its lock does not concern.
+    if conda.tool == "pixi" if conda else not maker_of(side):
+        yield from _stale_pixi_lock(side, reasons)
     if lockfiles.name_of(match.path) == "conda-lock.yml":
         yield from _stale_conda_lock(side, match.path, reasons)
     yield from unreadable(reasons)
