@@ -83,7 +83,7 @@ def test_every_document_is_listed():
 
 
 def test_hosts_send_the_locks_that_have_a_parser():
-    assert set(PARSED_LOCKS) - {"yarn.lock"} == PARSERS.keys() - {"pylock.toml", "go.mod"}
+    assert set(PARSED_LOCKS) == PARSERS.keys() - {"pylock.toml", "go.mod"}
     assert all(dependency_kind(name) in ("lock", "manifest") for name in PARSERS)
 
 

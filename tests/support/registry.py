@@ -20,6 +20,10 @@ NODE_PACKAGES = {
     "native-linux": {"os": ["linux"]},
     "native-darwin": {"os": ["darwin"]},
     "checker": {"dependencies": {"@corp/chars": "2.0.0"}},
+    "plugin": {"peerDependencies": {"host": "*", "theme": "*"}, "peerDependenciesMeta": {"theme": {"optional": True}}},
+    "host": {},
+    "theme": {},
+    "spare": {},
 }
 
 

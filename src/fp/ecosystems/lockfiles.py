@@ -31,10 +31,25 @@ def folders_upward(folder: str) -> Iterator[str]:
         yield folder
 
 
+def in_tree(side: Side, path: str) -> bool:
+    """Whether the checkout is known to have a file, tracked or not."""
+    tree = side.facts.tree
+    listings = (side.objects.listing(digest) or () for digest in (tree.files, tree.ignored)) if tree else ()
+    return path in paths(side) or any(path in listing for listing in listings)
+
+
+def is_absent(side: Side, path: str) -> bool:
+    """Whether the checkout is known to lack a file. A large folder that git ignores is listed by its name alone."""
+    tree = side.facts.tree
+    if path in paths(side) or path.startswith("../") or "/../" in path or not tree:
+        return False
+    is_listed = side.objects.listing(tree.files) is not None
+    return is_listed and not any(in_tree(side, one) for one in (path, *folders_upward(folder_of(path))))
+
+
 def _parsed(side: Side, path: str) -> Any:
     name = name_of(path)
     digest = paths(side)[path]
-    beside = paths(side).get(folder_of(path) + "package.json") if name == "yarn.lock" else None
 
     def compute() -> object:
         data = side.objects.read(digest)
@@ -45,11 +60,11 @@ def _parsed(side: Side, path: str) -> Any:
                 return parsers.read_package_json(data)
             if name in parsers.MANIFESTS:
                 return parsers.read_manifest(name, data)
-            return parsers.read_lock(name, data, side.objects.read(beside))
+            return parsers.read_lock(name, data)
         except LockError as error:
             return error.with_traceback(None)
 
-    return side.objects.remembered((name, digest, beside), compute)
+    return side.objects.remembered((name, digest), compute)
 
 
 def lock(side: Side, path: str) -> Lock | LockError | None:

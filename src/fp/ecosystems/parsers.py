@@ -10,7 +10,7 @@ from fp.ecosystems.cargo import formats as cargo
 from fp.ecosystems.conda.formats import by_name as conda
 from fp.ecosystems.go import formats as go
 from fp.ecosystems.locks import Lock, LockError
-from fp.ecosystems.node.formats import npm, package_json, pnpm, yarn
+from fp.ecosystems.node.formats import npm, package_json, pnpm, workspace, yarn
 from fp.ecosystems.node.formats.package_json import PackageJson
 from fp.ecosystems.python.formats import pdm, pipenv, poetry, pylock, pyproject, requirements, uv
 from fp.ecosystems.python.formats.pyproject import Manifest
@@ -27,6 +27,7 @@ PARSERS: dict[str, Callable[[str], Lock]] = {
     "package-lock.json": npm.parse,
     "npm-shrinkwrap.json": npm.parse,
     "pnpm-lock.yaml": pnpm.parse,
+    "yarn.lock": yarn.parse,
     "Cargo.lock": cargo.parse_lock,
     "go.sum": go.parse_go_sum,
     "go.mod": go.parse_go_mod,
@@ -48,7 +49,7 @@ def is_requirements(name: str) -> bool:
     return not (is_parsed_lock(name) or is_conda_file(name)) and name not in (*PARSERS, *MANIFESTS)
 
 
-def read_lock(name: str, data: bytes, manifest: bytes | None = None) -> Lock:
+def read_lock(name: str, data: bytes) -> Lock:
     text = decode(data)
     if conflict := re.search(r"(?m)^<{7} ", text):
         line = text.count("\n", 0, conflict.start()) + 1
@@ -58,8 +59,6 @@ def read_lock(name: str, data: bytes, manifest: bytes | None = None) -> Lock:
             return conda.as_lock(name, text)
         if is_requirements(name):
             return requirements.parse(text)
-        if name == "yarn.lock":
-            return yarn.parse(text, read_package_json(manifest or b"{}"))
         return PARSERS["pylock.toml" if name.startswith("pylock.") else name](text)
 
 
@@ -71,3 +70,8 @@ def read_manifest(name: str, data: bytes) -> Manifest:
 def read_package_json(data: bytes) -> PackageJson:
     with explained():
         return package_json.parse(decode(data))
+
+
+def read_workspace_settings(data: bytes) -> workspace.Settings:
+    with explained():
+        return workspace.parse_settings(decode(data))

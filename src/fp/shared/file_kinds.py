@@ -12,6 +12,7 @@ VENV_NAMES = (".venv", "venv")
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 OTHER_MANIFESTS = ("package.json", "Cargo.toml", "go.mod")
 NODE_LOCKS = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+NODE_WORKSPACE_SETTINGS = ("pnpm-workspace.yaml", ".yarnrc.yml")
 _PROJECT_MARKS = (*PYTHON_MANIFESTS, "Pipfile", "requirements.txt", *OTHER_MANIFESTS, *VENV_NAMES)
 
 _CACHES = frozenset(
@@ -27,6 +28,7 @@ _LITTER = re.compile(
     r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|.*~|\..*\.sw[a-p]|\.#.*|#.*#|nohup\.out|\.coverage(\..*)?"
     r"|\.eslintcache|.*\.tsbuildinfo|\.pdm-python|\.dmypy\.json|install-state\.gz"
 )
+_DESKTOP_LITTER = re.compile(r"\.DS_Store|Thumbs\.db|[Dd]esktop\.ini|\._.*|Icon\r")
 _SECRET = re.compile(
     r"\.env([._-].*)?|.*\.env|\.envrc|\.flaskenv|\.netrc|\.pypirc|\.npmrc|\.git-credentials|\.pgpass"
     r"|id_(rsa|dsa|ecdsa|ed25519)"
@@ -101,6 +103,11 @@ def is_set_aside(path: str) -> bool:
 
 def is_litter(name: str) -> bool:
     return _LITTER.fullmatch(name) is not None and not is_secret(name)
+
+
+def is_desktop_litter(path: str) -> bool:
+    """Narrower than `is_litter`: what a file manager leaves in any folder that it shows."""
+    return _DESKTOP_LITTER.fullmatch(path.rpartition("/")[2]) is not None
 
 
 def is_secret(name: str) -> bool:

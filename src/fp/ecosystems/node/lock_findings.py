@@ -4,20 +4,9 @@ from collections.abc import Iterator
 
 from fp.checks.model import Cause, Finding, Side
 from fp.ecosystems import lockfiles
-from fp.ecosystems.lock_checks import (
-    MISSING,
-    NOT_INSTALLED,
-    OUTSIDE,
-    STALE,
-    UNREADABLE,
-    VERSION,
-    remedy,
-    unreadable,
-    wanted,
-)
-from fp.ecosystems.locks import LockError
-from fp.ecosystems.node.formats.package_json import PackageJson, allows, range_in
+from fp.ecosystems.lock_checks import MISSING, NOT_INSTALLED, OUTSIDE, STALE, VERSION, remedy, unreadable, wanted
 from fp.ecosystems.node.lock_match import NodeLockMatch, node_lock_matches
+from fp.shared.words import abbreviate
 
 
 def off_node_pin(name: str, match: NodeLockMatch) -> tuple[str, str]:
@@ -31,7 +20,7 @@ def alone(side: Side) -> Iterator[Finding]:
     yield from unreadable(reasons)
     for match in matches:
         yield from _against_installed(match)
-        yield from _against_manifest(side, match)
+        yield from _against_manifests(match)
 
 
 def _against_installed(match: NodeLockMatch) -> Iterator[Finding]:
@@ -42,6 +31,9 @@ def _against_installed(match: NodeLockMatch) -> Iterator[Finding]:
         yield NOT_INSTALLED(
             path, summary, cause=Cause("environment", f"{lockfiles.folder_of(path)}node_modules"), advice=f"{run}."
         )
+    if match.left_out:
+        manifests = [f"{lockfiles.folder_of(path)}{folder}package.json" for folder in match.left_out]
+        yield NOT_INSTALLED(path, f"Nothing is installed for {abbreviate(manifests)}", advice=f"{run} if it is needed.")
     for name, (locked, version) in match.other.items():
         summary, advice = off_node_pin(name, match)
         yield VERSION(name, summary, locked.version, version, cause=Cause("node package", name), advice=advice)
@@ -58,21 +50,7 @@ def _against_installed(match: NodeLockMatch) -> Iterator[Finding]:
         )
 
 
-def _against_manifest(side: Side, match: NodeLockMatch) -> Iterator[Finding]:
-    path = lockfiles.folder_of(match.path) + "package.json"
-    manifest = lockfiles.package_json(side, path)
-    if isinstance(manifest, LockError):
-        yield UNREADABLE(path, f"{path} cannot be read: {manifest}")
-    if not isinstance(manifest, PackageJson):
-        return
-    placed = {package.place: package for package in match.lock.packages}
-    for name, spec, _ in manifest.each():
-        if not isinstance(spec, str) or manifest.is_overridden(name) or match.lock.declared.get(name) == spec:
-            continue
-        locked = placed.get(f"node_modules/{name}")
-        wanted_range = range_in(spec)
-        if wanted_range and not locked:
-            yield STALE(name, f"{path} asks for {name} {spec}, which {match.path} does not have", spec)
-        elif wanted_range and locked and locked.version and not allows(wanted_range, locked.version):
-            summary = f"{path} asks for {name} {spec}, but {match.path} pins {locked.version}"
-            yield STALE(name, summary, spec, locked.version)
+def _against_manifests(match: NodeLockMatch) -> Iterator[Finding]:
+    for subject, text, asked, locked in match.stale:
+        summary = text.replace("{lock}", match.path).replace("{root}", lockfiles.folder_of(match.path))
+        yield STALE(subject, summary, asked, locked)

@@ -1,116 +1,141 @@
-"""Where each `node_modules` departs from the lock beside it."""
+"""Where each Node lock departs from its manifests, and from the `node_modules` beside it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec import UNSET
+
 from fp.checks.model import Side
-from fp.ecosystems import lockfiles
-from fp.ecosystems.locks import Lock, LockedPackage, LockError, asked_for
-from fp.ecosystems.node.formats.common import OPTIONAL
-from fp.receipts.facts.node import Node, NodePackage
+from fp.ecosystems import lockfiles, parsers
+from fp.ecosystems.locks import LockError
+from fp.ecosystems.node import staleness
+from fp.ecosystems.node.departures import Departures, departures
+from fp.ecosystems.node.formats.graph import Mismatch, NodeLock
+from fp.ecosystems.node.formats.package_json import PackageJson
+from fp.ecosystems.node.formats.platforms import Platform
+from fp.ecosystems.node.formats.workspace import Settings, Workspace
+from fp.ecosystems.node.installed import Installed
+from fp.receipts.facts.node import Node
 from fp.shared.file_kinds import NODE_LOCKS
 
 
-@dataclass
-class NodeLockMatch:
+@dataclass(kw_only=True)
+class NodeLockMatch(Departures):
     path: str
-    lock: Lock
+    lock: NodeLock
     is_installed: bool = True
-    other: dict[str, tuple[LockedPackage, str]] = field(default_factory=dict)  # with the version that is installed
-    missing: dict[str, LockedPackage] = field(default_factory=dict)
-    outside: dict[str, str] = field(default_factory=dict)
+    is_of_another_tool: bool = False  # than the one that says it made the node_modules
+    stale: list[Mismatch] = field(default_factory=list)
 
     def pins(self, name: str) -> bool:
         is_faulty = name in self.other or name in self.missing or name in self.outside
         return self.is_installed and not is_faulty and any(p.name == name for p in self.lock.packages)
 
-
-def plain(version: str) -> str:
-    return version.lstrip("v=").partition("+")[0]
+    def distance(self) -> tuple[int, ...]:
+        return self.is_of_another_tool, len(self.other) + len(self.missing) + len(self.outside), len(self.stale)
 
 
 def node_lock_matches(side: Side) -> tuple[list[NodeLockMatch], dict[str, str]]:
-    """Return a match for each folder that has a lock, and the locks in use that cannot be read."""
-    node = side.facts.node
+    """Return a match for each folder that has a lock, and the locks and manifests in use that cannot be read."""
+    node, tree = side.facts.node, side.facts.tree
     if not node:
         return [], {}
-    versions = tuple((path, package.name, package.version) for path, package in node.packages.items())
     key = (
         "node lock matches",
         side.folder,
-        versions,
-        *map(tuple, (lockfiles.paths(side).items(), node.links.items(), node.folders)),
+        _platform(side, node),
+        tree and (tree.files, tree.ignored),
+        node.store_links,
+        tuple((path, package.name, package.version) for path, package in node.packages.items()),
+        tuple(node.folders),
+        *(
+            table if table is UNSET else tuple(table.items())
+            for table in (lockfiles.paths(side), node.links, node.installations, node.workspace_settings)
+        ),
     )
-    return side.objects.remembered(key, lambda: _matches(side, node))
+    return side.objects.remembered(key, lambda: _Matcher(side, node).all())
 
 
-def _matches(side: Side, node: Node) -> tuple[list[NodeLockMatch], dict[str, str]]:
-    by_folder: dict[str, list[NodeLockMatch]] = defaultdict(list)
-    unreadable = {}
-    locks = [path for path in lockfiles.paths(side) if lockfiles.name_of(path) in NODE_LOCKS]
-    folders = {lockfiles.folder_of(path) for path in locks}
-    for path in locks:
-        folder = lockfiles.folder_of(path)
-        is_installed = folder + "node_modules" in node.folders
-        if not is_installed and folder.count("/") > 1 and folder != side.folder:
-            continue  # an example or a fixture
-        lock = lockfiles.lock(side, path)
-        if (is_installed and not lock) or (isinstance(lock, LockError) and (is_installed or not folder)):
-            unreadable[path] = str(lock or lockfiles.NOT_IN_STORE)
-        elif isinstance(lock, Lock) and not is_installed:
-            by_folder[folder].append(NodeLockMatch(path, lock, is_installed=not lock.packages))
-        elif isinstance(lock, Lock):
-            owned = {place: package for place, package in node.packages.items() if _owner(place, folders) == folder}
-            by_folder[folder].append(_match(path, lock, owned, node.links))
-    # Of several locks in one folder, the packages were installed from one.
-    closest = [min(matches, key=lambda one: len(one.other) + len(one.missing)) for matches in by_folder.values()]
-    return closest, unreadable
+def _platform(side: Side, node: Node) -> Platform | None:
+    runtime = node.runtime
+    if not (runtime and runtime.platform and runtime.architecture and runtime.version):
+        return None
+    libc = side.platform[2] if side.platform else None
+    return Platform(runtime.platform, runtime.architecture, libc or None, runtime.version)
 
 
-def _owner(place: str, folders_with_locks: set[str]) -> str:
-    """Return the folder whose lock governs a package: a workspace's is its root's, unless it has its own."""
-    upward = lockfiles.folders_upward(place.partition("node_modules/")[0])
-    return next((folder for folder in upward if folder in folders_with_locks), "")
+class _Matcher:
+    def __init__(self, side: Side, node: Node) -> None:
+        self._side = side
+        self._node = node
+        self._locks = [path for path in lockfiles.paths(side) if lockfiles.name_of(path) in NODE_LOCKS]
+        self._lock_folders = {lockfiles.folder_of(path) for path in self._locks}
+        self._unreadable: dict[str, str] = {}
 
+    def all(self) -> tuple[list[NodeLockMatch], dict[str, str]]:
+        by_folder: dict[str, list[NodeLockMatch]] = defaultdict(list)
+        for path in self._locks:
+            folder = lockfiles.folder_of(path)
+            has_modules = folder + "node_modules" in self._node.folders
+            if not has_modules and folder.count("/") > 1 and folder != self._side.folder:
+                continue  # an example or a fixture
+            lock = lockfiles.lock(self._side, path)
+            if isinstance(lock, NodeLock):
+                by_folder[folder].append(self._match(path, lock, has_modules=has_modules))
+            elif has_modules or (lock and not folder):
+                self._unreadable[path] = str(lock or lockfiles.NOT_IN_STORE)
+        # Of several locks in one folder, the packages were installed from one.
+        return [min(matches, key=NodeLockMatch.distance) for matches in by_folder.values()], self._unreadable
 
-def _versions_by_name(packages: Iterable[NodePackage | LockedPackage]) -> dict[str, set[str]]:
-    versions = defaultdict(set)
-    for package in packages:
-        versions[package.name].add(plain(package.version or ""))
-    return dict(versions)
+    def _match(self, path: str, lock: NodeLock, *, has_modules: bool) -> NodeLockMatch:
+        side, node, folder = self._side, self._node, lockfiles.folder_of(path)
+        graph = lock.graph(self._workspace(folder, lock))
+        platform = _platform(side, node)
+        stale = staleness.mismatches(graph, platform)
+        packages = {place: package for place, package in node.packages.items() if self._owner(place) == folder}
+        # With Plug'n'Play a node_modules holds only the caches of tools.
+        if not packages and graph.tool == "yarn" and lockfiles.in_tree(side, folder + ".pnp.cjs"):
+            return NodeLockMatch(path=path, lock=lock, stale=stale)
+        if not has_modules:
+            return NodeLockMatch(path=path, lock=lock, stale=stale, is_installed=not lock.packages)
+        installed = Installed(folder, node, packages, side.objects.listing(node.store_links or None))
+        found = departures(graph, installed, platform, side.folder)
+        is_foreign = installed.installation is not None and installed.installation.tool != graph.tool
+        return NodeLockMatch(**vars(found), path=path, lock=lock, stale=stale, is_of_another_tool=is_foreign)
 
+    def _owner(self, place: str) -> str:
+        """Return the folder whose lock governs a path: a workspace's is its root's, unless it has its own."""
+        upward = lockfiles.folders_upward(place.partition("node_modules/")[0])
+        return next((folder for folder in upward if folder in self._lock_folders), "")
 
-def _match(path: str, lock: Lock, packages: dict[str, NodePackage], links: dict[str, str]) -> NodeLockMatch:
-    folder = lockfiles.folder_of(path)
-    installed = _versions_by_name(packages.values())
-    pinned = _versions_by_name(lock.packages)
+    def _workspace(self, top: str, lock: NodeLock) -> Workspace:
+        def manifest(folder: str) -> PackageJson | None:
+            path = f"{top}{folder}package.json"
+            found = lockfiles.package_json(self._side, path)
+            if isinstance(found, LockError):
+                self._unreadable[path] = str(found)
+            return found if isinstance(found, PackageJson) else None
 
-    def installed_as(locked: LockedPackage) -> set[str]:
-        if locked.place:
-            found = packages.get(folder + locked.place) or packages.get(links.get(folder + locked.place, ""))
-            return {plain(found.version)} if found else set()
-        # Another version is only this one's stand-in if the lock has no use for it.
-        return installed.get(locked.name, set()) - (pinned[locked.name] - {plain(locked.version or "")})
+        def is_gone(folder: str) -> bool:
+            names = ("package.json", "package.yaml", "package.json5")  # pnpm reads all three
+            return bool(folder) and all(lockfiles.is_absent(self._side, top + folder + name) for name in names)
 
-    match = NodeLockMatch(path, lock)
-    groups = lock.select({})
-    asked = asked_for({group: {p.name for p in members} for group, members in groups.items()}, set(installed))
-    for group, members in groups.items():
-        for locked in members:
-            versions = installed_as(locked)
-            is_linked = locked.place and folder + locked.place in links
-            if not versions and group in asked and group != OPTIONAL and not is_linked:
-                match.missing.setdefault(locked.name, locked)
-            elif versions and locked.version and plain(locked.version) not in versions:
-                match.other.setdefault(locked.name, (locked, ", ".join(sorted(versions))))
+        manifests = (path for path in lockfiles.paths(self._side) if lockfiles.name_of(path) == "package.json")
+        folders = [f[len(top) :] for f in map(lockfiles.folder_of, manifests) if f.startswith(top)]
+        folders = [folder for folder in folders if self._owner(top + folder) == top]
+        return Workspace(folders, manifest, is_gone, self._settings(top, lock))
 
-    placed = {folder + locked.place for locked in lock.packages if locked.place}
-    reachable = set(links.values())
-    for place, package in packages.items():
-        is_locked = place in placed or pinned.get(package.name, set()) & {plain(package.version), ""}
-        # Packages bundle others, and pnpm keeps old versions in its store for a while.
-        is_top = place.count("node_modules/") == 1 or place in reachable
-        if not is_locked and is_top and package.name not in match.other:
-            match.outside[package.name] = package.version
-    return match
+    def _settings(self, folder: str, lock: NodeLock) -> Settings | None:
+        sent = self._node.workspace_settings
+        if sent is UNSET or not lock.settings_file:
+            return None
+        path = folder + lock.settings_file
+        if path not in sent:
+            # A member of a pnpm workspace may keep a lock of its own, and still follows the root's settings.
+            is_inner = any(above + lock.settings_file in sent for above in lockfiles.folders_upward(folder))
+            return None if is_inner else Settings()
+        data = self._side.objects.read(sent[path])
+        try:
+            return None if data is None else parsers.read_workspace_settings(data)
+        except LockError:  # such as an alias of something in a part that was not sent
+            return None

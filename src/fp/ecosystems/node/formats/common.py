@@ -1,23 +1,15 @@
 """What Node's lock formats share."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from msgspec import convert
 
-from fp.ecosystems.locks import MAIN, Lock, LockedPackage, LockError
+from fp.ecosystems.locks import LockError
 
 DEV = "dev"
-OPTIONAL = "optional"  # also the group of whatever depends on the platform
-
-
-def lock_of(rows: Iterable[tuple[LockedPackage, str]], remedy: str, declared: dict[str, str]) -> Lock:
-    groups: dict[str, list[LockedPackage]] = {MAIN: [], DEV: [], OPTIONAL: []}
-    for package, group in rows:
-        groups[group].append(package)
-    packages = tuple(package for group in groups.values() for package in group)
-    return Lock("node", packages, remedy, lambda _: groups, declared=declared)
+OPTIONAL = "optional"
+PEER = "peer"
 
 
 def split_spec(spec: str) -> tuple[str, str]:
@@ -26,6 +18,11 @@ def split_spec(spec: str) -> tuple[str, str]:
     if at < 0:
         raise LockError(f"`{spec[:60]}` lacks a version")
     return spec[:at], spec[at + 1 :]
+
+
+def name_in(selector: str) -> str:
+    """Return the name in `name` or `name@range`."""
+    return selector[:1] + selector[1:].partition("@")[0]
 
 
 def last_yaml_document(text: str) -> dict[str, Any]:
@@ -42,14 +39,9 @@ def last_yaml_document(text: str) -> dict[str, Any]:
     return {key: value for key, value in document.items() if value != ""}
 
 
-def groups_of(starts: dict[str, list[str]], needs: dict[str, list[str]], optional: set[str]) -> dict[str, str]:
-    """Give each key of `needs` the first group whose packages cannot do without it."""
-    groups: dict[str, str] = {}
-    for group in (MAIN, DEV):
-        pending = list(starts.get(group, []))
-        while pending:
-            key = pending.pop()
-            if key in needs and key not in groups and key not in optional:
-                groups[key] = group
-                pending += needs[key]
-    return {key: groups.get(key, OPTIONAL) for key in needs}
+def fill_bare_keys(table: object) -> None:
+    """Make each entry of a table an empty one if it has no value, and drop its fields that have none."""
+    if isinstance(table, dict):
+        for key, entry in table.items():
+            if entry == "" or isinstance(entry, dict):
+                table[key] = {name: value for name, value in (entry or {}).items() if value != ""}

@@ -1,14 +1,27 @@
-"""package-lock.json and npm-shrinkwrap.json."""
+"""package-lock.json and npm-shrinkwrap.json. Entries go by folder, and are found as Node would find them."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, convert
 
 from fp.ecosystems.locks import MAIN, Lock, LockedPackage, require_format
-from fp.ecosystems.node.formats.common import DEV, OPTIONAL, lock_of, split_spec
-from fp.ecosystems.node.formats.package_json import Dependencies
+from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER, split_spec
+from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Mismatch, Project, lock_of
+from fp.ecosystems.node.formats.package_json import (
+    Dependencies,
+    Dependency,
+    PackageJson,
+    excludes,
+    is_from_registry,
+    table_in,
+    texts_in,
+)
+from fp.ecosystems.node.formats.platforms import Limits
+from fp.ecosystems.node.formats.workspace import ROOT, Workspace, as_folder
+from fp.ecosystems.node.lookup import places_for
 
 
 class _Package(Dependencies):
@@ -19,19 +32,14 @@ class _Package(Dependencies):
     link: bool = False
     dev: bool = False
     optional: bool = False
-    dev_optional: bool = False
-    peer: bool = False
-    extraneous: bool = False
     in_bundle: bool = False
+    has_install_script: bool = False
+    bundle_dependencies: Any = None
+    requires: Any = None  # in format 1, where `dependencies` holds the nested entries
     os: Any = None
     cpu: Any = None
-
-    @property
-    def group(self) -> str:
-        depends_on_platform = self.optional or self.dev_optional or self.os or self.cpu
-        if depends_on_platform or self.peer or self.extraneous or self.in_bundle:
-            return OPTIONAL
-        return DEV if self.dev else MAIN
+    libc: Any = None
+    engines: Any = None
 
 
 class _Document(Struct):
@@ -43,24 +51,94 @@ def parse(text: str) -> Lock:
     raw = json.loads(text)
     require_format(raw, "lockfileVersion", newest=3)
     document = convert(raw, _Document)
-    entries = document.packages or dict(_flatten(document.dependencies, ""))
-    rows = []
-    for place, entry in entries.items():
-        if "node_modules/" not in place or entry.link:
-            continue
-        name = entry.name or place.rpartition("node_modules/")[2]
-        version = str(entry.version)
-        if version.startswith("npm:"):  # an alias, in format 1
-            name, version = split_spec(version[4:])
-        source = str(entry.integrity or entry.resolved or "")
-        package = LockedPackage(name, version if version[:1].isdigit() else None, source=source, place=place)
-        rows.append((package, entry.group))
-    return lock_of(rows, "npm ci", {name: spec for name, spec, _ in entries.get("", _Package()).each()})
+    listed = document.packages or dict(_flatten(document.dependencies, ""))
+    locked = {
+        place: _locked(place, entry) for place, entry in listed.items() if "node_modules/" in place and not entry.link
+    }
+    return lock_of(locked.values(), lambda workspace: _Graph(workspace, listed, locked), "npm ci")
 
 
 def _flatten(nested: object, parent: str) -> Iterator[tuple[str, _Package]]:
     for name, entry in convert(nested, dict[str, _Package]).items():
         place = f"{parent}node_modules/{name}"
+        inner, entry.dependencies = entry.dependencies, texts_in(entry.requires)
         entry.link = str(entry.version).startswith("file:")
         yield place, entry
-        yield from _flatten(entry.dependencies or {}, place + "/")
+        yield from _flatten(inner or {}, place + "/")
+
+
+def _locked(place: str, entry: _Package) -> LockedPackage:
+    name = entry.name or place.rpartition("node_modules/")[2]
+    version = str(entry.version)
+    if version.startswith("npm:"):  # an alias, in format 1
+        name, version = split_spec(version[4:])
+    source = str(entry.integrity or entry.resolved or "")
+    return LockedPackage(name, version if version[:1].isdigit() else None, source=source, place=place)
+
+
+class _Graph(Graph):
+    """`npm ci` takes any lock whose versions satisfy the manifests, whatever ranges it was written for."""
+
+    tool = "npm"
+
+    def __init__(self, workspace: Workspace, listed: dict[str, _Package], locked: dict[str, LockedPackage]) -> None:
+        super().__init__(workspace)
+        self._listed = listed
+        for place, package in locked.items():
+            entry = listed[place]
+            limits = Limits.of(entry.os, entry.cpu, entry.libc, table_in(entry.engines).get("node"))
+            edges = self._edges(place + "/", entry, entry.by_name(PEER, MAIN, OPTIONAL), entry)
+            self.entries[place] = Entry(package, edges, limits, entry.has_install_script)
+        linked = {as_folder(str(entry.resolved)) for entry in listed.values() if entry.link}
+        # What a folder outside the project needs is installed there, and is not in this lock.
+        for folder in (ROOT, *sorted(f for f in linked if f[:-1] in listed and not f.startswith("../"))):
+            copy = listed.get(folder[:-1], _Package())
+            manifest = workspace.manifest(folder)
+            if manifest or not workspace.is_gone(folder):
+                edges = self._edges(folder, manifest or copy, self.asks(manifest or copy), _Package())
+                self.projects[folder] = Project(edges, self.asks(copy))
+
+    def _edges(
+        self, folder: str, manifest: Dependencies, asked: dict[str, Dependency], source: _Package
+    ) -> tuple[Edge, ...]:
+        edges = []
+        bundled = source.bundle_dependencies if isinstance(source.bundle_dependencies, list) else ()
+        for name, _, group in asked.values():
+            place = next((place for place in places_for(folder, name) if place in self._listed), None)
+            target = self._listed[place] if place else None
+            is_peer = group == PEER
+            if is_peer:
+                # With `legacy-peer-deps` a peer is locked only where something else needs it.
+                is_kept = target and target.dev <= source.dev and target.optional <= source.optional
+                group = MAIN if is_kept and not manifest.is_optional_peer(name) else OPTIONAL
+            if name not in bundled and not (target.in_bundle if target else is_peer or source.in_bundle):
+                edges.append(Edge(name, self.unversioned(name) if target and target.link else place, group, is_peer))
+        return tuple(edges)
+
+    def asks(self, manifest: Dependencies) -> dict[str, Dependency]:
+        asked = manifest.by_name(PEER, MAIN, OPTIONAL, DEV)
+        return {name: one for name, one in asked.items() if one.group != PEER or not manifest.is_optional_peer(name)}
+
+    def accepts(self, asked: Dependency, recorded: Dependency | None, pinned: LockedPackage | None) -> bool:
+        is_unchanged = recorded is not None and recorded.spec == asked.spec
+        if not pinned:
+            return is_unchanged and asked.group in (OPTIONAL, PEER)
+        if is_unchanged or self._is_overridden(asked.name):
+            return True
+        return not excludes(asked.spec, pinned.version) and (is_from_registry(asked.spec) or not recorded)
+
+    def _is_overridden(self, name: str) -> bool:
+        return re.search(rf"'{re.escape(name)}['@]", str(self.workspace.root.overrides)) is not None
+
+    def minds_new_member(self, manifest: PackageJson) -> bool:
+        return bool(self._listed.get(ROOT))  # format 1 knows no members
+
+    def other_mismatches(self) -> Iterator[Mismatch]:
+        """The lock does not record `overrides`, so each plain one is held against the version at the top."""
+        overrides = self.workspace.root.overrides
+        for name, spec in texts_in(overrides).items():
+            entry = self.entries.get(f"node_modules/{name}")
+            is_only_rule = len(re.findall(rf"'{re.escape(name)}['@]", str(overrides))) == 1
+            if entry and is_only_rule and excludes(spec, version := entry.package.version):
+                text = f"{{root}}package.json overrides {name} with {spec}, but {{lock}} pins {version}"
+                yield Mismatch(name, text, spec, version)

@@ -3,44 +3,95 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, convert
 
 from fp.ecosystems.locks import MAIN
-from fp.ecosystems.node.formats.common import DEV, OPTIONAL
+from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER
 
 _Section = dict[str, Any] | list[Any] | None  # npm takes an empty list too
 
 
+class Dependency(NamedTuple):
+    name: str
+    spec: str  # a range, a tag, a folder or a URL
+    group: str
+
+
 class Dependencies(Struct, rename="camel"):
-    """The three sections, which locks repeat. Their values are version ranges, if they are sound."""
+    """The sections of a manifest, which locks repeat. Their values are version ranges, if they are sound."""
 
     dependencies: _Section = None
     dev_dependencies: _Section = None
     optional_dependencies: _Section = None
+    peer_dependencies: _Section = None
+    peer_dependencies_meta: Any = None
+
+    def section(self, group: str) -> dict[str, Any]:
+        sections = {
+            MAIN: self.dependencies,
+            DEV: self.dev_dependencies,
+            OPTIONAL: self.optional_dependencies,
+            PEER: self.peer_dependencies,
+        }
+        return table_in(sections[group])
 
     def each(self) -> Iterator[tuple[str, Any, str]]:
-        """Yield each dependency's name, value and group."""
-        sections = {MAIN: self.dependencies, DEV: self.dev_dependencies, OPTIONAL: self.optional_dependencies}
-        for group, section in sections.items():
-            if isinstance(section, dict):
-                yield from ((name, value, group) for name, value in section.items())
+        """Yield the name, value and group of each dependency that is not a peer."""
+        for group in (MAIN, DEV, OPTIONAL):
+            yield from ((name, value, group) for name, value in self.section(group).items())
+
+    def by_name(self, *groups: str) -> dict[str, Dependency]:
+        """Return the dependencies of these groups. Of several with one name, the last group's wins."""
+        sections = ((group, self.section(group)) for group in groups)
+        return {
+            name: Dependency(name, spec, group)
+            for group, section in sections
+            for name, spec in section.items()
+            if isinstance(spec, str)
+        }
+
+    def is_optional_peer(self, name: str) -> bool:
+        return table_in(self.peer_dependencies_meta, name).get("optional") in (True, "true")
 
 
 class PackageJson(Dependencies):
+    name: Any = None
+    version: Any = None
     overrides: Any = None
     resolutions: Any = None
     pnpm: Any = None
     workspaces: Any = None
 
-    def is_overridden(self, name: str) -> bool:
-        """Whether the name is in npm's, yarn's or pnpm's overrides, at any depth."""
-        return bool(re.search(rf"['/>]{re.escape(name)}['@]", str([self.overrides, self.resolutions, self.pnpm])))
+    @property
+    def member_patterns(self) -> list[str]:
+        patterns = table_in(self.workspaces).get("packages", self.workspaces)
+        return [pattern for pattern in patterns if isinstance(pattern, str)] if isinstance(patterns, list) else []
 
 
 def parse(text: str) -> PackageJson:
     return convert(json.loads(text), PackageJson)
+
+
+def table_in(value: object, *keys: str) -> dict[str, Any]:
+    """Return the table under these keys, or an empty one. Installers pass over much that has another shape."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def texts_in(value: object, *keys: str) -> dict[str, str]:
+    return {name: text for name, text in table_in(value, *keys).items() if isinstance(text, str)}
+
+
+def is_path(spec: str) -> bool:
+    """Whether a dependency names something in the checkout, which each lock spells from another folder."""
+    return re.match(r"(file|link|portal|patch|exec|workspace):|[./]|~/", spec) is not None
+
+
+def is_from_registry(spec: str) -> bool:
+    return spec.startswith("npm:") or not re.search(r"[:/]|^\.", spec)
 
 
 def range_in(spec: str) -> str | None:
@@ -51,10 +102,13 @@ def range_in(spec: str) -> str | None:
     return found
 
 
-def allows(wanted_range: str, version: str) -> bool:
+def excludes(spec: str, version: str | None) -> bool:
+    """Whether the spec is a range, and the version is outside it."""
     import nodesemver
 
-    try:
-        return wanted_range == "*" or bool(nodesemver.satisfies(version, wanted_range, loose=True))
-    except ValueError:  # not a version at all
+    if not version or (wanted := range_in(spec)) in (None, "*"):
         return False
+    try:
+        return not nodesemver.satisfies(version, wanted, loose=True)
+    except ValueError:  # not a version at all
+        return True

@@ -1,13 +1,36 @@
 """pnpm-lock.yaml, in formats 5 to 9."""
 
 import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
 from msgspec import Struct, convert, field
 
-from fp.ecosystems.locks import Lock, LockedPackage, require_format
-from fp.ecosystems.node.formats.common import OPTIONAL, groups_of, last_yaml_document, lock_of, split_spec
-from fp.ecosystems.node.formats.package_json import Dependencies
+from fp.ecosystems.locks import MAIN, Lock, LockedPackage, require_format
+from fp.ecosystems.node.formats.common import (
+    DEV,
+    OPTIONAL,
+    PEER,
+    fill_bare_keys,
+    last_yaml_document,
+    name_in,
+    split_spec,
+)
+from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Mismatch, Project, lock_of
+from fp.ecosystems.node.formats.package_json import (
+    Dependencies,
+    Dependency,
+    PackageJson,
+    excludes,
+    is_path,
+    table_in,
+    texts_in,
+)
+from fp.ecosystems.node.formats.platforms import Limits
+from fp.ecosystems.node.formats.workspace import Settings, Workspace, as_folder
+
+_SETTINGS_FILE = "pnpm-workspace.yaml"
 
 
 class _Importer(Dependencies):
@@ -21,16 +44,30 @@ class _Direct(Struct):
     version: str
 
 
-class _Package(Struct):
+class _Package(Dependencies):
     name: str | None = None
     version: str | None = None
-    resolution: dict[str, Any] = {}
-    dependencies: dict[str, str] = {}
-    optional: bool = False
+    resolution: dict[str, Any] = field(default_factory=dict)
+    requires_build: bool = False
+    os: Any = None
+    cpu: Any = None
+    libc: Any = None
+    engines: Any = None
+
+
+class _LockSettings(Struct, rename="camel", frozen=True):
+    auto_install_peers: bool | None = None
+    exclude_links_from_lockfile: bool = False
 
 
 class _Document(_Importer, kw_only=True):
     lockfile_version: float
+    settings: _LockSettings = _LockSettings()
+    overrides: dict[str, str] = field(default_factory=dict)
+    catalogs: dict[str, dict[str, _Direct]] = field(default_factory=dict)
+    ignored_optional_dependencies: list[str] = field(default_factory=list)
+    pnpmfile_checksum: str = ""
+    package_extensions_checksum: str = ""
     importers: dict[str, _Importer] = field(default_factory=dict)
     packages: dict[str, _Package] = field(default_factory=dict)
     snapshots: dict[str, _Package] = field(default_factory=dict)  # from format 9, with peers resolved
@@ -39,11 +76,11 @@ class _Document(_Importer, kw_only=True):
     def graph(self) -> dict[str, _Package]:
         return self.snapshots or self.packages
 
-    def key_of(self, name: str, version: str) -> str:
+    def key_of(self, name: str, version: str) -> str | None:
         plain = f"/{name}/{version}" if self.lockfile_version < 6 else f"{name}@{version}"
-        return next((key for key in (plain, "/" + plain, version) if key in self.graph), "")
+        return next((key for key in (plain, "/" + plain, version) if key in self.graph), None)
 
-    def locked(self, key: str, place: str = "") -> LockedPackage:
+    def described(self, key: str) -> tuple[LockedPackage, _Package]:
         if self.lockfile_version < 6:
             without_peers = re.sub(r"_[^/]*$", "", key)
             name, _, version = without_peers.lstrip("/").rpartition("/")
@@ -51,32 +88,137 @@ class _Document(_Importer, kw_only=True):
             without_peers = key.partition("(")[0]
             spec = without_peers.lstrip("/")
             name, version = split_spec(spec) if "@" in spec[1:] else ("", "")  # a URL, whose entry has both
-        entry = self.packages.get(without_peers) or self.packages.get(key) or _Package()
+        entry = self.packages.get(key) or self.packages.get(without_peers) or _Package()
         version = entry.version or version
         source = str(entry.resolution.get("integrity", ""))
-        return LockedPackage(entry.name or name, version if version[:1].isdigit() else None, source=source, place=place)
+        return LockedPackage(entry.name or name, version if version[:1].isdigit() else None, source=source), entry
+
+
+_Importers = dict[str, list[tuple[Dependency, str]]]  # by folder, each dependency with the version that it got
 
 
 def parse(text: str) -> Lock:
     raw = last_yaml_document(text)  # an earlier one locks pnpm itself
     require_format(raw, "lockfileVersion", newest=9)
+    for table in ("importers", "packages", "snapshots", "catalogs"):
+        fill_bare_keys(raw.get(table))
     document = convert(raw, _Document, strict=False)
-    starts: dict[str, list[str]] = {}
-    declared: dict[str, str] = {}
-    placed = []
-    for folder, importer in (document.importers or {".": document}).items():
-        for name, value, group in importer.each():
-            is_bare = isinstance(value, str)
-            direct = _Direct(importer.specifiers.get(name, ""), value) if is_bare else convert(value, _Direct)
-            if folder == ".":
-                declared[name] = direct.specifier
-            if (key := document.key_of(name, direct.version)) and not direct.version.startswith("runtime:"):
-                starts.setdefault(group, []).append(key)
-                placed.append((key, f"{folder}/node_modules/{name}".removeprefix("./"), group))
-    graph = document.graph
-    needs = {key: [document.key_of(*edge) for edge in entry.dependencies.items()] for key, entry in graph.items()}
-    groups = groups_of(starts, needs, {key for key, entry in graph.items() if entry.optional})
-    rows = [(document.locked(key), group) for key, group in groups.items()]
-    for key, place, group in placed:
-        rows.append((document.locked(key, place), OPTIONAL if groups[key] == OPTIONAL else group))
-    return lock_of(dict.fromkeys(rows), "pnpm install --frozen-lockfile", declared)
+    importers = {as_folder(path): list(_direct(one)) for path, one in (document.importers or {".": document}).items()}
+    return lock_of(
+        (document.described(key)[0] for key in document.graph),
+        lambda workspace: _Graph(workspace, document, importers),
+        "pnpm install --frozen-lockfile",
+        _SETTINGS_FILE,
+    )
+
+
+def _direct(importer: _Importer) -> Iterator[tuple[Dependency, str]]:
+    for name, value, group in importer.each():
+        direct = (
+            _Direct(importer.specifiers.get(name, ""), value) if isinstance(value, str) else convert(value, _Direct)
+        )
+        if not direct.version.startswith("runtime:"):  # Node itself
+            yield Dependency(name, direct.specifier, group), direct.version
+
+
+class _Graph(Graph):
+    """`pnpm install --frozen-lockfile` wants its copy of each manifest, override and catalog to be exact."""
+
+    tool = "pnpm"
+
+    def __init__(self, workspace: Workspace, document: _Document, importers: _Importers) -> None:
+        super().__init__(workspace)
+        self._document = document
+        for key, snapshot in document.graph.items():
+            package, entry = document.described(key)
+            peers = entry.section(PEER)
+            needs = snapshot.by_name(MAIN, OPTIONAL).values()
+            edges = tuple(self._edge(one, one.spec, is_peer=one.name in peers) for one in needs)
+            limits = Limits.of(entry.os, entry.cpu, entry.libc, table_in(entry.engines).get("node"))
+            self.entries[key] = Entry(package, edges, limits, entry.requires_build)
+        for folder, direct in importers.items():
+            if not workspace.is_gone(folder):
+                edges = tuple(self._edge(one, version) for one, version in direct)
+                self.projects[folder] = Project(edges, {one.name: one for one, _ in direct})
+
+    def _edge(self, needed: Dependency, version: str, *, is_peer: bool = False) -> Edge:
+        is_link = version.startswith("link:")
+        key = self.unversioned(needed.name) if is_link else self._document.key_of(needed.name, version)
+        return Edge(needed.name, key, needed.group, is_peer)
+
+    def members(self) -> list[str]:
+        return self.workspace.members(self.workspace.settings.packages if self.workspace.settings else ())
+
+    def asks(self, manifest: PackageJson) -> dict[str, Dependency]:
+        peers = (PEER,) if self._document.settings.auto_install_peers else ()
+        asked = manifest.by_name(*peers, DEV, MAIN, OPTIONAL)
+        return {name: one for name, one in asked.items() if not self._is_never_locked(one)}
+
+    def _is_never_locked(self, asked: Dependency) -> bool:
+        document = self._document
+        is_ignored = any(fnmatchcase(asked.name, pattern) for pattern in document.ignored_optional_dependencies)
+        is_excluded = document.settings.exclude_links_from_lockfile and asked.spec.startswith("link:")
+        return is_excluded or (is_ignored and asked.group == OPTIONAL) or asked.spec.startswith("runtime:")
+
+    def accepts(self, asked: Dependency, recorded: Dependency | None, pinned: LockedPackage | None) -> bool:
+        overrides = self._overrides_of(asked.name)
+        if not recorded:
+            return "-" in overrides
+        if self._document.pnpmfile_checksum and not overrides:  # its hook may have rewritten the manifest
+            return recorded.spec == asked.spec or not (pinned and excludes(asked.spec, pinned.version))
+        is_same = recorded.spec in (asked.spec, *overrides) or any(map(is_path, overrides))
+        return is_same and recorded.group == (MAIN if asked.group == PEER else asked.group)
+
+    def _overrides_of(self, name: str) -> list[str]:
+        """A selector is `name`, `name@range` or `parent>name`, and a range may have a `>` of its own."""
+        overrides = self._document.overrides.items()
+        return [spec for selector, spec in overrides if name_in(re.split(r"(?<![ |@])>", selector)[-1]) == name]
+
+    def minds_leftover(self, recorded: Dependency) -> bool:
+        document = self._document
+        # Without its settings, a lock does not say whether peers were installed.
+        may_be_peer = document.settings.auto_install_peers is None and recorded.group == MAIN
+        return not (may_be_peer or document.pnpmfile_checksum or document.package_extensions_checksum)
+
+    def minds_new_member(self, manifest: PackageJson) -> bool:
+        return bool(self.asks(manifest))
+
+    def other_mismatches(self) -> Iterator[Mismatch]:
+        if settings := self.workspace.settings:
+            yield from self._changed_catalogs(settings)
+            yield from self._changed_overrides(settings)
+
+    def _changed_catalogs(self, settings: Settings) -> Iterator[Mismatch]:
+        for catalog, entries in self._document.catalogs.items():
+            for name, entry in entries.items():
+                if (spec := settings.range_for(name, f"catalog:{catalog}")) != entry.specifier:
+                    has = f"has {name} {spec} in a catalog" if spec else f"has no {name} in its {catalog} catalog"
+                    text = f"{{root}}{_SETTINGS_FILE} {has}, but {{lock}} was written for {entry.specifier}"
+                    yield Mismatch(name, text, spec, entry.specifier)
+
+    def _changed_overrides(self, settings: Settings) -> Iterator[Mismatch]:
+        root = self.workspace.root
+        direct = root.by_name(DEV, MAIN, OPTIONAL)
+
+        def spelt_out(selector: str, spec: str) -> str:
+            if spec.startswith("$") and spec[1:] in direct:
+                spec = direct[spec[1:]].spec
+            return settings.range_for(name_in(selector.rpartition(">")[2]), spec) or spec
+
+        def differing(overrides: dict[str, str]) -> list[str]:
+            return [key for key in overrides | locked if spelt_out(key, overrides.get(key, "")) != locked.get(key, "")]
+
+        locked = {selector: spelt_out(selector, spec) for selector, spec in self._document.overrides.items()}
+        in_manifest = texts_in(root.resolutions) | texts_in(root.pnpm, "overrides")
+        # Which of the two files counts depends on pnpm's version, so the lock may follow either, or both.
+        choices = [one for one in (settings.overrides, in_manifest, in_manifest | settings.overrides) if one]
+        asked = min(choices, key=lambda overrides: len(differing(overrides)), default={})
+        for selector in differing(asked):
+            new, old = asked.get(selector), locked.get(selector)
+            if new:
+                file = _SETTINGS_FILE if settings.overrides.get(selector) == new else "package.json"
+                written = f"for {old}" if old else "without that"
+                text = f"{{root}}{file} overrides {selector} with {new}, but {{lock}} was written {written}"
+            else:
+                text = f"{{lock}} was written with an override of {selector}, which is gone"
+            yield Mismatch(selector, text, new, old)
