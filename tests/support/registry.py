@@ -24,6 +24,7 @@ NODE_PACKAGES = {
     "host": {},
     "theme": {},
     "spare": {},
+    "bonus": {},
 }
 
 

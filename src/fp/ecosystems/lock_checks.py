@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fp.checks.model import Check, Finding, Side
 from fp.ecosystems import lockfiles
-from fp.ecosystems.locks import Lock, LockedPackage, LockError
+from fp.ecosystems.locks import Lock, LockedPackage, LockError, is_commit
 
 VERSION = Check(
     "lock.version",
@@ -70,7 +70,7 @@ def remedy(lock: Lock, path: str) -> str:
 
 def wanted(locked: LockedPackage) -> str:
     if locked.commit:
-        return f"pins commit {locked.commit[:7]}"
+        return f"pins commit {locked.commit[:7]}" if is_commit(locked.commit) else f"asks for {locked.commit}"
     return f"pins {locked.version}" if locked.version else f"asks for {locked.specifier or 'it'}"
 
 

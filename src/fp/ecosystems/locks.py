@@ -1,5 +1,6 @@
 """What every lockfile comes down to."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -31,10 +32,11 @@ class LockedPackage:
     version: str | None
     specifier: str = ""  # for a requirement that is a range and not a pin
     source: str = ""  # a commit, URL or checksum that tells two of one version apart
-    commit: str | None = None
+    commit: str | None = None  # a requirement may have the start of one, a tag or a branch
     is_local: bool = False  # built from a folder, so its version is whatever that says
     place: str = ""  # for Node, where it must be installed, if the lock says
     artifacts: tuple[Artifact, ...] = ()
+    folder: str = ""  # of a local Python package, from the lock, if it must be installed
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,9 @@ class Lock:
     remedy: str
     # For one interpreter: by group or extra, what that installs.
     select: Callable[[Markers], dict[str, list[LockedPackage]]] = lambda markers: {}
+    # By group, what it installs without the project's own dependencies, if the tool can do that.
+    select_alone: Callable[[Markers], dict[str, list[LockedPackage]]] = lambda markers: {}
     is_complete: bool = True  # whether it claims to name everything that gets installed
-    declared: Mapping[str, str] = field(default_factory=dict)  # its copy of the manifest's direct dependencies
     edges: Mapping[str, list[tuple[str, str | None]]] = field(default_factory=dict)  # names and markers, for UNSURE
     projects: tuple[str, ...] = ()  # a workspace's root, then its members
     includes: tuple[str, ...] = ()
@@ -58,6 +61,11 @@ def same_version(one: str, other: str) -> bool:
         return one == other or Version(one) == Version(other)
     except InvalidVersion:
         return False
+
+
+def is_commit(reference: str) -> bool:
+    """Whether a git reference is a commit, or the start of one. Digits alone may be a tag that is a date."""
+    return re.fullmatch(r"[0-9a-f]{40,}|(?!\d+$)[0-9a-f]{7,}", reference) is not None
 
 
 def sha256_in(text: str | None) -> str | None:

@@ -33,7 +33,7 @@ def test_requirements(encoding, line_end):
         ./wheels/local-3.0-py3-none-any.whl
     """
     found = needed("requirements.txt", text.replace("\n", line_end), encoding)
-    assert found == {MAIN: ["a-b 1.0", "cloned None", "local 3.0", "ranged None"]}
+    assert found == {MAIN: [". None", "a-b 1.0", "cloned None", "local 3.0", "ranged None"]}
 
 
 def test_pylock_groups_and_extras_are_optional():

@@ -116,6 +116,8 @@ class _Walk:
 
     def _find(self, edge: Edge, folder: str) -> Found | None:
         entry, found = self._entry(edge), self.installed.find(edge.name, folder)
+        if found and found.package and not found.package.version and entry.limits.is_native:
+            return None  # Yarn leaves a stub for another platform's build
         if self.installed.knows_every_link or "node_modules/" not in folder or (found and _is_as_locked(found, entry)):
             return found
         # An older receipt has no links within a store, so any copy may be the one.
@@ -170,7 +172,8 @@ class _Walk:
             is_locked = place in self._places or not self._pinned[package.name].isdisjoint({plain(package.version), ""})
             # Packages bundle others, and pnpm keeps old versions in its store for a while.
             is_top = ("/.store/" not in place and place.count("node_modules/") == 1) or place in reachable
-            if is_top and not is_locked and package.name not in found.other:
+            is_stub = not package.version and bool(self._pinned[package.name])
+            if is_top and not is_locked and not is_stub and package.name not in found.other:
                 outside[package.name] = package.version
         return outside
 

@@ -102,7 +102,7 @@ def _asked_for(side: Side) -> set[str]:
     manifest = lockfiles.manifest(side, side.folder + "pyproject.toml")
     if expected := python_lock_match(side).expectation:
         groups = {group: {p.name for p in members if not p.is_local} for group, members in expected.groups.items()}
-    elif isinstance(manifest, Manifest):
+    if not any(groups.values()) and isinstance(manifest, Manifest):
         groups = {MAIN: {d.name for d in manifest.dependencies if d.group == MAIN and not d.marker}}
     needed = (groups.get(MAIN) or min(filter(None, groups.values()), key=len, default=set())) - SEEDS
     # A project with such a tool needs a runner, unless the environment that the tool built is for another language.

@@ -17,8 +17,11 @@ from fp.ecosystems.lock_checks import (
     unreadable,
     wanted,
 )
-from fp.ecosystems.locks import MAIN, LockedPackage, LockError
-from fp.ecosystems.python.formats.pyproject import Manifest
+from fp.ecosystems.locks import MAIN, LockedPackage, LockError, is_commit
+from fp.ecosystems.python import uv_staleness
+from fp.ecosystems.python.formats.markers import holds
+from fp.ecosystems.python.formats.pyproject import DeclaredDependency, Manifest
+from fp.ecosystems.python.formats.uv import UvLock
 from fp.ecosystems.python.lock_match import SEEDS, LockMatch, allows, python_lock_match
 from fp.ecosystems.python.requirements_set import ResolvedLock
 from fp.receipts.facts.python import Distribution
@@ -28,7 +31,10 @@ from fp.shared.words import abbreviate
 def found(distribution: Distribution, locked: LockedPackage) -> str:
     if distribution.editable:
         return f"an editable install of {distribution.editable}"
-    return f"at commit {distribution.commit[:7]}" if distribution.commit and locked.commit else distribution.version
+    if not (distribution.commit and locked.commit):
+        return distribution.version
+    is_named = distribution.revision and not is_commit(locked.commit)
+    return f"at {distribution.revision}" if is_named else f"at commit {distribution.commit[:7]}"
 
 
 def off_pin(name: str, installed: Distribution, locked: LockedPackage, expected: ResolvedLock) -> tuple[str, str]:
@@ -42,7 +48,11 @@ def alone(side: Side) -> Iterator[Finding]:
     yield from unreadable(match.unreadable)
     if match.expectation:
         yield from _against_installed(side, match, match.expectation)
-        yield from _against_manifest(side, match.expectation)
+    for expected in [match.expectation] if match.expectation else match.unfollowed[:1]:
+        if isinstance(expected.lock, UvLock) and expected.lock.copy:
+            yield from uv_staleness.findings(side, expected.path, expected.lock)
+        else:
+            yield from _against_manifest(side, expected)
 
 
 def _against_installed(side: Side, match: LockMatch, expected: ResolvedLock) -> Iterator[Finding]:
@@ -56,6 +66,9 @@ def _against_installed(side: Side, match: LockMatch, expected: ResolvedLock) -> 
         yield NOT_INSTALLED(
             path, f"No environment has been built from {path}", cause=Cause("environment", "python"), advice=advice
         )
+    if match.only_groups:
+        summary = f"Of {path}, only the group {abbreviate(match.only_groups)} is installed"
+        yield NOT_INSTALLED(path, summary, advice=f"{remedy(expected.lock, path)} if the rest is needed.")
     for name, locked in match.other.items():
         summary, advice = off_pin(name, installed[name], locked, expected)
         yield VERSION(
@@ -80,6 +93,18 @@ def _against_installed(side: Side, match: LockMatch, expected: ResolvedLock) -> 
         yield CONFLICT(name, summary, locked.version, installed[name].version)
 
 
+def _applies(side: Side, declared: DeclaredDependency, expected: ResolvedLock) -> bool:
+    """A requirements file or a Pipfile.lock may have been written for another platform alone."""
+    if not declared.marker:
+        return True
+    if not side.facts.python or lockfiles.name_of(expected.path) not in ("uv.lock", "poetry.lock", "pdm.lock"):
+        return False
+    try:
+        return holds(declared.marker, side.facts.python.markers, extra="")
+    except ValueError:
+        return False
+
+
 def _against_manifest(side: Side, expected: ResolvedLock) -> Iterator[Finding]:
     name = lockfiles.name_of(expected.path)
     path = lockfiles.folder_of(expected.path) + ("Pipfile" if name == "Pipfile.lock" else "pyproject.toml")
@@ -93,13 +118,15 @@ def _against_manifest(side: Side, expected: ResolvedLock) -> Iterator[Finding]:
     for declared in manifest.dependencies:
         if declared.name in (manifest.name, *manifest.overridden) or not (covers_groups or declared.group == MAIN):
             continue
+        if not _applies(side, declared, expected):
+            continue
         locked = [package for package in expected.lock.packages if package.name == declared.name]
         versions = [package.version for package in locked if package.version and not package.is_local]
         asked = f"{path} asks for {declared.name}{declared.specifier}"
-        is_expected = expected.lock.is_complete and not declared.marker and declared.name not in SEEDS
-        if not locked and is_expected and declared.name not in expected.lock.declared:
+        is_expected = expected.lock.is_complete and declared.name not in SEEDS
+        if not locked and is_expected:
             yield STALE(declared.name, f"{asked}, which {expected.path} does not have", declared.specifier)
-        elif versions and not declared.marker and not any(allows(declared.specifier, v) for v in versions):
+        elif versions and not any(allows(declared.specifier, v) for v in versions):
             yield STALE(
                 declared.name,
                 f"{asked}, but {expected.path} pins {abbreviate(versions)}",

@@ -1,7 +1,8 @@
 """Which lock governs a side's Python environment, and where the environment departs from it."""
 
-import re
+import posixpath
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion
@@ -9,8 +10,9 @@ from packaging.version import InvalidVersion
 from fp.checks.model import Side
 from fp.ecosystems import lockfiles
 from fp.ecosystems.conda.installed import is_all_from_its_lock
-from fp.ecosystems.locks import MAIN, LockedPackage, asked_for, same_version
+from fp.ecosystems.locks import MAIN, LockedPackage, asked_for, is_commit, same_version
 from fp.ecosystems.python.formats.markers import Markers
+from fp.ecosystems.python.formats.pyproject import Manifest
 from fp.ecosystems.python.requirements_set import LockResolver, ResolvedLock
 from fp.receipts.facts.python import Distribution
 from fp.shared.ecosystems import SYSTEM_INSTALLERS
@@ -22,7 +24,9 @@ SEEDS = frozenset({"pip", "setuptools", "wheel", "pkg-resources", "distribute"})
 class LockMatch:
     expectation: ResolvedLock | None = None
     unreadable: dict[str, str] = field(default_factory=dict)
+    unfollowed: list[ResolvedLock] = field(default_factory=list)  # the project's, if the environment has its own list
     is_installed: bool = True
+    only_groups: list[str] = field(default_factory=list)  # those installed without the project's own dependencies
     satisfied: dict[str, LockedPackage] = field(default_factory=dict)
     other: dict[str, LockedPackage] = field(default_factory=dict)
     missing: dict[str, LockedPackage] = field(default_factory=dict)
@@ -47,19 +51,26 @@ def python_lock_match(side: Side) -> LockMatch:
         return LockMatch()
     installed = packages.distributions
     markers = python.markers
+    follows_lock = not python.environment or python.environment.follows_lock
     key = (
         "python lock match",
         side.folder,
+        follows_lock,
         python.prefix == python.base_prefix,
         *(tuple(mapping.items()) for mapping in (lockfiles.paths(side), markers)),
-        tuple((name, d.version, d.commit, d.editable, d.is_project, d.installer) for name, d in installed.items()),
+        tuple(
+            (n, d.version, d.commit, d.revision, d.url, d.editable, d.is_project, d.installer)
+            for n, d in installed.items()
+        ),
     )
     return side.objects.remembered(
-        key, lambda: _best_match(side, markers, installed, python.prefix != python.base_prefix)
+        key, lambda: _best_match(side, markers, installed, python.prefix != python.base_prefix, follows_lock)
     )
 
 
-def _best_match(side: Side, markers: Markers, installed: dict[str, Distribution], is_venv: bool) -> LockMatch:
+def _best_match(
+    side: Side, markers: Markers, installed: dict[str, Distribution], is_venv: bool, follows_lock: bool
+) -> LockMatch:
     reader = LockResolver(side, markers)
     for folder in lockfiles.folders_upward(side.folder):
         tool_locks = reader.tool_locks(folder)
@@ -67,8 +78,12 @@ def _best_match(side: Side, markers: Markers, installed: dict[str, Distribution]
         requirements = reader.requirements(folder, is_needed=not has_tool_lock)
         if has_tool_lock or requirements or reader.unreadable:
             break
+    if not follows_lock:
+        return LockMatch(unfollowed=tool_locks)
     # Of several locks in one folder, the environment was built from one.
-    matches = [_match(one, installed, is_venv) for one in (tool_locks if has_tool_lock else [requirements]) if one]
+    matches = [
+        _match(side, one, installed, is_venv) for one in (tool_locks if has_tool_lock else [requirements]) if one
+    ]
     best = min(
         matches, key=lambda match: (not match.is_installed, len(match.other) + len(match.missing)), default=LockMatch()
     )
@@ -90,13 +105,53 @@ def allows(specifier: str, version: str) -> bool:
 def is_satisfied(locked: LockedPackage, installed: Distribution) -> bool:
     if locked.is_local:
         return True
-    if locked.commit and re.fullmatch(r"[0-9a-f]{40,}", locked.commit):
-        return locked.commit == installed.commit
+    if locked.commit and not _is_at(locked.commit, installed):
+        return False
+    if locked.commit and is_commit(locked.commit):
+        return True
     if installed.editable and locked.version:
         return False
     if locked.specifier:
         return allows(locked.specifier, installed.version)
     return locked.version is None or same_version(locked.version, installed.version)
+
+
+def _is_at(reference: str, installed: Distribution) -> bool:
+    """Only git knows where a tag or a branch points, so one is held against the name that the installer was given."""
+    if not installed.commit:
+        # pip notes no commit for an editable clone.
+        return bool(installed.editable and not installed.is_project) or not is_commit(reference)
+    if installed.commit.startswith(reference) or installed.revision == reference:
+        return True
+    return not is_commit(reference) and (not installed.revision or installed.commit.startswith(installed.revision))
+
+
+def _present(side: Side, expected: ResolvedLock, installed: dict[str, Distribution]) -> set[str]:
+    """Name what is installed. A requirement may give only a folder, which counts if a package came from there."""
+    origins = [unquote(d.editable or d.url or "").rstrip("/") for d in installed.values()]
+
+    def is_installed(folder: str) -> bool:
+        # pip takes a path from where it runs, which is seldom a `requirements` folder.
+        top = lockfiles.folder_of(expected.path).removesuffix("requirements/")
+        manifest = lockfiles.manifest(side, posixpath.normpath(posixpath.join(top, folder, "pyproject.toml")))
+        if isinstance(manifest, Manifest) and manifest.name:
+            return manifest.name in installed
+        name = posixpath.basename(posixpath.normpath(folder))
+        if name in (".", ".."):
+            return any(d.is_project or d.editable or (d.url or "").startswith("file:") for d in installed.values())
+        return any(origin.endswith("/" + name) for origin in origins)
+
+    return {*installed, *(p.name for p in expected.lock.packages if p.folder and is_installed(p.folder))}
+
+
+def _only_groups(expected: ResolvedLock, installed: dict[str, Distribution]) -> list[str]:
+    """Name the groups that were installed alone, if there is nothing of what only the project needs."""
+    main = {locked.name for locked in expected.groups[MAIN]} - SEEDS
+    names = {group: {locked.name for locked in packages} for group, packages in expected.alone.items()}
+    whole = [group for group, its in names.items() if its - main - SEEDS and its <= installed.keys()]
+    rest = main.difference(*(names[group] for group in whole))
+    # One absent package is a loss and not a choice. The project itself counts, if it can be installed.
+    return whole if len(rest) > 1 and rest.isdisjoint(installed) else []
 
 
 def _replaced(expected: ResolvedLock, installed: dict[str, Distribution]) -> set[str]:
@@ -114,14 +169,33 @@ def _replaced(expected: ResolvedLock, installed: dict[str, Distribution]) -> set
 
 def _needed_by_group(expected: ResolvedLock, installed: dict[str, Distribution]) -> dict[str, set[str]]:
     replaced = _replaced(expected, installed)
+    root, *members = expected.lock.projects or [""]
+    # `--no-install-workspace` leaves out every project of a workspace.
+    is_bare = any(p.name == root for p in expected.groups[MAIN]) and installed.keys().isdisjoint([root, *members])
+
+    def is_needed(locked: LockedPackage, group: str) -> bool:
+        if not locked.is_local:
+            return True
+        is_certain = expected.is_requirements or group == MAIN or (group in members and group in installed)
+        return bool(locked.folder) and is_certain and not (is_bare and locked.name in members)
+
     needed = {
-        group: {locked.name for locked in packages if not locked.is_local} - replaced
+        group: {locked.name for locked in packages if is_needed(locked, group)} - replaced
         for group, packages in expected.groups.items()
     }
-    root, *members = expected.lock.projects or [""]
-    if root not in installed and any(member in installed for member in members):
-        needed[MAIN] = set()  # a workspace's member was installed without its root
+    if root not in installed and _lacks_its_root(needed, members, installed):
+        needed[MAIN] = set()
     return needed
+
+
+def _lacks_its_root(needed: dict[str, set[str]], members: list[str], installed: dict[str, Distribution]) -> bool:
+    """Whether members of a workspace were installed alone. A root that is no package shows only by its needs."""
+    chosen = [member for member in members if member in installed]
+    explained = set(chosen).union(*(names for group, names in needed.items() if group.partition(":")[0] in chosen))
+    rest = needed[MAIN] - explained
+    if len(rest) == 1:  # that one may be lost, and then the root's dev group tells
+        rest |= needed.get("dev", set()) - explained
+    return bool(chosen) and 2 * len(rest & installed.keys()) < len(rest)
 
 
 def _allowed_versions(expected: ResolvedLock, asked: list[str]) -> dict[str, list[LockedPackage]]:
@@ -133,21 +207,24 @@ def _allowed_versions(expected: ResolvedLock, asked: list[str]) -> dict[str, lis
     return {name: [locked for locked in found if locked.version] or found for name, found in entries.items()}
 
 
-def _match(expected: ResolvedLock, installed: dict[str, Distribution], is_venv: bool) -> LockMatch:
+def _match(side: Side, expected: ResolvedLock, installed: dict[str, Distribution], is_venv: bool) -> LockMatch:
     locked_names = {p.name for packages in expected.groups.values() for p in packages if not p.is_local} - SEEDS
     deliberate = {name for name, d in installed.items() if d.installer not in SYSTEM_INSTALLERS}
     if locked_names and not is_venv and not locked_names & deliberate:
         return LockMatch(expected, is_installed=False)
 
     needed = _needed_by_group(expected, installed)
-    asked = asked_for(needed, installed)
-    match = LockMatch(expected.preferring(asked))
+    present = _present(side, expected, installed)
+    only_groups = _only_groups(expected, installed) if needed[MAIN] else []
+    asked = [] if only_groups else asked_for(needed, present)
+    asked += [member for member in expected.lock.projects if member in installed and member in needed]
+    match = LockMatch(expected.preferring(asked), only_groups=only_groups)
     for group in asked:
         for locked in expected.groups[group]:
-            if locked.name in needed[group] and locked.name not in installed:
+            if locked.name in needed[group] and locked.name not in present:
                 match.missing.setdefault(locked.name, locked)
 
-    allowed = _allowed_versions(expected, asked)
+    allowed = _allowed_versions(expected, only_groups or asked)
     # Other requirements files add to the main one, and cannot excuse what it asks for.
     binding = [*expected.constraints, *(expected.groups[MAIN] if expected.is_requirements else ())]
     broken = {c.name: c for c in binding if c.name in installed and not is_satisfied(c, installed[c.name])}

@@ -25,6 +25,7 @@ class ResolvedLock:
     sources: Mapping[str, Mapping[LockedPackage, str]] = field(default_factory=dict)  # by group, the file of each
     constraints: tuple[LockedPackage, ...] = ()
     is_requirements: bool = False
+    alone: Mapping[str, list[LockedPackage]] = field(default_factory=dict)  # as in `Lock.select_alone`
 
     def source(self, locked: LockedPackage) -> str:
         """The file that has this line."""
@@ -60,7 +61,8 @@ class LockResolver:
             try:
                 with parsers.explained():
                     groups = lock.select(self._markers)
-                    return ResolvedLock(path, lock, groups | self._reached(path, lock, groups))
+                    groups |= self._reached(path, lock, groups)
+                    return ResolvedLock(path, lock, groups, alone=lock.select_alone(self._markers))
             except LockError as error:
                 return str(error)
 
@@ -121,7 +123,8 @@ class LockResolver:
         if not packages or not deciding:
             return None
         unhashed = tuple(dict.fromkeys(name for part in deciding for name in part.lock.unhashed))
-        lock = replace(deciding[0].lock, packages=packages, unhashed=unhashed, is_complete=not unhashed)
+        is_complete = not unhashed and any(part.lock.is_complete for part in deciding)
+        lock = replace(deciding[0].lock, packages=packages, unhashed=unhashed, is_complete=is_complete)
         return ResolvedLock(deciding[0].path, lock, groups, sources, tuple(constraints), is_requirements=True)
 
 

@@ -47,6 +47,7 @@ class Distribution(Struct, frozen=True):
     is_project: bool = False
     altered: list[str] = []
     missing: list[str] = []
+    revision: str | UnsetType = UNSET  # the commit, tag or branch that the installer was asked for
 
 
 class Packages(Struct, frozen=True):

@@ -41,6 +41,7 @@ class InstalledDistribution:
             self.problem = f"{entry} has no RECORD, so its files cannot be checked"
         self.url: Optional[str] = None
         self.commit: Optional[str] = None
+        self.revision = ""
         self.editable: Optional[str] = None
         if self.installer != "conda":  # whose direct_url.json names its build farm
             self._read_origin()
@@ -63,6 +64,7 @@ class InstalledDistribution:
             origin = json.loads(from_json) if from_json else {}
             self.url = str(origin["url"]) if "url" in origin else None
             self.commit = str(origin.get("vcs_info", {}).get("commit_id") or "") or None
+            self.revision = str(origin.get("vcs_info", {}).get("requested_revision") or "")
             if self.url and origin.get("dir_info", {}).get("editable"):
                 self.editable = os.path.realpath(path_in(self.url))
         except (ValueError, AttributeError, TypeError):

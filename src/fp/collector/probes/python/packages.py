@@ -57,6 +57,7 @@ def _describe(context: ProbeContext, distribution: InstalledDistribution) -> Fac
         "files": files,
         "url": redact.scrub(distribution.url) if distribution.url else None,
         "commit": distribution.commit,
+        "revision": context.scrub(distribution.revision),
         "editable": editable,
         "is_project": normalise(distribution.name) in project_names(context) or bool(editable and not files),
         "altered": sorted(distribution.altered)[:MOST_PATHS],

@@ -134,11 +134,29 @@ class _Graph(Graph):
         return bool(self._listed.get(ROOT))  # format 1 knows no members
 
     def other_mismatches(self) -> Iterator[Mismatch]:
-        """The lock does not record `overrides`, so each plain one is held against the version at the top."""
+        yield from self._renamed_members()
+        yield from self._unmet_overrides()
+
+    def _renamed_members(self) -> Iterator[Mismatch]:
+        for folder in self.members():
+            manifest = self.workspace.manifest(folder)
+            name = manifest.name if manifest and folder in self.projects else None
+            if isinstance(name, str) and name and f"node_modules/{name}" not in self._listed:
+                yield Mismatch(folder, f"{{root}}{folder} is now called {name}, which {{lock}} does not have")
+
+    def _unmet_overrides(self) -> Iterator[Mismatch]:
+        """The lock does not record `overrides`, so a package's only rule is held against the version that it is for."""
         overrides = self.workspace.root.overrides
-        for name, spec in texts_in(overrides).items():
-            entry = self.entries.get(f"node_modules/{name}")
+        rules = [(name, spec, f"node_modules/{name}") for name, spec in texts_in(overrides).items()]
+        for entry in self.entries.values():
+            nested = texts_in(overrides, entry.package.name)
+            rules += [(edge.name, nested[edge.name], edge.key or "") for edge in entry.edges if edge.name in nested]
+        for name, spec, place in rules:
             is_only_rule = len(re.findall(rf"'{re.escape(name)}['@]", str(overrides))) == 1
-            if entry and is_only_rule and excludes(spec, version := entry.package.version):
+            if (
+                is_only_rule
+                and place in self.entries
+                and excludes(spec, version := self.entries[place].package.version)
+            ):
                 text = f"{{root}}package.json overrides {name} with {spec}, but {{lock}} pins {version}"
                 yield Mismatch(name, text, spec, version)

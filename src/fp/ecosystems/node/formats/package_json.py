@@ -26,6 +26,7 @@ class Dependencies(Struct, rename="camel"):
     dev_dependencies: _Section = None
     optional_dependencies: _Section = None
     peer_dependencies: _Section = None
+    dependencies_meta: Any = None
     peer_dependencies_meta: Any = None
 
     def section(self, group: str) -> dict[str, Any]:

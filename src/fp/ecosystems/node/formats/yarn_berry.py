@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import convert
 
@@ -19,7 +19,7 @@ from fp.ecosystems.node.formats.package_json import (
     texts_in,
 )
 from fp.ecosystems.node.formats.platforms import Limits
-from fp.ecosystems.node.formats.workspace import Workspace, as_folder
+from fp.ecosystems.node.formats.workspace import ROOT, Workspace, as_folder
 
 _NAME = r"(?:@[^/]+/)?[^/@]+"
 _RESOLUTION = re.compile(rf"(?:\*\*/)?(?:({_NAME})(?:@([^/]+))?/)??({_NAME})(?:@([^/]+))?")
@@ -29,7 +29,6 @@ class _Package(Dependencies, kw_only=True):
     version: str
     resolution: str
     conditions: str = ""  # such as "os=darwin & cpu=arm64"
-    dependencies_meta: Any = None
 
     @property
     def reference(self) -> str:
@@ -132,22 +131,43 @@ class _Graph(Graph):
         return needed.spec
 
     def asks(self, manifest: PackageJson) -> dict[str, Dependency]:
-        return manifest.by_name(MAIN, DEV, OPTIONAL)
+        asked = manifest.by_name(MAIN, DEV, OPTIONAL)
+        optional = {name for name in asked if table_in(manifest.dependencies_meta, name).get("optional") is True}
+        return {name: one._replace(group=OPTIONAL) if name in optional else one for name, one in asked.items()}
 
     def accepts(self, asked: Dependency, recorded: Dependency | None, pinned: LockedPackage | None) -> bool:
         if not recorded or not pinned:
             return False
-        return recorded.spec == _plain(asked.spec) or {asked.spec, recorded.spec} <= {"", "*"}
+        is_same = recorded.spec == _plain(asked.spec) or {asked.spec, recorded.spec} <= {"", "*"}
+        return is_same and (asked.group == OPTIONAL) == (recorded.group == OPTIONAL)
+
+    def members(self) -> list[str]:
+        """A member may have members of its own."""
+        found = [ROOT]
+        for folder in found:  # grows
+            patterns = (self.workspace.manifest(folder) or PackageJson()).member_patterns
+            inner = [f"!{folder}{one[1:]}" if one.startswith("!") else folder + one for one in patterns]
+            found += [member for member in self.workspace.members(inner) if member not in found]
+        return found[1:]
 
     def minds_leftover(self, recorded: Dependency) -> bool:
         return True
 
     def other_mismatches(self) -> Iterator[Mismatch]:
+        members = {ROOT, *self.members()}
         for folder, copy in self._copies.items():
             path = f"{{root}}{folder}package.json"
             if self.workspace.is_gone(folder):
                 yield Mismatch(folder, f"{{lock}} still has the member {{root}}{folder}, which is gone")
             elif manifest := self.workspace.manifest(folder):
+                # A glob that fp cannot follow is no proof that the member was left out.
+                is_plain = not any(re.search(r"[(]|\.\.", one) for one in self.workspace.root.member_patterns)
+                if folder not in members and folder in self.workspace.folders and is_plain:
+                    yield Mismatch(
+                        folder, f"{{root}}{folder} is no longer a member of the workspace, as {{lock}} has it"
+                    )
+                if manifest.name and manifest.name != (old := split_spec(copy.resolution)[0]):
+                    yield Mismatch(folder, f"{path} is for {manifest.name}, but {{lock}} was written for {old}")
                 recorded = copy.by_name(PEER)
                 for name, spec, _ in manifest.by_name(PEER).values():
                     # Yarn writes `*` for a range that it cannot use.

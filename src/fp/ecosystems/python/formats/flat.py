@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, sha256_in
+from fp.ecosystems.locks import MAIN, UNSURE, Artifact, Lock, LockedPackage, sha256_in
 from fp.ecosystems.python.formats.markers import Markers, holds
 
 
@@ -30,7 +30,15 @@ def wheels_among(files: Iterable[ListedFile]) -> tuple[Artifact, ...]:
 
 
 def lock_of(rows: list[Row], remedy: str, default_groups: frozenset[str] = frozenset()) -> Lock:
-    return Lock("python", tuple(dict.fromkeys(row.package for row in rows)), remedy, _selector(rows, default_groups))
+    def select_alone(markers: Markers) -> dict[str, list[LockedPackage]]:
+        groups: dict[str, list[LockedPackage]] = {}
+        for package, group, marker in rows:
+            if group not in (MAIN, UNSURE) and group in _groups_wanting(marker or "", group, markers, default_groups):
+                groups.setdefault(group, []).append(package)
+        return groups
+
+    packages = tuple(dict.fromkeys(row.package for row in rows))
+    return Lock("python", packages, remedy, _selector(rows, default_groups), select_alone)
 
 
 def _selector(

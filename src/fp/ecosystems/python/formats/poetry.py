@@ -13,6 +13,7 @@ from fp.ecosystems.python.formats.flat import ListedFile, Row, lock_of, wheels_a
 
 class _Source(Struct, frozen=True):
     type: str = ""
+    url: str = ""
     resolved_reference: str = ""
 
 
@@ -52,6 +53,7 @@ def parse(text: str) -> Lock:
             source=entry.source.resolved_reference,
             commit=entry.source.resolved_reference if entry.source.type == "git" else None,
             is_local=entry.source.type == "directory",
+            folder=entry.source.url if entry.source.type == "directory" else "",
             artifacts=wheels_among(entry.files or document.metadata.files.get(entry.name, [])),
         )
         for group in entry.groups:

@@ -1,9 +1,10 @@
 """What a project asks for directly, in pyproject.toml or a Pipfile."""
 
 import contextlib
+import dataclasses
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,7 @@ class Manifest:
     name: str | None
     dependencies: tuple[DeclaredDependency, ...]
     overridden: frozenset[str] = frozenset()  # names whose declared range the lock may ignore
+    document: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # all of a pyproject.toml
 
 
 _Lines = list[Any]  # requirements as in PEP 508, among which a group may have a table that includes another
@@ -98,7 +100,8 @@ class _Pipfile(Struct, rename="kebab"):
 
 
 def parse_pyproject(text: str) -> Manifest:
-    document = convert(tomllib.loads(text), _Pyproject)
+    raw = tomllib.loads(text)
+    document = convert(raw, _Pyproject)
     project, tool = document.project, document.tool
     lists = [
         (MAIN, project.dependencies),
@@ -117,7 +120,7 @@ def parse_pyproject(text: str) -> Manifest:
     overrides = [*tool.uv.override_dependencies, *tool.uv.exclude_dependencies, *tool.pdm.resolution.overrides]
     overridden = frozenset(declared.name for declared in _from_lines(overrides, MAIN))
     name = project.name or tool.poetry.name
-    return Manifest(canonicalize_name(name) if name else None, tuple(found), overridden)
+    return Manifest(canonicalize_name(name) if name else None, tuple(found), overridden, raw)
 
 
 def parse_pipfile(text: str) -> Manifest:

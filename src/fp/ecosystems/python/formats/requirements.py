@@ -8,9 +8,11 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 
 from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, LockError
 from fp.ecosystems.python.formats.markers import Markers, holds
+from fp.ecosystems.python.formats.uv_project import git_reference
 
 _OPTION = re.compile(r"(-[a-zA-Z]|--[\w-]+)[=\s]*(.*)")
 _LOCATION = re.compile(r"[\w+]+://|file:|[./~$]|[\w.-]+/|[^\s@;]+\.(whl|zip|tar\.gz)(\s|;|$)")
+_VARIABLE = re.compile(r"\$\{[A-Z0-9_]+\}")
 
 
 def parse(text: str) -> Lock:
@@ -33,7 +35,7 @@ def parse(text: str) -> Lock:
             raise LockError(f"line {number} is not a requirement: {line[:60]}") from None
         if row:
             rows.append(row)
-            if not hashes and not row[0].is_local and not row[0].commit:
+            if not hashes and not row[0].is_local and len(row[0].commit or "") < 40:
                 unhashed.append(row[0].name)
 
     def select(markers: Markers) -> dict[str, list[LockedPackage]]:
@@ -44,7 +46,7 @@ def parse(text: str) -> Lock:
         tuple(package for package, _ in rows),
         "pip install -r {path}",
         select,
-        is_complete=bool(rows) and not unhashed,
+        is_complete=not unhashed and any(not package.is_local for package, _ in rows),
         includes=tuple(references["r"]),
         constraints=tuple(references["c"]),
         unhashed=tuple(unhashed),
@@ -64,7 +66,7 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _requirement(line: str, wheels: tuple[Artifact, ...]) -> tuple[LockedPackage, str | None] | None:
-    """Parse one line. Return None for a folder or a URL that does not say which package it holds."""
+    """Parse one line. Return None for an archive, a URL or a variable that does not say which package it is."""
     if _LOCATION.match(line):
         location, _, marker = (part.strip() for part in line.partition(";"))
         if egg := re.search(r"[#&]egg=([\w.-]+)", location):
@@ -72,8 +74,15 @@ def _requirement(line: str, wheels: tuple[Artifact, ...]) -> tuple[LockedPackage
         try:
             name, version, _, _ = parse_wheel_filename(re.split("[#?]", location)[0].rpartition("/")[2])
         except InvalidWheelFilename:
-            return None
+            folder = _folder_in(location)
+            return (LockedPackage(folder, None, is_local=True, folder=folder), marker or None) if folder else None
         return LockedPackage(name, str(version), artifacts=wheels), marker or None
+    if _VARIABLE.search(line.partition("@")[0]):
+        # pip fills it in from its own environment at the time, so only the rest of the line is known.
+        named = re.fullmatch(r"([\w.-]+(?:\[[\w., -]*\])?)(?:\s*[<>=!~(][^;]*|\s+\$[^;]*)(;[^$]*)?", line)
+        if not named:
+            return None
+        line = named[1] + (named[2] or "")
     requirement = Requirement(line)
     its_marker = str(requirement.marker) if requirement.marker else None
     if requirement.url:
@@ -84,8 +93,20 @@ def _requirement(line: str, wheels: tuple[Artifact, ...]) -> tuple[LockedPackage
 
 
 def _from_url(name: str, url: str, wheels: tuple[Artifact, ...]) -> LockedPackage:
-    commit = re.search(r"@([0-9a-f]{40})\b", url)
+    whole = re.search(r"@([0-9a-f]{40}|[0-9a-f]{64})\b", url)
+    reference = whole[1] if whole else git_reference(url)
     is_local = "://" not in url or url.startswith("file:")
     return LockedPackage(
-        canonicalize_name(name), None, source=url, commit=commit and commit[1], is_local=is_local, artifacts=wheels
+        canonicalize_name(name),
+        None,
+        source=url,
+        commit=None if _VARIABLE.search(reference or "") else reference,
+        is_local=is_local,
+        artifacts=wheels,
+        folder=_folder_in(url),
     )
+
+
+def _folder_in(location: str) -> str:
+    path = re.sub(r"^file:(//)?|\[.*\]$", "", location.partition("#")[0].strip("\"'"))
+    return "" if re.search(r"[:$~]|\.(whl|zip|tgz|tar(\.\w+)?)$", path) else path

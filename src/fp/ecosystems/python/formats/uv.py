@@ -1,14 +1,19 @@
 """uv.lock. Markers sit on the edges, so what a host needs is found by walking from the project."""
 
+import posixpath
 import re
 import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
-from msgspec import Struct, convert, field
+from msgspec import Struct, convert, field, structs
 from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, require_format, sha256_in
 from fp.ecosystems.python.formats.markers import ALWAYS, NEVER, Markers, holds
+from fp.ecosystems.python.formats.uv_project import Need, Project, Workspace, origin_of
 
 # Conflicting extras and groups appear in markers under made-up names, several of which may be on at once.
 _CONFLICT_TERM = re.compile(r"extra (==|!=) '((?:extra|group|project)-\d+-[^']*)'")
@@ -29,6 +34,12 @@ class _Requirement(Struct):
     specifier: str = ""
     marker: str = ""
     extras: list[str] = []
+    git: str | None = None
+    url: str | None = None
+    path: str | None = None
+    editable: str | None = None
+    directory: str | None = None
+    virtual: str | None = None
 
 
 class _Wheel(Struct):
@@ -41,6 +52,7 @@ class _Wheel(Struct):
 class _Metadata(Struct, rename="kebab"):
     requires_dist: list[_Requirement] = []
     requires_dev: dict[str, list[_Requirement]] = {}
+    provides_extras: list[str] = []
 
 
 class _Package(Struct, rename="kebab", eq=False):
@@ -51,7 +63,11 @@ class _Package(Struct, rename="kebab", eq=False):
     optional_dependencies: dict[str, list[_Edge]] = {}
     dev_dependencies: dict[str, list[_Edge]] = {}
     wheels: list[_Wheel] = []
-    metadata: _Metadata = field(default_factory=_Metadata)
+    metadata: _Metadata | None = None
+
+    @property
+    def folder(self) -> str | None:
+        return self.source.get("editable") or self.source.get("directory") or self.source.get("virtual")
 
     @property
     def is_root(self) -> bool:
@@ -61,28 +77,73 @@ class _Package(Struct, rename="kebab", eq=False):
 class _Workspace(Struct, rename="kebab"):
     members: list[str] = []
     dependency_groups: dict[str, list[_Requirement]] = {}  # of a root that is no project
+    constraints: list[Any] = []
+    overrides: list[Any] = []
 
 
-class _Document(Struct):
+class _Document(Struct, rename="kebab"):
     version: int
+    revision: int = 0
+    requires_python: str = ""
     package: list[_Package] = []
     manifest: _Workspace = field(default_factory=_Workspace)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UvLock(Lock):
+    python: str  # the versions that it was written for
+    copy: Workspace | None  # of what its manifests asked for, unless it was written without one
 
 
 def parse(text: str) -> Lock:
     raw = tomllib.loads(text)
     require_format(raw, "version", newest=1)
-    graph = _Graph(convert(raw, _Document))
-    declared: dict[str, str] = {
-        canonicalize_name(requirement.name): requirement.specifier
-        for project in graph.projects
-        if project.is_root
-        for requirements in (project.metadata.requires_dist, *project.metadata.requires_dev.values())
-        for requirement in requirements
+    document = convert(raw, _Document)
+    graph = _Graph(document)
+    return UvLock(
+        "python",
+        tuple(graph.installable.values()),
+        "uv sync --frozen",
+        graph.select,
+        graph.select_alone,
+        projects=tuple(project.name for project in sorted(graph.projects, key=lambda project: not project.is_root)),
+        python=document.requires_python,
+        copy=_copy(document, graph.projects),
+    )
+
+
+def _copy(document: _Document, members: list[_Package]) -> Workspace | None:
+    def folder_of(entry: _Package) -> str:
+        return (posixpath.normpath(entry.folder or ".") + "/").removeprefix("./")
+
+    def groups_of(lists: dict[str, list[_Requirement]]) -> dict[str, tuple[Need, ...]]:
+        return {group: _needs(requirements) for group, requirements in lists.items()}
+
+    if any(
+        not one.metadata and (one.dependencies or one.optional_dependencies or one.dev_dependencies) for one in members
+    ):
+        return None
+    projects = {"": Project(groups=groups_of(document.manifest.dependency_groups))}
+    for entry in document.package:
+        if entry.folder and (entry.metadata or entry in members):
+            metadata = entry.metadata or _Metadata()
+            extras = frozenset(metadata.provides_extras) if document.revision else None
+            requires, groups = _needs(metadata.requires_dist), groups_of(metadata.requires_dev)
+            projects[folder_of(entry)] = Project(entry.name, entry.version, requires, extras, groups)
+    lists = {"constraint": document.manifest.constraints, "override": document.manifest.overrides}
+    rules = {
+        # An entry without a name holds the rules for one package's dependencies.
+        f"{kind}-dependencies": _needs(convert(e, _Requirement) for e in entries if isinstance(e, dict) and "name" in e)
+        for kind, entries in lists.items()
     }
-    names = tuple(project.name for project in sorted(graph.projects, key=lambda project: not project.is_root))
-    packages = tuple(graph.installable.values())
-    return Lock("python", packages, "uv sync --frozen", graph.select, declared=declared, projects=names)
+    return Workspace(projects, frozenset(map(folder_of, members)), rules)
+
+
+def _needs(requirements: Iterable[_Requirement]) -> tuple[Need, ...]:
+    def origin(requirement: _Requirement) -> str:
+        return origin_of({key: value for key, value in structs.asdict(requirement).items() if value})
+
+    return tuple(Need(one.name, one.specifier, frozenset(one.extras), one.marker, origin(one)) for one in requirements)
 
 
 def _locked(entry: _Package) -> LockedPackage:
@@ -101,6 +162,7 @@ def _locked(entry: _Package) -> LockedPackage:
         commit=source["git"].rpartition("#")[2] if "git" in source else None,
         is_local=bool(source.keys() & {"editable", "directory", "virtual"}),
         artifacts=tuple(wheels),
+        folder="" if entry.is_root else entry.folder or "",
     )
 
 
@@ -129,6 +191,14 @@ class _Graph:
         for group, requirements in self.workspace.dependency_groups.items():
             edges = [_Edge(one.name, marker=one.marker, extra=one.extras) for one in requirements]
             groups[group] = self._walk(edges, markers, set())
+        return groups
+
+    def select_alone(self, markers: Markers) -> dict[str, list[LockedPackage]]:
+        groups = {}
+        for project in self.projects:
+            for group, edges in project.dev_dependencies.items():
+                active = {f"group-{len(project.name)}-{project.name}-{group}"}
+                groups[group if project.is_root else f"{project.name}:{group}"] = self._walk(edges, markers, active)
         return groups
 
     def _walk(self, start: list[_Edge], markers: Markers, active: set[str]) -> list[LockedPackage]:

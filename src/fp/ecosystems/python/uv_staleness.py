@@ -1,0 +1,179 @@
+"""uv.lock has a copy of what each project asked for. As for `uv lock --check`, it is stale when the two differ."""
+
+import functools
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from fp.checks.model import Finding, Side
+from fp.ecosystems import lockfiles, parsers
+from fp.ecosystems.globs import matches_folder
+from fp.ecosystems.lock_checks import STALE, unreadable
+from fp.ecosystems.locks import LockError, same_version
+from fp.ecosystems.python.formats import uv_project
+from fp.ecosystems.python.formats.markers import Markers
+from fp.ecosystems.python.formats.pyproject import Manifest
+from fp.ecosystems.python.formats.uv import UvLock
+from fp.ecosystems.python.formats.uv_needs import differing, same_range, samples
+from fp.ecosystems.python.formats.uv_project import UNKNOWN_ORIGIN, Need, Project, Settings, Workspace
+from fp.shared.words import abbreviate
+
+_ADVICE = "Run `uv lock`, and commit both files."
+
+
+def findings(side: Side, path: str, lock: UvLock) -> list[Finding]:
+    assert lock.copy
+    copy, tree = lock.copy, side.facts.tree
+    host = side.facts.python.markers if side.facts.python else {}
+    key = ("uv staleness", path, tree and (tree.files, tree.ignored), *lockfiles.paths(side).items(), *host.items())
+    return side.objects.remembered(key, lambda: _Comparison(side, path, lock, copy, host).findings())
+
+
+class _Comparison:
+    def __init__(self, side: Side, path: str, lock: UvLock, copy: Workspace, host: Markers) -> None:
+        self._side, self._path, self._lock, self._copy = side, path, lock, copy
+        self._top = lockfiles.folder_of(path)
+        self._samples = functools.cache(lambda python: samples(f"{lock.python},{python}", host))
+        self._unreadable: dict[str, str] = {}
+
+    def findings(self) -> list[Finding]:
+        found: dict[str, Finding] = {}
+        try:
+            with parsers.explained():
+                for finding in self._of_workspace():
+                    found.setdefault(finding.subject, finding)
+        except LockError as error:
+            self._unreadable[self._path] = str(error)
+        return [*unreadable(self._unreadable), *found.values()]
+
+    def _file(self, folder: str) -> str:
+        return posixpath.normpath(f"{self._top}{folder}pyproject.toml")
+
+    def _read(self, folder: str, sources: dict[str, Any]) -> tuple[Project, Settings] | None:
+        manifest = lockfiles.manifest(self._side, self._file(folder))
+        try:
+            if isinstance(manifest, Manifest):
+                with parsers.explained():
+                    return uv_project.project_in(manifest.document, sources), uv_project.settings_in(manifest.document)
+        except LockError as error:
+            manifest = error
+        if isinstance(manifest, LockError):
+            self._unreadable[self._file(folder)] = str(manifest)
+        return None
+
+    def _members(self, root: Settings) -> set[str]:
+        files = (path for path in lockfiles.paths(self._side) if lockfiles.name_of(path) == "pyproject.toml")
+        folders = (lockfiles.folder_of(path)[len(self._top) :] for path in files if path.startswith(self._top))
+        return {
+            folder
+            for folder in folders
+            if matches_folder(root.workspace.members, folder, with_hidden=True)
+            and not any(fnmatchcase(folder[:-1], posixpath.normpath(pattern)) for pattern in root.workspace.exclude)
+        } | {""}
+
+    def _of_workspace(self) -> Iterator[Finding]:
+        if not (root := self._read("", {})):
+            return
+        settings, copy = root[1], self._copy
+        if root[0].name != copy.projects[""].name:  # the rest follows from that
+            yield from self._of_project(self._file(""), root[0], copy.projects[""])
+            return
+        members = self._members(settings)
+        pythons = []
+        for folder in sorted(members | copy.projects.keys()):
+            file, recorded = self._file(folder), copy.projects.get(folder)
+            is_member = folder in members or (folder in copy.members and folder.startswith("../"))
+            if not (read := self._read(folder, settings.sources if is_member else {})):
+                if folder in copy.members and lockfiles.is_absent(self._side, file):
+                    yield _stale(file, f"{self._path} still has the member {self._top}{folder}, which is gone")
+                pythons += [None] if folder in copy.members else []
+                continue
+            project, own = read
+            is_member = is_member and own.managed
+            pythons += [project.python] if is_member else []
+            if folder and is_member and folder not in copy.members:
+                yield _stale(
+                    file, f"{self._top}{folder} is a member of the workspace, which {self._path} does not have"
+                )
+            elif folder and not is_member and folder in copy.members:
+                yield _stale(
+                    file, f"{self._top}{folder} is no longer a member of the workspace, as {self._path} has it"
+                )
+            elif recorded and (is_member or project.name):  # a dependency may keep its metadata in setup.py
+                yield from self._of_project(file, project, recorded)
+        yield from self._of_root(settings, pythons)
+
+    def _of_root(self, settings: Settings, pythons: Sequence[str | None]) -> Iterator[Finding]:
+        file, locked = self._file(""), self._lock.python
+        for setting, needs in uv_project.rules_in(settings).items():
+            for new, old in differing(needs, self._copy.rules[setting], self._samples("")):
+                yield self._of_package(file, new, old, f" in {setting}")
+        asked = ",".join(dict.fromkeys(filter(None, pythons)))
+        if asked and locked and None not in pythons and not same_range(asked, locked):
+            summary = f"The project requires Python {asked}, but {self._path} was written for {locked}"
+            yield _stale("requires-python", summary, asked, locked)
+
+    def _of_project(self, file: str, project: Project, recorded: Project) -> Iterator[Finding]:
+        if project.name != recorded.name:
+            has, had = (f"the project {name}" if name else "no project" for name in (project.name, recorded.name))
+            yield _stale(file, f"{file} has {has}, but {self._path} was written for {had}", project.name, recorded.name)
+            return
+        if project.version and recorded.version and not same_version(project.version, recorded.version):
+            summary = f"{file} is at version {project.version}, but {self._path} was written for {recorded.version}"
+            yield _stale(file, summary, project.version, recorded.version)
+        changed = self._changed_requirements(project, recorded)
+        yield from (self._of_package(file, new, old) for new, old in changed)
+        machines = self._samples(project.group_python)
+        for group in {**project.groups, **recorded.groups}:
+            asked, kept = project.groups.get(group), recorded.groups.get(group)
+            for new, old in differing(asked or (), kept or (), machines):
+                yield self._of_package(file, new, old, f" in the group {group}")
+            # A lock that lists extras lists empty groups too.
+            if {asked, kept} == {None, ()} and group != "dev" and recorded.extras is not None:
+                yield _stale(file, f"{file} and {self._path} do not both have the group {group}")
+        if not changed and project.extras is not None and recorded.extras not in (None, project.extras):
+            extras = abbreviate(sorted(project.extras ^ (recorded.extras or frozenset())))
+            yield _stale(file, f"{file} and {self._path} do not both have the extra {extras}")
+
+    def _changed_requirements(self, project: Project, recorded: Project) -> list[tuple[list[Need], list[Need]]]:
+        if project.requires is None or recorded.requires is None:
+            return []
+
+        def between(asked: Sequence[Need], kept: Sequence[Need]) -> list[tuple[list[Need], list[Need]]]:
+            return list(differing(asked, kept, self._samples(""), with_extras=project.extras is not None))
+
+        changed = between(_without_own_origin(project), _without_own_origin(recorded))
+        if changed and project.version is None:  # its metadata may have come from its build backend
+            return min(changed, between(uv_project.flattened(project), uv_project.flattened(recorded)), key=len)
+        return changed
+
+    def _of_package(self, file: str, new: list[Need], old: list[Need], where: str = "") -> Finding:
+        name = (new or old)[0].name
+        asked, kept = (" and ".join(map(_in_words, needs)) for needs in (new, old))
+        if not new:
+            summary = f"{file} no longer asks for {kept}{where}, but {self._path} still does"
+        elif not old:
+            summary = f"{file} asks for {asked}{where}, which {self._path} does not have"
+        else:
+            summary = f"{file} asks for {asked}{where}, but {self._path} was written for {kept}"
+        pinned = next((package.version for package in self._lock.packages if package.name == name), None)
+        return _stale(name, summary, new[0].specifier if new else None, pinned)
+
+
+def _without_own_origin(project: Project) -> list[Need]:
+    """Only some versions of uv give one to a project that asks for its own extras."""
+    return [need._replace(origin="") if need.name == project.name else need for need in project.requires or ()]
+
+
+def _in_words(need: Need) -> str:
+    extras = f"[{','.join(sorted(need.extras))}]" if need.extras else ""
+    origin = f" from {need.origin}" if need.origin not in ("", UNKNOWN_ORIGIN) else ""
+    extra = re.fullmatch(r"""extra == ["']([^"']+)["']""", need.marker)
+    when = f" in the extra {extra[1]}" if extra else f" where {need.marker}" if need.marker else ""
+    return need.name + extras + need.specifier + origin + when
+
+
+def _stale(subject: str, summary: str, asked: str | None = None, locked: str | None = None) -> Finding:
+    return STALE(subject, summary, asked, locked, advice=_ADVICE)
