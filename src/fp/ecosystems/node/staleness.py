@@ -44,7 +44,7 @@ def _of_project(graph: Graph, path: str, manifest: PackageJson, project: Project
             settings = graph.workspace.settings
             spec = (settings and settings.range_for(name, asked.spec)) or asked.spec
             text = f"{path} asks for {name} {spec}{_instead(asked, recorded, pinned)}"
-            yield Mismatch(name, text, spec, pinned and pinned.version)
+            yield Mismatch(name, text, spec, pinned.version if pinned else None)
     for name, recorded in project.recorded.items():
         if name not in asks and graph.minds_leftover(recorded):
             yield Mismatch(name, f"{path} no longer asks for {name}, but {{lock}} still does", None, recorded.spec)

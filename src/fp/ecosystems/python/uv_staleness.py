@@ -81,7 +81,7 @@ class _Comparison:
             yield from self._of_project(self._file(""), root[0], copy.projects[""])
             return
         members = self._members(settings)
-        pythons = []
+        pythons: list[str | None] = []
         for folder in sorted(members | copy.projects.keys()):
             file, recorded = self._file(folder), copy.projects.get(folder)
             is_member = folder in members or (folder in copy.members and folder.startswith("../"))
@@ -128,7 +128,7 @@ class _Comparison:
         machines = self._samples(project.group_python)
         for group in {**project.groups, **recorded.groups}:
             asked, kept = project.groups.get(group), recorded.groups.get(group)
-            for new, old in differing(asked or (), kept or (), machines):
+            for new, old in differing(self._plain(asked or ()), self._plain(kept or ()), machines):
                 yield self._of_package(file, new, old, f" in the group {group}")
             # A lock that lists extras lists empty groups too.
             if {asked, kept} == {None, ()} and group != "dev" and recorded.extras is not None:
@@ -142,12 +142,17 @@ class _Comparison:
             return []
 
         def between(asked: Sequence[Need], kept: Sequence[Need]) -> list[tuple[list[Need], list[Need]]]:
+            asked, kept = self._plain(asked), self._plain(kept)
             return list(differing(asked, kept, self._samples(""), with_extras=project.extras is not None))
 
-        changed = between(_without_own_origin(project), _without_own_origin(recorded))
+        changed = between(project.requires, recorded.requires)
         if changed and project.version is None:  # its metadata may have come from its build backend
             return min(changed, between(uv_project.flattened(project), uv_project.flattened(recorded)), key=len)
         return changed
+
+    def _plain(self, needs: Sequence[Need]) -> list[Need]:
+        """A member is taken from its folder whatever is asked of it, and not every uv writes that down."""
+        return [need._replace(specifier="", origin="") if need.name in self._lock.projects else need for need in needs]
 
     def _of_package(self, file: str, new: list[Need], old: list[Need], where: str = "") -> Finding:
         name = (new or old)[0].name
@@ -160,11 +165,6 @@ class _Comparison:
             summary = f"{file} asks for {asked}{where}, but {self._path} was written for {kept}"
         pinned = next((package.version for package in self._lock.packages if package.name == name), None)
         return _stale(name, summary, new[0].specifier if new else None, pinned)
-
-
-def _without_own_origin(project: Project) -> list[Need]:
-    """Only some versions of uv give one to a project that asks for its own extras."""
-    return [need._replace(origin="") if need.name == project.name else need for need in project.requires or ()]
 
 
 def _in_words(need: Need) -> str:

@@ -18,7 +18,7 @@ _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
 
 
 class NodeModules:
-    """Paths are relative to the checkout. A slot of a store that is elsewhere gets the path it would have in `.pnpm`."""
+    """Paths are relative to the checkout. A slot of a store elsewhere gets the path it would have in `.pnpm`."""
 
     def __init__(self, context: ProbeContext, root: str, folders: List[str]) -> None:
         self.context = context

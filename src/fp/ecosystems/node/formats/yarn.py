@@ -8,4 +8,4 @@ from fp.ecosystems.node.formats import yarn_berry, yarn_classic
 
 def parse(text: str) -> Lock:
     is_berry = re.search(r"(?m)^__metadata:", text) is not None
-    return (yarn_berry if is_berry else yarn_classic).parse(text)
+    return yarn_berry.parse(text) if is_berry else yarn_classic.parse(text)
