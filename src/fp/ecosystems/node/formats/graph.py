@@ -58,6 +58,9 @@ class Graph:
         """Return the folders that the tool would take as members today."""
         return self.workspace.members(self.workspace.root.member_patterns)
 
+    def project_names(self) -> set[str]:
+        return {str(manifest.name) for folder in self.projects if (manifest := self.workspace.manifest(folder))}
+
     def asks(self, manifest: PackageJson) -> dict[str, Dependency]:
         """Return what the tool would lock for a manifest."""
         return manifest.by_name(DEV, MAIN, OPTIONAL)

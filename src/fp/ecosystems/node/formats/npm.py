@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, convert
 
 from fp.ecosystems.locks import MAIN, Lock, LockedPackage, require_format
-from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER, split_spec
+from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER, name_in, split_spec
 from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Mismatch, Project, lock_of
 from fp.ecosystems.node.formats.package_json import (
     Dependencies,
@@ -128,7 +128,10 @@ class _Graph(Graph):
         return not excludes(asked.spec, pinned.version) and (is_from_registry(asked.spec) or not recorded)
 
     def _is_overridden(self, name: str) -> bool:
-        return re.search(rf"'{re.escape(name)}['@]", str(self.workspace.root.overrides)) is not None
+        """A rule that is nested under another package leaves a project's own dependency alone."""
+        overrides = table_in(self.workspace.root.overrides)
+        nested = (table_in(rules) for parent, rules in overrides.items() if name_in(parent) in self.project_names())
+        return any(name_in(selector) == name for rules in (overrides, *nested) for selector in rules)
 
     def minds_new_member(self, manifest: PackageJson) -> bool:
         return bool(self._listed.get(ROOT))  # format 1 knows no members

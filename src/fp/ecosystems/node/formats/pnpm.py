@@ -171,8 +171,13 @@ class _Graph(Graph):
 
     def _overrides_of(self, name: str) -> list[str]:
         """A selector is `name`, `name@range` or `parent>name`, and a range may have a `>` of its own."""
-        overrides = self._document.overrides.items()
-        return [spec for selector, spec in overrides if name_in(re.split(r"(?<![ |@])>", selector)[-1]) == name]
+        found = []
+        for selector, spec in self._document.overrides.items():
+            *parent, child = map(name_in, re.split(r"(?<![ |@])>", selector))
+            # One that is for another package's dependency leaves a project's own alone.
+            if child == name and (not parent or parent[0] in self.project_names()):
+                found.append(spec)
+        return found
 
     def minds_leftover(self, recorded: Dependency) -> bool:
         document = self._document

@@ -53,6 +53,7 @@ OWN_EDITS = {
         "override is dropped": {ROOT: {"overrides": GONE}},
         "nested override": {ROOT: {"overrides": {"checker": {"@corp/chars": "1.0.0"}}}},
         "member is left out": {ROOT: {"workspaces": ["packages/lib"]}},
+        "another's override": {ROOT: {"overrides": {"checker": {"pad": "1.0.0"}}}, LIB: {"dependencies": {"pad": "2"}}},
     },
     "pnpm": {
         "override changes": {PNPM: {"overrides": {"theme": "2.0.0"}}},
@@ -158,3 +159,9 @@ def test_a_sound_install_is_quiet_and_a_lost_package_is_named(world, registry, l
         found = lock_findings(world)
         assert chain[-1] in found.get("lock.missing", "") + found.get("lock.version", "")
         here.sh(f"mv ~/lost {folder}")
+
+
+def test_plug_n_play_is_not_missing_its_node_modules(world, registry):
+    node_workspace(world.here, registry, NODE_TOOLS["berry"], {BERRY: {"nodeLinker": "pnp"}})
+    world.here.write("node_modules/.vite/deps/_metadata.json", "{}")
+    assert lock_findings(world) == {}
