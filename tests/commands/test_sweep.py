@@ -46,6 +46,8 @@ CASES = [
     case("odd names", 0, {}, committed="touch \"$(printf 'caf\\351')\" ':(x)' 'a\nb' -- -rf; ln -s nowhere link"),
     case("a fifo", 0, {}, "mkfifo pipe"),
     case("node twins", 0, {}, committed=NODE, both=NODE),
+    case("node package seen in Finder", 0, {}, "touch node_modules/.DS_Store node_modules/pad/dist/.DS_Store", committed=NODE, both=NODE),
+    case("node fixture", 0, {}, committed="mkdir -p tests/node_modules/x; echo {} | tee tests/package.json tests/node_modules/x/a.js; git add -f tests"),
     case("edit", 1, {"tree.content": "src/shop/__init__.py"}, TAX),
     case("other commit", 1, {"tree.content": "__init__.py"}, TAX + "; git commit -qam x"),
     case("deleted", 1, {"tree.content": "prices.csv"}, "rm data/prices.csv"),
