@@ -79,6 +79,7 @@ OWN_EDITS = {
 }
 USUAL_EDITS = ("member asks for another major", "member widens a range")
 
+MEMBER_AS_PEER = {NEW: {"name": "host", "version": "1.0.0"}, APP: {"dependencies": {"host": "workspace:*"}}}
 # Each has its tool, its settings, and how it is installed after locking.
 LAYOUTS = {
     "npm": ("npm", {}, ""),
@@ -91,6 +92,7 @@ LAYOUTS = {
     "npm nested override": ("npm", {ROOT: {"overrides": {"checker": {"@corp/chars": "1.0.0"}}}}, ""),
     "pnpm": ("pnpm", {}, ""),
     "pnpm hoisted": ("pnpm", {PNPM: {"nodeLinker": "hoisted"}}, ""),
+    "pnpm hoisted with a member as a peer": ("pnpm", {PNPM: {"nodeLinker": "hoisted"}, **MEMBER_AS_PEER}, ""),
     "pnpm shamefully hoisted": ("pnpm", {PNPM: {"shamefullyHoist": True}}, ""),
     "pnpm global store": ("pnpm", {PNPM: {"enableGlobalVirtualStore": True}}, ""),
     "pnpm store elsewhere": ("pnpm", {PNPM: {"virtualStoreDir": "../store"}}, ""),

@@ -138,6 +138,8 @@ class _Walk:
         entry, platform = self._entry(edge), self._platform
         if entry.limits.is_native and not (platform and entry.limits.allow(entry.package.name, platform)):
             return False
+        if edge.is_peer and entry.package.is_local:
+            return False  # in a hoisted layout pnpm does not link a package to the member that is its peer
         if edge.group != OPTIONAL:
             return True
         # A native build is optional only so that other platforms can pass over it.
