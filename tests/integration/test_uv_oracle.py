@@ -135,3 +135,26 @@ def test_a_sound_install_is_quiet_and_a_lost_package_is_named(workspace):
             assert f"{lost} is not installed" in workspace.fp("sweep", "local").loud("local").get("lock.missing", ""), (
                 flags
             )
+
+
+def test_requirements_that_name_a_folder_or_a_git_reference(world):
+    here = world.here
+    for folder, name in (("lib", "lib"), ("../../clone", "tool")):
+        here.write(f"{folder}/pyproject.toml", NEW.replace("new", name) + BACKEND)
+        here.write(f"{folder}/src/{name}/__init__.py", "")
+    commit = "git commit -qm next --allow-empty"
+    here.sh(f"cd ~/../clone; git init -q; git add -A; {commit}; git tag v1; {commit}; git tag v2")
+
+    def require(reference):
+        here.write("requirements.txt", f"-e ./lib\ntool @ git+file://{here.folder}/clone@{reference}\n")
+        here.commit()
+        return world.fp("sweep", "local").loud("local")
+
+    require("v1")
+    here.sh("uv pip install --no-index -r requirements.txt")
+    first, second = (here.sh(f"git -C ~/../clone rev-parse --short=20 {tag}") for tag in ("v1", "v2"))
+    assert require(first) == {}
+    assert f"pins commit {second[:7]}" in require(second)["lock.version"]
+    assert "tool is at v1, but requirements.txt asks for v2" in require("v2")["lock.version"]
+    here.sh("uv pip uninstall lib")
+    assert require("v1") == {"lock.missing": " ./lib is not installed, but requirements.txt asks for it"}
