@@ -163,6 +163,13 @@ def test_a_sound_install_is_quiet_and_a_lost_package_is_named(world, registry, l
         here.sh(f"mv ~/lost {folder}")
 
 
+@pytest.mark.parametrize("name", NODE_TOOLS if EVERY else ["yarn"])
+def test_a_members_leftover_lock_is_passed_over(world, registry, name):
+    node_workspace(world.here, registry, NODE_TOOLS[name])
+    world.here.commit("cp $(git ls-files '*lock*') packages/app")
+    assert lock_findings(world) == {}
+
+
 def test_plug_n_play_is_not_missing_its_node_modules(world, registry):
     node_workspace(world.here, registry, NODE_TOOLS["berry"], {BERRY: {"nodeLinker": "pnp"}})
     world.here.write("node_modules/.vite/deps/_metadata.json", "{}")

@@ -68,9 +68,29 @@ class _Matcher:
     def __init__(self, side: Side, node: Node) -> None:
         self._side = side
         self._node = node
-        self._locks = [path for path in lockfiles.paths(side) if lockfiles.name_of(path) in NODE_LOCKS]
-        self._lock_folders = {lockfiles.folder_of(path) for path in self._locks}
         self._unreadable: dict[str, str] = {}
+        self._locks: list[str] = []
+        self._lock_folders: set[str] = set()
+        self._members: dict[str, set[str]] = {}  # by lock
+        paths = (path for path in lockfiles.paths(side) if lockfiles.name_of(path) in NODE_LOCKS)
+        for path in sorted(paths, key=lambda path: path.count("/")):
+            if not self._is_passed_over(lockfiles.folder_of(path)):
+                self._locks.append(path)
+                self._lock_folders.add(lockfiles.folder_of(path))
+
+    def _is_passed_over(self, folder: str) -> bool:
+        """Installing a workspace ignores a member's own lock. That counts only if the member was installed alone."""
+        if self._node.installations is UNSET or folder + "node_modules" in self._node.installations:
+            return False
+        above = set(lockfiles.folders_upward(folder)) - {folder}
+        return any(folder in self._members_of(path) for path in self._locks if lockfiles.folder_of(path) in above)
+
+    def _members_of(self, path: str) -> set[str]:
+        top, lock = lockfiles.folder_of(path), lockfiles.lock(self._side, path)
+        if path not in self._members and isinstance(lock, NodeLock):
+            graph = lock.graph(self._workspace(top, lock, {}))
+            self._members[path] = {top + folder for folder in graph.members() if folder in graph.projects}
+        return self._members.get(path, set())
 
     def all(self) -> tuple[list[NodeLockMatch], dict[str, str]]:
         by_folder: dict[str, list[NodeLockMatch]] = defaultdict(list)
@@ -89,7 +109,7 @@ class _Matcher:
 
     def _match(self, path: str, lock: NodeLock, *, has_modules: bool) -> NodeLockMatch:
         side, node, folder = self._side, self._node, lockfiles.folder_of(path)
-        graph = lock.graph(self._workspace(folder, lock))
+        graph = lock.graph(self._workspace(folder, lock, self._unreadable))
         platform = _platform(side, node)
         stale = staleness.mismatches(graph, platform)
         packages = {place: package for place, package in node.packages.items() if self._owner(place) == folder}
@@ -108,12 +128,12 @@ class _Matcher:
         upward = lockfiles.folders_upward(place.partition("node_modules/")[0])
         return next((folder for folder in upward if folder in self._lock_folders), "")
 
-    def _workspace(self, top: str, lock: NodeLock) -> Workspace:
+    def _workspace(self, top: str, lock: NodeLock, unreadable: dict[str, str]) -> Workspace:
         def manifest(folder: str) -> PackageJson | None:
             path = f"{top}{folder}package.json"
             found = lockfiles.package_json(self._side, path)
             if isinstance(found, LockError):
-                self._unreadable[path] = str(found)
+                unreadable[path] = str(found)
             return found if isinstance(found, PackageJson) else None
 
         def is_gone(folder: str) -> bool:
