@@ -63,3 +63,16 @@ def test_another_version_and_a_missing_environment_are_named(pair):
 def test_a_run_that_edits_a_package_is_caught(pair):
     done = pair.fp("run", "--", "sh", "-c", "echo >> ~/micromamba/envs/app/lib/a.so")
     assert "lib was edited (lib/a.so) during the run" in str(done.loud("local"))
+
+
+def test_without_a_lock_the_packages_are_unverifiable(pair):
+    done = pair.fp("sweep", "--verify-packages").exits(0)
+    assert "no lock has a SHA-256" in str(done.host()["findings"]) and list(done.loud()) == ["packages.unverifiable"]
+
+
+def test_a_replay_builds_the_originals_packages(pair):
+    pair.box.sh("rm -r ~/micromamba/envs")
+    pair.fp("run", "--", "micromamba", "run", "-n", "app", "tool").exits(0)
+    done = pair.fp("replay", "HEAD", "--host", "box").exits(0)
+    assert done.json["verdict"] == "confirmed" and done.loud() == {}
+    assert pair.box.sh("ls ~/micromamba/envs 2>/dev/null || true") == ""

@@ -68,6 +68,10 @@ OWN_EDITS = {
         "override is dropped": {ROOT: {"resolutions": GONE}},
         "nested override": {ROOT: {"resolutions": {"checker/@corp/chars": "1.0.0"}}},
     },
+    "bun": {
+        "override changes": {ROOT: {"overrides": {"theme": "2.0.0"}}},
+        "override is dropped": {ROOT: {"overrides": GONE}},
+    },
     "berry": {
         "override changes": {ROOT: {"resolutions": {"theme": "2.0.0"}}},
         "override is dropped": {ROOT: {"resolutions": GONE}},
@@ -107,6 +111,9 @@ LAYOUTS = {
     "yarn without optional": ("yarn", {}, "pm install --frozen-lockfile --ignore-optional"),
     "yarn not hoisted": ("yarn", {ROOT: {"workspaces": {"packages": ["packages/*"], "nohoist": ["**/pad"]}}}, ""),
     "yarn nested override": ("yarn", {ROOT: {"resolutions": {"checker/@corp/chars": "1.0.0"}}}, ""),
+    "bun": ("bun", {}, ""),
+    "bun hoisted": ("bun", {}, "pm install --frozen-lockfile --linker hoisted"),
+    "bun without dev": ("bun", {}, "pm install --frozen-lockfile --production"),
     "berry": ("berry", {}, ""),
     "berry like pnpm": ("berry", {BERRY: {"nodeLinker": "pnpm"}}, ""),
     "berry not hoisted": ("berry", {BERRY: {"nmHoistingLimits": "workspaces"}}, ""),

@@ -41,6 +41,7 @@ NODE_TOOLS = {
         },
     ),
     "yarn": NodeTool("yarn", "install", "install --frozen-lockfile", "*", {ROOT: {"resolutions": {"theme": "1.0.0"}}}),
+    "bun": NodeTool("bun", "install", "install --frozen-lockfile", files={ROOT: {"overrides": {"theme": "1.0.0"}}}),
     "berry": NodeTool(
         "berry",
         "install --no-immutable",

@@ -25,6 +25,25 @@ NODE_PACKAGES = {
     "theme": {},
     "spare": {},
     "bonus": {},
+    "odd": {"bin": {"odd": "cli.js"}, "bundleDependencies": ["inner"], "dependencies": {"inner": "1.0.0"}},
+    "inner": {},
+    "builder": {"scripts": {"postinstall": "echo built > index.js; echo new > made.js"}},
+}
+# Beside package.json and index.js. Installers change or leave out some of these.
+MORE_FILES = {
+    "odd": {
+        "cli.js": "#!/usr/bin/env node\r\n1\r\n",
+        ".gitignore": "a\n",
+        ".env": "A=1\n",
+        "empty": "",
+        "__pycache__/a.pyc": "a",
+        "./twice.js": "1\n",
+        "twice.js": "1\n",
+        f"{'long/' * 30}name.js": "1\n",
+        "node_modules/inner/package.json": '{"name": "inner", "version": "1.0.0"}',
+        "node_modules/inner/index.js": "// 1.0.0\n",
+    },
+    "builder": {"other.js": "1\n"},
 }
 
 
@@ -66,7 +85,8 @@ class Registry:
                 f"files/{name.replace('/', '-')}-{version}.tgz",
             )
             with tarfile.open(self.folder / path, "w:gz") as archive:
-                for member, text in (("package.json", json.dumps(manifest)), ("index.js", f"// {version}\n")):
+                files = {"package.json": json.dumps(manifest), "index.js": f"// {version}\n"}
+                for member, text in (files | MORE_FILES.get(name, {})).items():
                     info = tarfile.TarInfo(f"package/{member}")
                     info.size = len(text)
                     archive.addfile(info, io.BytesIO(text.encode()))

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterator
 
 from fp.checks.model import Cause, Check, Finding, Side
 from fp.checks.unknowns import NOT_RECORDED
+from fp.ecosystems.conda import artifacts as conda
+from fp.ecosystems.node import artifacts as node
 from fp.ecosystems.package_checks import REINSTALL
 from fp.receipts.facts.artifacts import CheckedPackage
 from fp.shared.words import abbreviate
@@ -23,9 +25,20 @@ UNVERIFIABLE = Check(
     many="{} packages are unverifiable",
     fold_over=1,
 )
+REBUILT = Check(
+    "packages.rebuilt",
+    "info",
+    "With `--verify-packages`: a package's install script may have written files, which no hash covers.",
+    "Compare with another host if they matter.",
+    many="Not verified: what the install scripts of {} packages wrote",
+    fold_over=1,
+    is_note=True,
+)
 
 # By ecosystem, the hashes that a side's lock has for a package. The host's own reading of the lock is not relied on.
-_LOCKED_DIGESTS: dict[str, Callable[[Side, CheckedPackage], Collection[str]]] = {}
+_LOCKED_DIGESTS: dict[str, Callable[[Side, CheckedPackage], Collection[str]]] = {
+    "node": node.locked_digests,
+}
 
 
 def alone(side: Side) -> Iterator[Finding]:
@@ -33,6 +46,8 @@ def alone(side: Side) -> Iterator[Finding]:
     moments = [one.artifacts for one in snapshots if one and one.artifacts is not None]
     if side.needs_artifacts and not moments and side.facts.tree and "artifacts" not in side.facts.unknown:
         yield NOT_RECORDED("artifacts", "It was recorded without --verify-packages, so only wheels were verified")
+    for name, version, reason in conda.gaps(side) if side.needs_artifacts else ():
+        yield UNVERIFIABLE(name, f"{name} {version} is unverifiable: {reason}")
     for moment in moments:
         for ecosystem, packages in moment.items():
             found = filter(None, (_verdict(side, ecosystem, package) for package in packages))
@@ -54,4 +69,8 @@ def _verdict(side: Side, ecosystem: str, package: CheckedPackage) -> Finding | N
     if package.digest not in locked:
         summary = f"{title} has another hash than {package.lock} gives it"
         return ARTIFACT(package.name, summary, min(locked), package.digest, cause=cause)
+    if package.rebuilt:
+        return REBUILT(
+            package.name, f"Not verified: {abbreviate(package.rebuilt)}, which the install script of {title} wrote"
+        )
     return None

@@ -10,7 +10,7 @@ from fp.ecosystems.cargo import formats as cargo
 from fp.ecosystems.conda.formats import by_name as conda
 from fp.ecosystems.go import formats as go
 from fp.ecosystems.locks import Lock, LockError
-from fp.ecosystems.node.formats import npm, package_json, pnpm, workspace, yarn
+from fp.ecosystems.node.formats import bun, npm, package_json, pnpm, workspace, yarn
 from fp.ecosystems.node.formats.package_json import PackageJson
 from fp.ecosystems.python.formats import pdm, pipenv, poetry, pylock, pyproject, requirements, uv
 from fp.ecosystems.python.formats.pyproject import Manifest
@@ -28,6 +28,7 @@ PARSERS: dict[str, Callable[[str], Lock]] = {
     "npm-shrinkwrap.json": npm.parse,
     "pnpm-lock.yaml": pnpm.parse,
     "yarn.lock": yarn.parse,
+    "bun.lock": bun.parse,
     "Cargo.lock": cargo.parse_lock,
     "go.sum": go.parse_go_sum,
     "go.mod": go.parse_go_mod,

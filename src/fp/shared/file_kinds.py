@@ -11,7 +11,15 @@ OWN_FILES = (STORE, *INVENTORIES)  # fp's own, if they are at the root or in the
 VENV_NAMES = (".venv", "venv")
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 OTHER_MANIFESTS = ("package.json", "Cargo.toml", "go.mod")
-NODE_LOCKS = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+NODE_TOOL_OF_LOCK = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "npm-shrinkwrap.json": "npm",
+    "package-lock.json": "npm",
+}
+NODE_LOCKS = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")  # that are text
 NODE_WORKSPACE_SETTINGS = ("pnpm-workspace.yaml", ".yarnrc.yml")
 _PROJECT_MARKS = (*PYTHON_MANIFESTS, "Pipfile", "requirements.txt", *OTHER_MANIFESTS, *VENV_NAMES)
 
@@ -53,7 +61,7 @@ _PARSED_MANIFEST = re.compile(
 # These are compared by digest alone.
 _OTHER_MANIFEST = re.compile(
     r"setup\.(py|cfg)|Cargo\.toml|Gemfile(\.lock)?|composer\.(json|lock)"
-    r"|bun\.lockb?|deno\.lock|flake\.lock|pnpm-workspace\.yaml"
+    r"|bun\.lockb|deno\.lock|flake\.lock|pnpm-workspace\.yaml"
 )
 _DEPENDENCY_SUFFIXES = tuple(
     """

@@ -8,18 +8,11 @@ from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
 from fp.collector.sandbox.preparation import Preparation
 from fp.collector.sandbox.toolbox import Toolbox
 from fp.runners.outer_config import upward
+from fp.shared.file_kinds import NODE_TOOL_OF_LOCK
 from fp.shared.files import read_text
 from fp.shared.paths import is_within
 from fp.shared.text import text_of
 
-_MANAGER_OF_LOCK = {
-    "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "npm-shrinkwrap.json": "npm",
-    "package-lock.json": "npm",
-}
 _QUIET_NPM = ("--no-audit", "--no-fund")
 _VERSION_OF_LOCK = {"5": "7", "6": "8"}  # of pnpm; the newest reads only its own format
 
@@ -52,9 +45,9 @@ def _is_workspace(folder: str) -> bool:
 
 
 def _lock_in(folder: str) -> Optional[str]:
-    locks = [name for name in _MANAGER_OF_LOCK if os.path.isfile(f"{folder}/{name}")]
+    locks = [name for name in NODE_TOOL_OF_LOCK if os.path.isfile(f"{folder}/{name}")]
     named = str(_manifest(folder).get("packageManager", "")).partition("@")[0]
-    return min(locks, key=lambda name: _MANAGER_OF_LOCK[name] != named, default=None)
+    return min(locks, key=lambda name: NODE_TOOL_OF_LOCK[name] != named, default=None)
 
 
 def _manifest(folder: str) -> Dict[str, Any]:
@@ -69,7 +62,7 @@ def _manager(folder: str) -> Tuple[str, Optional[str]]:
     """Return the package manager's name, and a version that can read the lock."""
     named = re.match(r"(npm|pnpm|yarn|bun)@([\d.]+)", str(_manifest(folder).get("packageManager", "")))
     lock = _lock_in(folder)
-    name = _MANAGER_OF_LOCK[lock] if lock else named.group(1) if named else "npm"
+    name = NODE_TOOL_OF_LOCK[lock] if lock else named.group(1) if named else "npm"
     text = read_text(f"{folder}/{lock}")[:1000]
     if named and named.group(1) == name:
         return name, named.group(2)

@@ -77,7 +77,7 @@ def _build(preparation: Preparation, toolbox: Toolbox, python: Optional[HostPyth
     """Return the new environment's prefix."""
     preparation.restore_ignored_locks()
     recipe = preparation.recipe.python
-    maker = recipe.maker if recipe.version else managers.main_manager(preparation.place)
+    maker = recipe.maker if recipe.version or recipe.maker else managers.main_manager(preparation.place)
     if "pixi" in (maker, preparation.launcher):
         return conda_build.build_with_pixi(preparation, toolbox)
     if maker == "conda" or preparation.launcher in CONDA_PROGRAMS:

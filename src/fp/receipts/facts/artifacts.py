@@ -11,4 +11,5 @@ class CheckedPackage(Struct, frozen=True):
     lock: str  # the lockfile's path
     digest: str | None = None  # of the artifact, spelled as that lock spells it
     differing: list[str] = []  # the first of the files that are edited, missing or added
+    rebuilt: list[str] = []  # the first of those that its install script may have written
     problem: str | None = None  # why there is nothing to set it against

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from fp.checks import runners
 from fp.checks.ignored import ignored_paths
 from fp.checks.model import Side
+from fp.ecosystems.conda.installed import has_its_python, subdir_of
 from fp.ecosystems.locks import MAIN, UNSURE, LockedPackage
 from fp.ecosystems.python.environment import chosen_packages, is_the_machines, maker_of, place_of
 from fp.ecosystems.python.lock_match import SEEDS, is_satisfied, python_lock_match
@@ -20,11 +21,12 @@ from fp.shared.argv import commands_in
 from fp.shared.file_kinds import dependency_kind
 from fp.shared.ignored_entry import VERSION_FILE, IgnoredEntry
 from fp.shared.paths import is_within
-from fp.shared.protocol.recipe import NodeRecipe, PythonRecipe, Recipe
+from fp.shared.protocol.recipe import CondaRecipe, NodeRecipe, PythonRecipe, Recipe
 from fp.shared.redaction.redact import MASK
 
 _PIN = re.compile(r"[a-z0-9][\w.-]*(==[\w.+!]+| @ (git\+)?(https?|ssh)://\S+)")
 _VERSION = re.compile(r"\d[\w.+-]*")
+_CONDA_WORD = re.compile(r"\w[\w.+!=:/-]*")
 _NODE_PLACE = re.compile(r"(node_modules/(@[\w.-]+/)?\w[\w.-]*(/|$))+")
 
 
@@ -39,6 +41,7 @@ def recipe_from(model: Side, argv: Sequence[str], cwd: str, *, is_exact: bool) -
     return Recipe(
         is_exact=is_exact,
         python=python,
+        conda=_conda(model),
         node=node,
         tools={name: version for name, version in _tools(model) if _VERSION.fullmatch(version)},
         products=products_of(model) if python.is_wanted or node.folders or is_exact else (),
@@ -48,6 +51,9 @@ def recipe_from(model: Side, argv: Sequence[str], cwd: str, *, is_exact: bool) -
 
 def _python(model: Side) -> PythonRecipe:
     python, packages = model.facts.python, model.facts.packages
+    if (conda := model.facts.conda) and (not python or is_the_machines(python)) and not has_its_python(model):
+        maker = "pixi" if conda.tool == "pixi" else "conda"
+        return PythonRecipe(is_wanted=True, maker=maker, place=place_of(model, conda.prefix) or "")
     if not python or not packages or (is_the_machines(python) and not chosen_packages(model)):
         return PythonRecipe()
     installed = {name: one for name, one in packages.distributions.items() if one.installer != "conda"}
@@ -118,6 +124,17 @@ def _with_lock(recipe: PythonRecipe, model: Side, installed: dict[str, Distribut
         has_members=any(group.partition(":")[0] in members for group in whole),
         unlocked=[name for name in recipe.pins if name not in given],
     )
+
+
+def _conda(model: Side) -> CondaRecipe:
+    conda = model.facts.conda
+    if not conda:
+        return CondaRecipe()
+    specs = [f"{name}={package.version}={package.build}" for name, package in conda.packages.items()]
+    # By its name, conda-forge is found at the host's own mirror. Any other name may belong to a stranger there.
+    channels = dict.fromkeys(re.sub(r".*/(conda-forge)$", r"\1", one.channel) for one in conda.packages.values())
+    is_plain = all(_CONDA_WORD.fullmatch(word) and MASK not in word for word in (*specs, *channels))
+    return CondaRecipe(subdir_of(model, conda), list(channels), specs) if is_plain else CondaRecipe()
 
 
 def _node(model: Side) -> NodeRecipe:

@@ -28,9 +28,25 @@ def installation_in(modules: str) -> Optional[Fact]:
     return readers[name](modules, read_text(modules + "/" + name))
 
 
+def installed_at(folder: str) -> float:
+    """Return when an installer last finished in a project's folder, its packages' scripts included."""
+    notes = [f"node_modules/{name}" for name in (_PNPM_NOTES, ".package-lock.json", ".yarn-integrity")]
+    paths = [f"{folder}/{name}" for name in (*notes, ".yarn/install-state.gz")]
+    return max((os.path.getmtime(path) for path in paths if os.path.exists(path)), default=float("inf"))
+
+
 def virtual_store_of(modules: str) -> Optional[str]:
     """Return the real path of the folder in which pnpm put the packages that it links to."""
-    setting = re.search(r"""(?m)^\s*"?virtualStoreDir"?: *["']?(.+?)["']?,?$""", read_text(modules + "/" + _PNPM_NOTES))
+    return _pnpm_folder("virtualStoreDir", modules)
+
+
+def content_store_of(modules: str) -> Optional[str]:
+    """Return the real path of the folder in which pnpm keeps the files of every package that it has fetched."""
+    return _pnpm_folder("storeDir", modules)
+
+
+def _pnpm_folder(key: str, modules: str) -> Optional[str]:
+    setting = re.search(rf"""(?m)^\s*"?{key}"?: *["']?(.+?)["']?,?$""", read_text(modules + "/" + _PNPM_NOTES))
     return os.path.realpath(os.path.join(modules, setting.group(1))) if setting else None
 
 

@@ -26,6 +26,7 @@ class NodeModules:
         self.folders = folders
         self.stamps: Dict[str, int] = {}
         self.packages: Dict[str, Fact] = {}
+        self.files: Dict[str, Dict[str, str]] = {}  # of each package
         self.links: Dict[str, str] = {}
         self.store_links: Dict[str, str] = {}
         self.generated: Dict[str, str] = {}
@@ -125,7 +126,7 @@ class NodeModules:
             self.broken[path] = "is a loose file"
             return
         disk = HashedDirectory(location, self.context.keeps_stamps, skip=("node_modules", ".git"))
-        files = _files_of(disk)
+        files = self.files[path] = _files_of(disk)
         self.unreadable += disk.unreadable
         self.stamps.update((file, stamp) for file, stamp in disk.stamps.items() if not is_desktop_litter(file))
         try:

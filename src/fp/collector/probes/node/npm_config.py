@@ -11,7 +11,7 @@ from fp.shared.text import text_of
 
 RUN_SETTINGS = ("node-options", "script-shell", "ignore-scripts", "if-present")  # these change what `npm test` does
 _PREFIX = "npm_config_"
-_KEY = r"(?:@[\w.-]+:)?registry|" + "|".join(RUN_SETTINGS)
+_KEY = r"(?:@[\w.-]+:)?registry|cache|" + "|".join(RUN_SETTINGS)
 
 
 @once

@@ -73,7 +73,13 @@ def _locked(place: str, entry: _Package) -> LockedPackage:
     if version.startswith("npm:"):  # an alias, in format 1
         name, version = split_spec(version[4:])
     source = str(entry.integrity or entry.resolved or "")
-    return LockedPackage(name, version if version[:1].isdigit() else None, source=source, place=place)
+    return LockedPackage(
+        name,
+        version if version[:1].isdigit() else None,
+        source=source,
+        place=place,
+        hashes=tuple(str(entry.integrity or "").split()),
+    )
 
 
 class _Graph(Graph):

@@ -91,7 +91,9 @@ class _Document(_Importer, kw_only=True):
         entry = self.packages.get(key) or self.packages.get(without_peers) or _Package()
         version = entry.version or version
         source = str(entry.resolution.get("integrity", ""))
-        return LockedPackage(entry.name or name, version if version[:1].isdigit() else None, source=source), entry
+        return LockedPackage(
+            entry.name or name, version if version[:1].isdigit() else None, source=source, hashes=tuple(source.split())
+        ), entry
 
 
 _Importers = dict[str, list[tuple[Dependency, str]]]  # by folder, each dependency with the version that it got

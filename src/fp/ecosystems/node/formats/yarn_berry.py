@@ -28,6 +28,7 @@ _RESOLUTION = re.compile(rf"(?:\*\*/)?(?:({_NAME})(?:@([^/]+))?/)??({_NAME})(?:@
 class _Package(Dependencies, kw_only=True):
     version: str
     resolution: str
+    checksum: str = ""  # from Yarn 4 on, after the version of its cache and a slash
     conditions: str = ""  # such as "os=darwin & cpu=arm64"
 
     @property
@@ -64,7 +65,9 @@ def parse(text: str) -> Lock:
         raise LockError("it ends in its header")
     listed = convert(raw, dict[str, _Package], strict=False)
     locked = {
-        key: LockedPackage(split_spec(entry.resolution)[0], entry.version)
+        key: LockedPackage(
+            split_spec(entry.resolution)[0], entry.version, hashes=tuple(entry.checksum.rpartition("/")[2].split())
+        )
         for key, entry in listed.items()
         if not entry.is_folder
     }

@@ -16,6 +16,7 @@ from fp.ecosystems.node.formats.workspace import ROOT, Workspace
 class _Package(Dependencies, kw_only=True):
     version: str
     integrity: str = ""
+    resolved: str = ""
 
 
 def parse(text: str) -> Lock:
@@ -49,8 +50,9 @@ def _locked(key: str, entry: _Package) -> LockedPackage:
     name, rest = split_spec(key.split(", ")[0].strip('"'))
     if re.match(r"npm:.+@", rest):  # an alias
         name = split_spec(rest[4:])[0]
+    sha1 = re.findall(r"\.tgz#([0-9a-f]{40})$", entry.resolved)
     version = None if rest.startswith("link:") else entry.version
-    return LockedPackage(name, version, source=entry.integrity)
+    return LockedPackage(name, version, source=entry.integrity, hashes=(*entry.integrity.split(), *sha1))
 
 
 class _Graph(Graph):

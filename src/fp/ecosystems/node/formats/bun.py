@@ -1,0 +1,86 @@
+"""bun.lock. An entry's key is its name, after those of the packages that it is nested under."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, convert
+
+from fp.ecosystems.locks import MAIN, Lock, LockedPackage, require_format
+from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER, split_spec
+from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Project, lock_of
+from fp.ecosystems.node.formats.package_json import Dependencies, Dependency, excludes
+from fp.ecosystems.node.formats.platforms import Limits
+from fp.ecosystems.node.formats.workspace import Workspace, as_folder
+
+_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[]}])')
+
+
+class _Needs(Dependencies):
+    name: str = ""  # of a project
+    bundled: bool = False
+    os: Any = None
+    cpu: Any = None
+
+
+class _Document(Struct):
+    workspaces: dict[str, _Needs]
+    packages: dict[str, list[Any]] = {}
+    overrides: dict[str, Any] = {}
+
+
+def parse(text: str) -> Lock:
+    raw = json.loads(_TRAILING_COMMA.sub(r"\1", text))
+    require_format(raw, "lockfileVersion", newest=2)
+    document = convert(raw, _Document)
+    listed = {key: _described(fields) for key, fields in document.packages.items()}
+    packages = (package for package, _ in listed.values() if not package.is_local)
+    return lock_of(packages, lambda workspace: _Graph(workspace, document, listed), "bun install --frozen-lockfile")
+
+
+def _described(fields: list[Any]) -> tuple[LockedPackage, _Needs]:
+    """The fields are `name@version` and, depending on where it is from, a URL, its needs and a hash."""
+    name, version = split_spec(convert(next(iter(fields), None), str))
+    needs = convert(next((field for field in fields if isinstance(field, dict)), {}), _Needs)
+    source = fields[-1] if isinstance(fields[-1], str) else version
+    is_local = version.startswith(("workspace:", "link:", "root:"))
+    return LockedPackage(name, version if version[:1].isdigit() else None, source=source, is_local=is_local), needs
+
+
+class _Graph(Graph):
+    """`bun install --frozen-lockfile` refuses when it would install something else."""
+
+    tool = "bun"
+
+    def __init__(
+        self, workspace: Workspace, document: _Document, listed: dict[str, tuple[LockedPackage, _Needs]]
+    ) -> None:
+        super().__init__(workspace)
+        self._listed = listed
+        self._overridden = document.overrides
+        for key, (package, needs) in listed.items():
+            edges = self._edges(key, needs.by_name(PEER, MAIN, OPTIONAL))
+            self.entries[key] = Entry(package, tuple(edges), Limits.of(needs.os, needs.cpu, None))
+        for path, copy in document.workspaces.items():
+            if not workspace.is_gone(folder := as_folder(path)):
+                recorded = copy.by_name(DEV, MAIN, OPTIONAL)
+                edges = self._edges(copy.name if folder else "", self.asks(workspace.manifest(folder) or copy))
+                self.projects[folder] = Project(tuple(edges), recorded)
+
+    def _edges(self, parent: str, needed: dict[str, Dependency]) -> Iterator[Edge]:
+        above = re.findall(r"(?:@[^/]+/)?[^/]+", parent)
+        for name, _, group in needed.values():
+            keys = ("/".join([*above[:depth], name]) for depth in range(len(above), -1, -1))
+            key = next((key for key in keys if key in self._listed), None)
+            if not (self._listed[key][1].bundled if key else group == PEER):
+                yield Edge(name, key, OPTIONAL if group == PEER else group, is_peer=group == PEER)
+
+    def asks(self, manifest: Dependencies) -> dict[str, Dependency]:
+        return manifest.by_name(DEV, MAIN, OPTIONAL)
+
+    def accepts(self, asked: Dependency, recorded: Dependency | None, pinned: LockedPackage | None) -> bool:
+        is_unchanged = recorded is not None and recorded.spec == asked.spec
+        if not pinned:
+            return is_unchanged and asked.group == OPTIONAL
+        return is_unchanged or asked.name in self._overridden or not excludes(asked.spec, pinned.version)
