@@ -39,7 +39,9 @@ def test_every_request_has_a_job_that_exists():
 
 
 def test_a_request_arrives_as_it_was_sent():
-    source = Source([CommitDescription("", "abc", "def", None, [], {"v1": "abc"})], {"a": None}, [], "make")
+    source = Source(
+        [CommitDescription("", "abc", "def", None, [], {"v1": "abc"})], {"a": None}, [], "make", products=[]
+    )
     sent = (
         ReplayCommand(Command(["pytest"], "sub", 1.5), source, {}, keep=True, in_place=False),
         Settings("py", [], [], [], Project("shop", ".", None, ["abc"], [])),

@@ -28,6 +28,7 @@ def need(name):
         TOOLS / name / "bin",
         TOOLS / "s3/bin",
         TOOLS / "node/node_modules/.bin",
+        TOOLS / "runners/node_modules/.bin",
         os.environ["PATH"],
         "/usr/sbin",
     ]

@@ -15,7 +15,7 @@ from fp.runners.results import Results
 from fp.runners.runner import Launch, notes
 from fp.shared.argv import CONDA_PROGRAMS, LAUNCHERS
 from fp.shared.environments import managers
-from fp.shared.environments.place import python_in
+from fp.shared.environments.place import is_environment, python_in
 from fp.shared.errors import ExpectedError
 from fp.shared.protocol.requests import Command
 
@@ -97,6 +97,9 @@ class RunObserver:
         """A launcher that sets PYTHONPATH shuts the hook out too. Then its environment is the one that it keeps."""
         manager = managers.BY_NAME.get("conda" if launcher in CONDA_PROGRAMS else launcher or "")
         kept = manager.environments(self._place) if manager else []
+        if launcher in CONDA_PROGRAMS:
+            every = filter(is_environment, managers.conda_environments(self._place))
+            kept = [prefix for prefix in every if os.path.basename(prefix) in self._launch.argv][:1] or kept
         for names in (self._launch.argv, ["default"]):
             kept = [prefix for prefix in kept if os.path.basename(prefix) in names] or kept
         if len(kept) != 1:

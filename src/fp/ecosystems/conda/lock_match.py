@@ -103,7 +103,7 @@ def _against_solution(side: Side, conda: Conda, path: str, solution: Solution) -
 
 def _hold_pypi(side: Side, match: CondaMatch, packages: Iterable[LockedPackage]) -> None:
     python = installed.distributions(side)
-    for locked in packages:
+    for locked in (one for one in packages if one.name != one.folder):  # `-e .` names no package
         if python is None:
             match.pypi_unread.append(locked.name)
         elif distribution := python.get(locked.name):

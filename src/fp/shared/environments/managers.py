@@ -4,7 +4,7 @@ import binascii
 import hashlib
 import os
 import re
-from typing import Callable, List, NamedTuple, Optional
+from typing import Callable, Dict, Iterable, List, NamedTuple, Optional
 
 from fp.shared.environments.place import Place, children, is_conda, is_environment, is_venv, prefix_of
 from fp.shared.files import read_text
@@ -25,10 +25,17 @@ class Manager(NamedTuple):
     is_per_run: bool = False  # it installs the project anew for each run, and nobody else is meant to use them
 
     def environments(self, place: Place) -> List[str]:
-        return list(filter(is_environment, self.prefixes(place)))
+        return _distinct(filter(is_environment, self.prefixes(place)))
 
     def follows_lock(self, place: Place) -> bool:
         return not self.settings or re.search(_NAMES_A_LOCK, self.settings(place)) is not None
+
+
+def _distinct(prefixes: Iterable[str]) -> List[str]:
+    first: Dict[str, str] = {}
+    for prefix in prefixes:
+        first.setdefault(os.path.realpath(prefix), prefix)
+    return list(first.values())
 
 
 def _table(place: Place, name: str) -> str:
@@ -93,7 +100,7 @@ def conda_environments(place: Place) -> List[str]:
     roots = [*place.named_by("MAMBA_ROOT_PREFIX"), *map(prefix_of, place.named_by("CONDA_EXE"))]
     folders = [root + "/envs" for root in (*roots, *map(place.path, _CONDA_ROOTS))]
     registered = place.find("~/.conda/environments.txt", r"^/.+")
-    return children(*place.named_by("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS"), *folders) + registered
+    return _distinct(children(*place.named_by("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS"), *folders) + registered)
 
 
 def _conda(place: Place) -> List[str]:

@@ -51,7 +51,7 @@ def place_of(context: ProbeContext) -> Place:
 @once
 def found_environment(context: ProbeContext) -> Optional[Found]:
     """A command is run for what it starts by itself, so tox's and nox's are of no use to it."""
-    if not os.path.isdir(context.workdir) and not context.environ.get("VIRTUAL_ENV"):
+    if not os.path.isdir(context.workdir) and not context.full_environ.get("VIRTUAL_ENV"):
         return None
     return find_environment(place_of(context), context.settings.environment, per_run=not context.command)
 

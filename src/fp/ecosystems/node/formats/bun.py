@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import Struct, convert
 
 from fp.ecosystems.locks import MAIN, Lock, LockedPackage, require_format
-from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER, split_spec
-from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Project, lock_of
-from fp.ecosystems.node.formats.package_json import Dependencies, Dependency, excludes
+from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER, name_in, split_spec
+from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Mismatch, Project, lock_of
+from fp.ecosystems.node.formats.package_json import Dependencies, Dependency, excludes, texts_in
 from fp.ecosystems.node.formats.platforms import Limits
 from fp.ecosystems.node.formats.workspace import Workspace, as_folder
 
@@ -58,13 +58,13 @@ class _Graph(Graph):
     ) -> None:
         super().__init__(workspace)
         self._listed = listed
-        self._overridden = document.overrides
+        self._document = document
         for key, (package, needs) in listed.items():
             edges = self._edges(key, needs.by_name(PEER, MAIN, OPTIONAL))
             self.entries[key] = Entry(package, tuple(edges), Limits.of(needs.os, needs.cpu, None))
         for path, copy in document.workspaces.items():
             if not workspace.is_gone(folder := as_folder(path)):
-                recorded = copy.by_name(DEV, MAIN, OPTIONAL)
+                recorded = self.asks(copy)
                 edges = self._edges(copy.name if folder else "", self.asks(workspace.manifest(folder) or copy))
                 self.projects[folder] = Project(tuple(edges), recorded)
 
@@ -77,10 +77,32 @@ class _Graph(Graph):
                 yield Edge(name, key, OPTIONAL if group == PEER else group, is_peer=group == PEER)
 
     def asks(self, manifest: Dependencies) -> dict[str, Dependency]:
-        return manifest.by_name(DEV, MAIN, OPTIONAL)
+        asked = manifest.by_name(PEER, DEV, MAIN, OPTIONAL)
+        return {name: one for name, one in asked.items() if one.group != PEER or not manifest.is_optional_peer(name)}
 
     def accepts(self, asked: Dependency, recorded: Dependency | None, pinned: LockedPackage | None) -> bool:
         is_unchanged = recorded is not None and recorded.spec == asked.spec
         if not pinned:
-            return is_unchanged and asked.group == OPTIONAL
-        return is_unchanged or asked.name in self._overridden or not excludes(asked.spec, pinned.version)
+            return is_unchanged and asked.group in (OPTIONAL, PEER)
+        is_same_package = name_in(asked.spec[4:] if asked.spec.startswith("npm:") else asked.name) == pinned.name
+        is_allowed = asked.name in self._document.overrides or not excludes(asked.spec, pinned.version)
+        return is_unchanged or (is_same_package and is_allowed)
+
+    def minds_leftover(self, recorded: Dependency) -> bool:
+        needers: list[Project | Entry] = [*self.projects.values(), *self.entries.values()]
+        return recorded.name in self.entries and all(
+            edge.name != recorded.name for one in needers for edge in one.edges
+        )
+
+    def other_mismatches(self) -> Iterator[Mismatch]:
+        for path, copy in self._document.workspaces.items():
+            manifest = self.workspace.manifest(folder := as_folder(path))
+            if folder and manifest and manifest.name != copy.name:
+                yield Mismatch(folder, f"{{root}}{folder} is now called {manifest.name}, which {{lock}} does not have")
+        root = self.workspace.root
+        for name in (name for name in self._document.overrides if name not in f"{root.overrides}{root.resolutions}"):
+            yield Mismatch(name, f"{{lock}} was written with an override of {name}, which is gone")
+        for name, spec in (texts_in(root.overrides) or texts_in(root.resolutions)).items():
+            if name in self.entries and excludes(spec, version := self.entries[name].package.version):
+                text = f"{{root}}package.json overrides {name} with {spec}, but {{lock}} pins {version}"
+                yield Mismatch(name, text, spec, version)
