@@ -24,7 +24,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from support.programs import BIN
+from support.programs import BIN, need
 from support.servers import Relay
 from support.wheels import build_wheel, repack
 from support.world import World
@@ -211,8 +211,54 @@ def many_receipts(world: World) -> Iterator[str]:
         yield f"fp {command[0]}: " + ", ".join(f"{seconds:.2f} s with {n}" for n, seconds in medians(**ways).items())
 
 
+def watching(world: World) -> Iterator[str]:
+    """Suites of 2,000 tests that each compute for 10 ms. The time is the command's own, as its receipt has it."""
+    loop = "sum(range(500_000))"
+    tests = "".join(f"    def test_{number}(self): {loop}\n" for number in range(2000))
+    world.here.write("tests/test_many.py", f"import unittest\nclass Many(unittest.TestCase):\n{tests}")
+    busy = "() => { for (let n = 0, x = 1; n < 2e6; n++) x = x * 3 % 1001 + n }"
+    script = f"const it = globalThis.it || require('node:test'); for (let n = 0; n < 2000; n++) it('t' + n, {busy})"
+    world.here.write("many.test.js", script)
+    world.here.write("package.json", "{}")
+    world.with_pytest()
+    suites = {"pytest": "pytest -q tests/test_many.py", "unittest": "python -m unittest tests/test_many.py"}
+    suites |= {"jest": f"{need('jest')} many.test.js", "node:test": "node --test many.test.js"}
+    for name, command in suites.items():
+        alone, watched = [], []
+        for _ in range(3):
+            start = time.perf_counter()
+            world.here.sh(f"PATH=$PWD/.venv/bin:$PATH; {command} 2>&1")
+            alone.append(time.perf_counter() - start)
+            run = world.fp("run", "--", *shlex.split(command)).host("local")["run"]
+            assert run["tests"] == {"passed": 2000}
+            watched.append(run["seconds"])
+        yield f"{name}: {min(alone):.1f} s alone, {min(watched) / min(alone) - 1:+.1%} watched"
+
+
+def verifying(world: World) -> Iterator[str]:
+    """A node_modules from npm's registry. The cost is what the flag adds to a sweep."""
+    packages = "jest@30.5.2 vitest@3.2.7 vite@6.4.6 mocha@11.8.0"
+    world.here.write("package.json", "{}")
+    world.here.sh("rm -r .venv src tests pyproject.toml requirements.txt")
+    for tool in ("npm", "pnpm", "yarn"):
+        world.here.sh("rm -rf node_modules *lock*")
+        install = f"{need(tool)} add {packages}"
+        subprocess.run(install, shell=True, cwd=world.here.repo, capture_output=True, check=True)
+        world.here.commit()
+        world.here.login(f"HOME={Path.home()}")  # for the caches
+        times = medians(
+            floor=lambda: subprocess.run([sys.executable, "-I", "-S", "-c", FLOOR], cwd=world.here.repo, check=True),
+            plain=lambda: world.text("sweep", "local"),
+            verified=lambda: world.text("sweep", "local", "--verify-packages"),
+        )
+        assert set(world.fp("sweep", "local", "--verify-packages").loud("local")) == set()
+        added = times["verified"] - times["plain"]
+        yield f"{tool}: {added:.2f} s, {added / times['floor']:.1f} times hashing once ({times['floor']:.2f} s)"
+
+
 def main() -> None:
-    measures = {f.__name__: f for f in (fleet, round_trips, many_hosts, many_files, large_things, many_receipts)}
+    every = (fleet, round_trips, many_hosts, many_files, large_things, many_receipts, watching, verifying)
+    measures = {measure.__name__: measure for measure in every}
     for name in sys.argv[1:] or measures:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)

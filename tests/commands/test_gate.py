@@ -131,11 +131,11 @@ def test_what_cannot_be_compared_with_this_machine_is_said(world):
 
 @pytest.mark.parametrize(
     ("command", "strict_code"),
-    [("./tool.sh", 0), ("python -m unittest || true", 1), ("./quiet.sh", 1), ("pytest; ./quiet.sh", 1)],
+    [("./tool.sh", 0), ("python -I -m unittest || true", 1), ("./quiet.sh", 1), ("pytest; ./quiet.sh", 1)],
 )
 def test_without_per_test_results_only_the_exit_status_counts(world, command, strict_code):
     world.with_pytest()
-    world.commit("printf '#!/bin/sh\\npython -m unittest; exit 0\\n' > quiet.sh; chmod +x quiet.sh")
+    world.commit("printf '#!/bin/sh\\npython -I -m unittest; exit 0\\n' > quiet.sh; chmod +x quiet.sh")
     argv = ("--", "sh", "-c", command)
     said = [world.text("run", *argv).err, world.text("replay", "HEAD").out, world.text("gate", *argv).exits(0).out]
     assert all("only the exit status counts" in " ".join(text.split()) for text in said)

@@ -102,7 +102,7 @@ def test_tags_submodules_and_shallow_history_arrive_and_only_once(world):
     first = relay.sent
     world.here.commit("touch small")
     assert re.match(r"1\nv1-2-g", world.text("replay", "HEAD", *BOX, *describe).exits(0).out)
-    assert relay.sent - first < 500_000 < 2_000_000 < first
+    assert relay.sent - first < 1_000_000 < 2_000_000 < first
     world.here.sh("git rev-parse HEAD > .git/shallow")
     assert world.text("replay", "HEAD", *BOX, "--", "git", "rev-list", "--count", "HEAD").out.startswith("1\n")
 

@@ -350,7 +350,7 @@ def test_other_baselines(world):
 def test_without_an_inventory_the_checkout_is_checked_alone(world):
     world.here.login("unset FP_INVENTORY")
     world.inventory_path.unlink()
-    assert "fp init" in world.text("sweep", cwd="src").exits(0).out
+    assert "Only this checkout was checked" in world.text("sweep", cwd="src").exits(0).out
     assert world.here.sh("git status --porcelain; ls .receipts/receipts | wc -l") == "1"
 
 

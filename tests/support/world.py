@@ -71,7 +71,8 @@ class Machine:
 
     def only_programs(self, *names):
         self.sh("mkdir -p ~/bin; ln -s " + " ".join(shutil.which(name) for name in names) + " ~/bin")
-        self.login("PATH=$HOME/bin")
+        self.login("PATH=$HOME/bin SHELL=/bin/sh; export SHELL")
+        self.write("../../home/.profile", "PATH=$HOME/bin\n")  # or the login shell would lead to the rest
 
     def write(self, path, text):
         target = Path(os.path.normpath(self.repo / path))
