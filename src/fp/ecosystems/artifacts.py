@@ -52,14 +52,17 @@ def alone(side: Side) -> Iterator[Finding]:
         for ecosystem, packages in moment.items():
             found = filter(None, (_verdict(side, ecosystem, package) for package in packages))
             # A command may download what was not there before it.
-            yield from (finding for finding in found if finding.check is ARTIFACT or moment is moments[-1])
+            yield from (
+                finding for finding in dict.fromkeys(found) if finding.check is ARTIFACT or moment is moments[-1]
+            )
 
 
 def _verdict(side: Side, ecosystem: str, package: CheckedPackage) -> Finding | None:
     title = f"{package.name} {package.version}"
     cause = Cause("node bytes" if ecosystem == "node" else "package bytes", package.name)
     if package.differing:
-        summary = f"{title}: {abbreviate(package.differing)} differs from what {package.lock} names"
+        verb = "differs" if len(package.differing) == 1 else "differ"
+        summary = f"{title}: {abbreviate(package.differing)} {verb} from what {package.lock} names"
         return ARTIFACT(package.name, summary, cause=cause)
     locked = _LOCKED_DIGESTS[ecosystem](side, package) if ecosystem in _LOCKED_DIGESTS else ()
     if package.problem or not package.digest or not locked:

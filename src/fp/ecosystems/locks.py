@@ -36,7 +36,7 @@ class LockedPackage:
     is_local: bool = False  # built from a folder, so its version is whatever that says
     place: str = ""  # for Node, where it must be installed, if the lock says
     artifacts: tuple[Artifact, ...] = ()
-    hashes: tuple[str, ...] = field(default=(), compare=False)  # for Node, of its archive, as the lock spells them
+    hashes: tuple[str, ...] = ()  # for Node, of its archive, as the lock spells them
     folder: str = ""  # of a local Python package, from the lock, if it must be installed
 
 

@@ -11,6 +11,7 @@ import re
 import tarfile
 import zipfile
 import zlib
+from bisect import bisect_left
 from typing import Any, Callable, Collection, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from fp.collector.context import ProbeContext
@@ -86,13 +87,16 @@ def of_yarn_classic(install: Install) -> Iterator[Reader]:
     ]
     chosen = [environ.get("YARN_CACHE_FOLDER"), *_settings(install, ".yarnrc", r"(?:--)?cache-folder")]
     for cache in (_expanded(context, path, install.folder) + "/v6" for path in (*chosen, *usual) if path):
-        entries = _names(cache)
+        entries = sorted((_slug(entry), entry) for entry in _names(cache))
         for name, version in install.packages:
-            start = f"npm-{re.sub(r'[@/]+', '-', name).lstrip('-')}-{version}-"
-            starts = (start, "npm-@" + start[4:])
-            for entry in (entry for entry in entries if entry.startswith(starts)):
+            start = _slug(f"npm-{name}-{version}-")
+            for _, entry in entries[bisect_left(entries, (start,)) : bisect_left(entries, (start + "~",))]:
                 path = f"{cache}/{entry}/node_modules/{name}/.yarn-tarball.tgz"
                 yield _bound(_tarball, path, "sha512", install.lock_text)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "-", text)
 
 
 def of_yarn_berry(install: Install) -> Iterator[Reader]:

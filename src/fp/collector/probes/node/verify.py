@@ -105,6 +105,8 @@ class _Verifier:
         self._unpacked[place] = artifact
         if artifact is bundled and not differing:
             return None  # the package that it came in has the hash
+        if artifact is bundled and self._tool == "yarn" and artifact.files.keys().isdisjoint(differing):
+            return {"problem": "it has extra files, as when Yarn unpacks a bundled copy over another version"}
         return {"digest": artifact.digest, "differing": differing[:_MOST_PATHS], "rebuilt": rebuilt[:_MOST_PATHS]}
 
     def _why_none(self) -> str:
@@ -115,13 +117,12 @@ class _Verifier:
         return f"{self._tool}'s cache does not have an archive with the lock's hash"
 
     def _bundled(self, place: str) -> Optional[Artifact]:
-        parent, modules, name = place.rpartition("/node_modules/")
-        outer = self._unpacked.get(parent)
-        start = f"{modules[1:]}{name}/"
-        if not outer or start + "package.json" not in outer.files:
-            return None
-        files = {path[len(start) :]: digest for path, digest in outer.files.items() if path.startswith(start)}
-        return outer._replace(files=files)
+        """Return the part of an enclosing package's artifact that is this package, if it came inside one."""
+        for nesting in re.finditer("/node_modules/", place):
+            outer, start = self._unpacked.get(place[: nesting.start()]), place[nesting.start() + 1 :] + "/"
+            if outer and start + "package.json" in outer.files:
+                return outer._replace(files={p[len(start) :]: d for p, d in outer.files.items() if p.startswith(start)})
+        return None
 
     def _differing(self, place: str, artifact: Artifact) -> List[str]:
         installed = self._modules.files[place]
