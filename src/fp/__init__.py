@@ -16,6 +16,7 @@ _HOMES = {
     "fp.workflows.run": ["run"],
     "fp.workflows.replay": ["replay"],
     "fp.workflows.gate": ["gate"],
+    "fp.workflows.review": ["review"],
     "fp.workflows.explain": ["explain"],
     "fp.workflows.why": ["why"],
     "fp.workflows.log": ["log"],
@@ -29,6 +30,7 @@ _HOMES = {
     "fp.workflows.init": ["init"],
     "fp.documents.report": ["HostReport", "Report", "ReportedFinding", "RunSummary"],
     "fp.documents.gate": ["GateDecision", "GateResult"],
+    "fp.documents.review": ["Review", "ReviewRun"],
     "fp.documents.explain": ["Explanation"],
     "fp.documents.lookups": ["HostsResult", "WhyResult"],
     "fp.documents.receipts": ["ChangeLog", "Freeze", "ReceiptDetails", "ReceiptLog", "ReceiptSummary"],
@@ -53,6 +55,8 @@ if TYPE_CHECKING:
     from fp.documents.report import Report as Report
     from fp.documents.report import ReportedFinding as ReportedFinding
     from fp.documents.report import RunSummary as RunSummary
+    from fp.documents.review import Review as Review
+    from fp.documents.review import ReviewRun as ReviewRun
     from fp.documents.storage import ArchiveResult as ArchiveResult
     from fp.documents.storage import IntakeResult as IntakeResult
     from fp.documents.storage import VerifyResult as VerifyResult
@@ -73,6 +77,7 @@ if TYPE_CHECKING:
     from fp.workflows.intake import pull as pull
     from fp.workflows.log import log as log
     from fp.workflows.replay import replay as replay
+    from fp.workflows.review import review as review
     from fp.workflows.run import run as run
     from fp.workflows.show import freeze as freeze
     from fp.workflows.show import show as show

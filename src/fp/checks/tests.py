@@ -93,7 +93,7 @@ def alone(side: Side) -> Iterator[Finding]:
         outcome = "failed" if run.count("failed") else "not_run"
         results = side.objects.decode(run.tests.results, Results) or {}
         names = abbreviate(name for name, result in results.items() if result[0] == outcome) or "a test"
-        yield HIDDEN_FAILURE(outcome, f"The command exited with 0, but {names} {_past(outcome)}")
+        yield HIDDEN_FAILURE(outcome, f"The command exited with 0, but {names} {past(outcome)}")
     if run.tests:
         yield from _marks(run.tests)
     has_report = run.junit and not run.tests_unknown
@@ -168,7 +168,7 @@ def _differences(base: Side, side: Side, *, only_shared: bool = False) -> Iterat
             continue
         reason = old_reason or new_reason
         is_explained = base.platform != side.platform and _PLATFORM_WORDS.search(reason)
-        summary = f"{name} {_past(new)} here, but {_past(old)} on {base.name}" + (f" ({reason})" if reason else "")
+        summary = f"{name} {past(new)} here, but {past(old)} on {base.name}" + (f" ({reason})" if reason else "")
         yield (PLATFORM_SKIP if is_explained else TEST)(name, summary, old, new)
 
 
@@ -182,5 +182,5 @@ def _flattened(results: Results, source: str) -> Results:
     return {test: (outcome, reason) for test, (outcome, reason) in flat.tests.items()}
 
 
-def _past(outcome: str) -> str:
+def past(outcome: str) -> str:
     return outcome if outcome.endswith("ailed") or outcome == "passed" else f"was {outcome.replace('_', ' ')}"

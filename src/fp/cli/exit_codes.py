@@ -3,6 +3,7 @@
 from collections.abc import Sized
 
 from fp.documents.report import Report
+from fp.documents.review import Review
 from fp.shared.errors import ReceiptError, UsageError
 from fp.shared.subprocesses import exit_status
 
@@ -28,6 +29,12 @@ def of_run(report: Report) -> int:
     if host.error or not host.run:
         return RUN_FAILED
     return exit_status(host.run.outcome, host.run.exit_code, host.run.signal)
+
+
+def of_review(review: Review, *, strict: bool) -> int:
+    if review.verdict == "inconclusive":
+        return UNSURE
+    return BAD if review.verdict in ("weakened", "failing") or (strict and review.has_warnings) else OK
 
 
 def of_transfer(problems: Sized, unreachable: Sized) -> int:

@@ -10,11 +10,13 @@ from fp.documents.gate import GateResult
 from fp.documents.lookups import HostsResult, WhyResult
 from fp.documents.receipts import ChangeLog, Freeze, ReceiptDetails, ReceiptLog
 from fp.documents.report import ErrorReport, Report
+from fp.documents.review import Review
 from fp.documents.storage import ArchiveResult, IntakeResult, VerifyResult
 
 DOCUMENTS: tuple[type[Struct], ...] = (
     Report,
     GateResult,
+    Review,
     Explanation,
     WhyResult,
     HostsResult,

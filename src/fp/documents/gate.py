@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from fp.documents.report import HostReport, ReportedFinding, RunSummary
+from fp.documents.review import Review
 
 # In the order that they are checked.
 Condition = Literal["committed", "command", "receipt", "witnessed", "clean", "complete", "green", "sound", "newest"]
@@ -30,6 +31,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     lock_changes: dict[str, list[str]]
     comparison: list[HostReport]  # this machine, then each receipt with the differences that do not count
     machines: list[dict[str, str]]  # who each of those is
+    review: Review | None = None  # the newest of this content and command
 
 
 class GateResult(Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from fp.inventory.hosts import LOCAL_KEYS, MOST_HOSTS, argv_from, destination, l
 from fp.inventory.model import LOCAL, Acceptance, Host, Inventory
 from fp.inventory.yaml_nodes import YamlNode
 
-_TOP_KEYS = ("defaults", "hosts", "local", "command", "watch_env", "audited", "accept", "store")
+_TOP_KEYS = ("defaults", "hosts", "local", "command", "tests", "watch_env", "audited", "accept", "store")
 _NARROWING = {"hosts": "hosts", "subject": "subjects"}
 
 
@@ -34,6 +34,7 @@ def load_inventory(path: Path) -> Inventory:
         hosts=_hosts(top["hosts"], defaults) if "hosts" in top else {},
         local=Host(LOCAL, via="local", **local),
         command=argv_from(top["command"], "`command`") if "command" in top else (),
+        tests=top["tests"].texts("`tests`") if "tests" in top else (),
         watch_env=_variable_names(top["watch_env"]) if "watch_env" in top else (),
         audited="audited" in top and top["audited"].flag("`audited`"),
         accept=tuple(map(_acceptance, top["accept"].items("`accept`"))) if "accept" in top else (),

@@ -42,6 +42,7 @@ class Inventory:
     hosts: dict[str, Host] = field(default_factory=dict)
     local: Host = Host(LOCAL, via="local")
     command: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()  # globs of files that `fp review` is to take for tests, or with `!` for code
     watch_env: tuple[str, ...] = ()
     audited: bool = False
     accept: tuple[Acceptance, ...] = ()

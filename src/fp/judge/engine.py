@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from fp.checks import ignored, replay
+from fp.checks import change, ignored, replay  # noqa: F401
 from fp.checks.model import SEVERITIES, Cause, Check, Finding, Side
 from fp.ecosystems.python import imports
 from fp.judge import topics, vouching  # noqa: F401  # importing a module declares its checks
@@ -14,7 +14,7 @@ from fp.shared.words import abbreviate
 
 _KEEP_SECRET = "Never commit it, as it may hold secrets. If the tests do not read it, remove it or accept it."
 MOST_PARTS = 200
-_AREAS = ("receipt", "run", "replay", "tree", "lock", "packages", "python", "env", "system")
+_AREAS = ("receipt", "run", "replay", "tree", "lock", "packages", "python", "env", "system", "change")
 
 
 def catalogue() -> list[Check]:

@@ -115,6 +115,14 @@ class Step(Struct, frozen=True):
     seconds: float
 
 
+class Trial(Struct, frozen=True):
+    """Why a replay was made that may be meant to fail. It says nothing for or against its commit."""
+
+    purpose: str
+    overlay: Digest  # of the files that were put over the commit
+    selected: list[str] = []  # the tests that it was to run, if not all
+
+
 class Replay(Struct, frozen=True):
     commit: GitId
     tree: GitId
@@ -126,6 +134,7 @@ class Replay(Struct, frozen=True):
     setup_log: ObjectDigest | None = None
     borrowed_node_modules: list[str] = []
     prepared: list[Step] = []
+    trial: Trial | None = None
 
 
 class Receipt(Struct, frozen=True):
@@ -171,6 +180,10 @@ class Receipt(Struct, frozen=True):
     def content(self) -> str | None:
         """The id of the git tree at HEAD, which a reworded commit keeps."""
         return self.before.git.tree if self.before.git else None
+
+    @property
+    def trial(self) -> Trial | None:
+        return self.replay.trial if self.replay else None
 
     @property
     def is_remote(self) -> bool:

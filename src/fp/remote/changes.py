@@ -1,7 +1,9 @@
 """This checkout's uncommitted changes. The collector finds them, from the bytes on disk."""
 
+import functools
 import io
 import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
@@ -21,14 +23,12 @@ class Departure(NamedTuple):
 
 @dataclass(frozen=True)
 class Changes:
-    """What `--with-changes` sends."""
+    """Files to put over a commit, as `--with-changes` does."""
 
-    entries: dict[str, str | None] = field(default_factory=dict)  # None removes the file
+    modes: Mapping[str, str | None] = field(default_factory=dict)  # None removes the file
+    files: Mapping[str, Callable[[], IO[bytes]]] = field(default_factory=dict)
+    entries: Mapping[str, str | None] = field(default_factory=dict)  # what a list of the files must then say
     held_back: tuple[str, ...] = ()
-
-    @property
-    def modes(self) -> dict[str, str | None]:
-        return {path: entry and TreeEntry.parse(entry).mode for path, entry in self.entries.items()}
 
 
 def departures(workspace: Workspace) -> dict[str, Departure]:
@@ -47,9 +47,10 @@ def changes_to_send(workspace: Workspace) -> Changes:
             raise UsageError(f"--with-changes cannot send {path}: it {what}.")
     held_back = tuple(filter(is_secret_path, found))
     entries = {path: entry for path, (state, entry) in found.items() if state != "empty" and path not in held_back}
-    return Changes(entries, held_back)
+    modes = {path: entry and TreeEntry.parse(entry).mode for path, entry in entries.items()}
+    return Changes(modes, {path: functools.partial(_opened, workspace, path) for path in entries}, entries, held_back)
 
 
-def open_changed(workspace: Workspace, path: str) -> IO[bytes]:
+def _opened(workspace: Workspace, path: str) -> IO[bytes]:
     location = os.path.join(workspace.root, native(path))
     return io.BytesIO(os.fsencode(os.readlink(location))) if os.path.islink(location) else open(location, "rb")

@@ -21,6 +21,7 @@ class ReceiptFilter:
     kinds: Collection[Kind] = ()
     witnessed: bool = False
     since: datetime | None = None
+    with_trials: bool = True  # the runs that a review makes of other code or tests than a commit has
 
     def name_parts(self) -> list[str]:
         """Return texts that the file's name must have. Looking for them is quicker than parsing every name."""
@@ -46,6 +47,7 @@ class ReceiptFilter:
             and (receipt.content or "").startswith(self.tree)
             and (not self.hosts or receipt.host in self.hosts)
             and (not self.witnessed or stored.witnessed)
+            and (self.with_trials or not receipt.trial)
         )
 
 

@@ -58,7 +58,7 @@ class Store:
 
     def hide_from_git(self) -> None:
         # A folder that holds other things too must not vanish from git.
-        is_ours = set(self.backend.names("")) <= {"receipts", "objects", "journal"}
+        is_ours = set(self.backend.names("")) <= {"receipts", "objects", "journal", "reviews"}
         if (is_ours or self.folder.path.name == ".receipts") and not self.backend.exists(".gitignore"):
             self.backend.write(".gitignore", b"*\n")
 

@@ -54,9 +54,9 @@ def _receipts(workspace: Workspace, reference: str, meaning: Meaning | None) -> 
     if meaning is Meaning.ID and (entry := workspace.store.entry_of(reference)):
         yield workspace.store.load(entry)
     elif meaning is Meaning.HOST:
-        yield from workspace.store.search(ReceiptFilter(hosts=[reference]))
+        yield from workspace.store.search(ReceiptFilter(hosts=[reference], with_trials=False))
     elif meaning is Meaning.COMMIT and (commit := _commit(workspace, reference)):
-        yield from workspace.store.search(ReceiptFilter(commit=commit))
+        yield from workspace.store.search(ReceiptFilter(commit=commit, with_trials=False))
 
 
 def _commit(workspace: Workspace, revision: str) -> str | None:

@@ -52,12 +52,20 @@ class RunObserver:
             json.dump(
                 {name: _addition(environ.get(name, ""), value) for name, value in self.variables.items()}, listing
             )
+        self._is_narrowed = bool(command.only)
+        files = sorted({test.partition("::")[0] for test in command.only})
+        paths = [os.path.join(worktree.root, file) for file in files]
+        with open(folder + "/wishes.json", "w") as wishes:
+            wanted = {"tests": list(command.only), "files": paths if all(map(os.path.isfile, paths)) else []}
+            json.dump({"keeps_going": command.keeps_going, **wanted}, wishes)
 
     def results(self, output: bytes) -> Results:
         results = Results()
         for runner in RUNNERS:
             runner.read(self._launch._replace(output=output, piped=self.reports.piped()), results)
         self.reports.add_to(results)
+        if self._is_narrowed:
+            results.narrowed_by = "fp's own selection"
         return results
 
     def old_modules(self) -> List[str]:

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fp.documents.gate import Condition, GateDecision, GateResult, PullRequest
+from fp.documents.review import Review
 from fp.report.blocks import Block, Entries, Entry, Headline, Paragraph, Table, Verbatim, local_time
+from fp.report.views import review as review_view
 from fp.report.views.comparison import ending, matrix
 from fp.report.views.findings import entry_for
 
@@ -35,6 +37,8 @@ def view(gate: GateResult) -> Iterator[Block]:
         yield _conditions(gate.hosts)
         if gate.argv:
             yield from (Paragraph("The command:"), Verbatim(shlex.join(gate.argv)))
+        yield from _tests(gate.hosts)
+        yield from _review(gate.pull_request.review)
         yield from _for_reviewers(gate.pull_request)
 
 
@@ -57,6 +61,24 @@ def _conditions(decisions: Sequence[GateDecision]) -> Table:
 
     rows = [[text, *(cell(decision, condition) for decision in decisions)] for condition, text in _CONDITIONS.items()]
     return Table(["Condition", *(decision.host or "any host" for decision in decisions)], rows)
+
+
+def _tests(decisions: Sequence[GateDecision]) -> Iterator[Block]:
+    for decision in decisions:
+        if run := decision.run:
+            counts = ", ".join(
+                f"{number:,} {outcome.replace('_', ' ')}" for outcome, number in (run.tests or {}).items()
+            )
+            yield Paragraph(f"Tests on {decision.host}: {counts or 'there are no per-test results'}.")
+
+
+def _review(review: Review | None) -> Iterator[Block]:
+    if not review:
+        yield Paragraph("Review: none. Nothing shows that these are the tests of before the change; `fp review` does.")
+        return
+    headline = review_view.headline(review)
+    yield replace(headline, word=f"review: {headline.word}")
+    yield from review_view.findings(review)
 
 
 def _for_reviewers(context: PullRequest) -> Iterator[Block]:

@@ -33,6 +33,8 @@ def _rows(details: ReceiptDetails) -> Iterator[tuple[str, str]]:
     yield from details.machine.items()
     if details.original:
         yield "original", details.original
+    if receipt.trial:
+        yield "purpose", receipt.trial.purpose
     if receipt.replay and (setup := receipt.replay.setup):
         yield "setup", f"{setup.code} (exit {setup.exit_code})"
     for step in receipt.replay.prepared if receipt.replay else ():

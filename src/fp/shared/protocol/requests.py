@@ -34,6 +34,8 @@ class Command(NamedTuple):
     cwd: Optional[str] = None  # from the checkout's root; None for the workdir
     timeout: Optional[float] = None
     junit: Optional[str] = None
+    keeps_going: bool = False  # runners are asked not to stop at a failure
+    only: Sequence[str] = ()  # ids of the tests that matter. Runners are asked to leave out what else they can.
 
 
 class CommitDescription(NamedTuple):

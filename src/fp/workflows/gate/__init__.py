@@ -56,7 +56,7 @@ def gate(
         commit=commit,
         argv=as_recorded(command.argv),
         hosts=[_described(decision) for decision in decisions],
-        pull_request=for_pull_request(workspace, commit, decisions, this_machine) if pull_request else None,
+        pull_request=for_pull_request(workspace, commit, command, decisions, this_machine) if pull_request else None,
     )
 
 

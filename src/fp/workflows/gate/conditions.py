@@ -65,7 +65,7 @@ class Evidence:
         self._trust = trust
         # Journals are read first, so that one which is being sealed is found in one place or the other.
         self._unsealed = journal.unsealed_runs(store)
-        wanted = ReceiptFilter(tree=tree, kinds=RUNS)
+        wanted = ReceiptFilter(tree=tree, kinds=RUNS, with_trials=False)
         self._runs = [(stored, stored.receipt.run) for stored in store.search(wanted) if stored.receipt.run]
         self._receipts = [stored for stored, run in self._runs if is_same_argv(run, command.argv)]  # newest first
         self._damaged = (
@@ -158,7 +158,7 @@ class Evidence:
         for name, receipt in self._unsealed.items():
             if not receipt:
                 yield f"{self._store.backend.location}/journal/{name} cannot be read, and may be red"
-            elif self._is_comparable(receipt) and receipt.recorded_at >= green.recorded_at:
+            elif self._is_comparable(receipt) and not receipt.trial and receipt.recorded_at >= green.recorded_at:
                 yield f"a newer run on {receipt.host} is still going or is not sealed, and may be red"
 
     def _reds_elsewhere(self, green: StoredReceipt) -> Iterator[StoredReceipt]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fp.checks.model import Side, differing
 from fp.documents.gate import PullRequest
+from fp.documents.review import Review
 from fp.ecosystems import lock_changes, parsers
 from fp.ecosystems.locks import LockError
 from fp.judge import engine
@@ -13,17 +14,20 @@ from fp.judge.verdicts import Policy, verdict_of
 from fp.shared.errors import HostError
 from fp.shared.file_kinds import dependency_kind
 from fp.shared.git.repository import Repository
+from fp.store.reviews import reviews_of
 from fp.workflows import describe
 from fp.workflows.gate.conditions import Decision, ThisMachine
+from fp.workspace.command_line import CommandLine, as_recorded
 from fp.workspace.model import Workspace
+from fp.workspace.trunk import branch_point
 
 
 def for_pull_request(
-    workspace: Workspace, commit: str | None, decisions: list[Decision], this_machine: ThisMachine
+    workspace: Workspace, commit: str | None, command: CommandLine, decisions: list[Decision], this_machine: ThisMachine
 ) -> PullRequest:
     base = None
     changes = {}
-    if workspace.repository and commit and (base := _branch_point(workspace.repository, commit)):
+    if workspace.repository and commit and (base := branch_point(workspace.repository, commit)):
         changes = _lock_changes(workspace.repository, base, commit)
     try:
         compared = list(_comparison(workspace, decisions, this_machine.side))
@@ -34,6 +38,7 @@ def for_pull_request(
         lock_changes=changes,
         comparison=[describe.host_report(assessment) for assessment in compared],
         machines=[describe.machine(assessment.side.stored) for assessment in compared],
+        review=_review(workspace, commit, command),
     )
 
 
@@ -48,12 +53,17 @@ def _comparison(workspace: Workspace, decisions: list[Decision], here: Side) -> 
         yield Assessment(side, verdict_of(findings, policy), findings, here)
 
 
-def _branch_point(repository: Repository, commit: str) -> str | None:
-    for trunk in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
-        found = repository.attempt("merge-base", trunk, commit).out.decode().strip()
-        if found and found != commit:
-            return found
-    return repository.resolve(commit + "^")
+def _review(workspace: Workspace, commit: str | None, command: CommandLine) -> Review | None:
+    """A review counts if its runs are in the store, and this controller saw them."""
+    store, repository = workspace.store, workspace.repository
+    for review in (
+        reviews_of(store, repository.read("rev-parse", f"{commit}^{{tree}}").strip()) if repository and commit else ()
+    ):
+        entries = [store.entry_of(run.receipt or "") for run in review.runs]
+        is_witnessed = all(entry and store.load(entry).witnessed for entry in entries)
+        if is_witnessed and (review.argv, review.cwd) == (as_recorded(command.argv), command.cwd):
+            return review
+    return None
 
 
 def _lock_changes(repository: Repository, base: str, commit: str) -> dict[str, list[str]]:

@@ -1,17 +1,17 @@
 """`fp replay`."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+from msgspec import to_builtins
 
 from fp.checks.model import Side
 from fp.documents.report import Report
 from fp.ecosystems.python.environment import maker_of, place_of
 from fp.inventory.model import LOCAL, Host
 from fp.judge.assessment import Assessment, Assessor
-from fp.receipts.model import StoredReceipt, now
+from fp.receipts.model import StoredReceipt, Trial, now
 from fp.remote import commits, preparing
-from fp.remote.changes import open_changed
 from fp.remote.recording import Recording, glimpse, record, record_all
 from fp.shared.printable import printable
 from fp.shared.protocol.recipe import Recipe
@@ -53,9 +53,7 @@ def replay(
     if not junit and plan.original and plan.original.receipt.run:
         junit = plan.original.receipt.run.junit
     command = Command(plan.command.argv, plan.command.cwd, timeout, junit)
-    # A receipt names packages to install, so a stranger's is trusted with that only on request.
-    model = plan.original if plan.original and (plan.original.witnessed or yes) else None
-    recordings = _record(_like(workspace, plan.original), plan, command, model, keep=keep, in_place=in_place)
+    recordings = record_plan(workspace, plan, command, is_trusted=yes, keep=keep, in_place=in_place)
 
     assessor = assessor_for(workspace, strict=strict, verify_wheels=verify_wheels)
     return _report(assessor, plan.original, recordings)
@@ -85,32 +83,43 @@ def _like(workspace: Workspace, original: StoredReceipt | None) -> Workspace:
     return replace(workspace, inventory=replace(workspace.inventory, watch_env=watched), environment_place=place)
 
 
-def _recipe(workspace: Workspace, model: StoredReceipt | None, command: Command) -> Recipe:
+def _recipe(workspace: Workspace, model: StoredReceipt | None, command: Command, *, is_exact: bool) -> Recipe:
     """Without an original, this checkout is the model."""
     stored, objects = (model, workspace.objects()) if model else glimpse(workspace, workspace.local)
     cwd = command.cwd or workspace.folder_for(())
-    return recipe_from(Side(LOCAL, stored, objects), command.argv, cwd, is_exact=model is not None)
+    return recipe_from(Side(LOCAL, stored, objects), command.argv, cwd, is_exact=is_exact)
 
 
-def _record(
-    workspace: Workspace, plan: Plan, command: Command, model: StoredReceipt | None, *, keep: bool, in_place: bool
+def record_plan(
+    workspace: Workspace,
+    plan: Plan,
+    command: Command,
+    *,
+    is_trusted: bool = False,
+    keep: bool = False,
+    in_place: bool = False,
+    trial: Trial | None = None,
 ) -> list[Recording]:
-    files = {path: functools.partial(open_changed, workspace, path) for path in plan.changes.entries}
+    """A trial is modelled on the original too, but does not claim to repeat it."""
+    # A receipt names packages to install, so a stranger's is trusted with that only on request.
+    model = plan.original if plan.original and (plan.original.witnessed or is_trusted) else None
+    workspace = _like(workspace, plan.original)
+    is_exact = model is not None and model.receipt.commit == plan.commit.id
     handlers = {
-        **commits.supplying(workspace, plan.commit, files),
-        **preparing.supplying(lambda: _recipe(workspace, model, command)),
+        **commits.supplying(workspace, plan.commit, plan.changes.files),
+        **preparing.supplying(lambda: _recipe(workspace, model, command, is_exact=is_exact)),
+    }
+    replayed = {
+        "commit": plan.commit.id,
+        "tree": plan.commit.tree,
+        "original": plan.original.id if plan.original and not trial else None,
+        "with_changes": bool(plan.changes.modes),
+        "in_place": in_place,
     }
     fields = {
         "recorded_at": now(),  # one time for all, so that no host's result is newer than another's
-        "replay": {
-            "commit": plan.commit.id,
-            "tree": plan.commit.tree,
-            "original": plan.original.id if plan.original else None,
-            "with_changes": bool(plan.changes.entries),
-            "in_place": in_place,
-        },
+        "replay": replayed | ({"trial": to_builtins(trial)} if trial else {}),
     }
-
     products = products_of(Side(LOCAL, model, workspace.objects())) if model else ()
 
     def work(host: Host) -> Recording:

@@ -40,7 +40,7 @@ def plan(workspace: Workspace, reference: str, hosts: list[Host], given: Sequenc
         commit = commit_of(workspace, named, hosts)
     else:
         commit = commits.find_commit(workspace, reference, lambda: _holders(workspace, reference, hosts))
-    at_commit = workspace.store.search(ReceiptFilter(commit=commit.id, kinds=RUNS))
+    at_commit = workspace.store.search(ReceiptFilter(commit=commit.id, kinds=RUNS, with_trials=False))
     finished = [s for s in at_commit if s.receipt.run and s.receipt.run.has_outcome]
     finished.sort(key=lambda stored: not stored.witnessed)
 

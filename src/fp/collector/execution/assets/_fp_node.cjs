@@ -32,6 +32,11 @@ function hide() {
   }
 }
 
+/** What an experiment asks of a runner: `keeps_going`, and the only `tests` and `files` that matter. */
+function wishes() {
+  return JSON.parse(readFileSync(path.join(__dirname, 'wishes.json'), 'utf8'))
+}
+
 /** The same command in the same setting has the same key. */
 function keyOfCommand() {
   const names = Object.keys(process.env).filter((name) => !/^(_|OLDPWD|SHLVL)$/.test(name))
@@ -99,7 +104,7 @@ function forRunner(runner) {
     )
   }
 
-  return { expect, guarded, hide, note, onEmitter, startSession }
+  return { expect, guarded, hide, note, onEmitter, startSession, wishes }
 }
 
 function arrive() {

@@ -8,7 +8,7 @@ import sys
 
 TYPE_CHECKING = False  # importing `typing` would slow every Python down
 if TYPE_CHECKING:
-    from typing import Callable, Dict, List, Optional
+    from typing import Any, Callable, Dict, List, Optional
 
 FOLDER = os.path.dirname(__file__)
 _is_hidden = False
@@ -30,15 +30,24 @@ def notebook(name: str) -> "Callable[..., None]":
     return note
 
 
-def additions() -> "Dict[str, List[str]]":
-    """Return what fp added to each variable, and what separates that from the rest."""
+def _table(name: str) -> "Dict[str, Any]":
     import json
 
     try:
-        with open(FOLDER + "/additions.json", encoding="ascii") as file:
+        with open(f"{FOLDER}/{name}.json", encoding="ascii") as file:
             return dict(json.load(file))
     except OSError:  # the run is over
         return {}
+
+
+def additions() -> "Dict[str, List[str]]":
+    """Return what fp added to each variable, and what separates that from the rest."""
+    return _table("additions")
+
+
+def wishes() -> "Dict[str, Any]":
+    """Return what an experiment asks of a runner: `keeps_going`, and the only `tests` and `files` that matter."""
+    return _table("wishes")
 
 
 def hide() -> "Optional[Callable[[], None]]":

@@ -22,12 +22,19 @@ function report(session, { results, globalConfig }) {
   session.end()
 }
 
+function grant(wishes, options) {
+  const { keeps_going: keepsGoing, files } = wishes()
+  if (keepsGoing) options.bail = 0
+  if (files.length) Object.assign(options, { _: files, runTestsByPath: true })
+}
+
 module.exports = (fp) => {
   fp.expect(/\/(jest|jest-cli)\/bin\/jest\.js$/)
 
   function watched(core) {
     async function runCLI(options, ...rest) {
       const session = !RUNS_NO_TESTS.some((name) => options[name]) && fp.guarded(fp.startSession)()
+      if (session) fp.guarded(grant)(fp.wishes, options)
       const result = await core.runCLI(options, ...rest)
       if (session) fp.guarded(report)(session, result)
       return result

@@ -5,7 +5,13 @@ function isRunner(emitter) {
   return typeof emitter.runSuite === 'function' && typeof emitter.grepTotal === 'function'
 }
 
-function watch(runner, session, on) {
+function grant(wishes, suite) {
+  if (wishes.keeps_going) suite.bail(false)
+  if (wishes.files.length) suite.tests = suite.tests.filter((test) => !test.file || wishes.files.includes(test.file))
+  suite.suites.forEach((inner) => grant(wishes, inner))
+}
+
+function watch(fp, runner, session, on) {
   function add(test, outcome) {
     const names = test.titlePath()
     const isRetried = typeof test.currentRetry === 'function' && test.currentRetry() > 0
@@ -20,6 +26,7 @@ function watch(runner, session, on) {
   }
 
   on('start', () => noteFocus(runner.suite))
+  on('start', () => grant(fp.wishes(), runner.suite))
   on('pass', (test) => add(test, runner._opts && runner._opts.dryRun ? 'skipped' : 'passed'))
   on('fail', (test) => add(test, 'failed'))
   on('pending', (test) => add(test, 'skipped'))
@@ -28,5 +35,5 @@ function watch(runner, session, on) {
 
 module.exports = (fp) => {
   fp.expect(/\/mocha\/bin\/_?mocha(\.c?js)?$/)
-  fp.onEmitter(isRunner, watch)
+  fp.onEmitter(isRunner, watch.bind(null, fp))
 }

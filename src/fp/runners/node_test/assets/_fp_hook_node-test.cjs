@@ -33,7 +33,11 @@ function watch(stream, session, on) {
 }
 
 module.exports = (fp) => {
-  if (process.env.NODE_TEST_CONTEXT) return fp.hide() // it reports to the process that started it
+  if (process.env.NODE_TEST_CONTEXT) {
+    const { files } = fp.wishes()
+    if (files.length && process.argv[1] && !files.includes(path.resolve(process.argv[1]))) process.exit(0)
+    return fp.hide() // it reports to the process that started it
+  }
   if (process.execArgv.includes('--test')) fp.expect(/^/)
   fp.onEmitter((emitter) => Boolean(emitter.constructor) && emitter.constructor.name === 'TestsStream', watch)
 }

@@ -6,7 +6,7 @@ PYTEST_DONT_REWRITE
 import os
 import sys
 
-from _fp_trace import after_import, hide, key_of_command, notebook  # type: ignore[import-not-found]
+from _fp_trace import after_import, hide, key_of_command, notebook, wishes  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False  # importing `typing` would slow every Python down
 if TYPE_CHECKING:
@@ -50,10 +50,28 @@ def pytest_load_initial_conftests(early_config: "Any", args: "Any") -> None:
     _load_with_pytest(False)
     early_config.add_cleanup(show)
     early_config.add_cleanup(lambda: _load_with_pytest(True))
+    _grant_wishes(early_config, args)
     note("interpreter", sys.executable, sys.prefix)
     if not any(getattr(early_config.known_args_namespace, name, False) for name in ("help", "version", "markers")):
         note("start", key, str(getattr(early_config, "rootpath", None) or early_config.rootdir))
         note("planned", [COLLECTION])
+
+
+def _grant_wishes(config: "Any", args: "Any") -> None:
+    wanted = wishes()
+    more = ["--continue-on-collection-errors", "--maxfail=0"] if wanted.get("keeps_going") else []
+    if wanted.get("tests") and hasattr(config.known_args_namespace, "numprocesses"):
+        more.append("-n0")  # xdist's workers do not load this plugin
+    end = args.index("--") if "--" in args else len(args)
+    args[end:end] = more
+
+
+def pytest_collection_modifyitems(items: "Any") -> None:
+    """An id that fp asks for may have a folder in front of pytest's own."""
+    wanted = wishes().get("tests") if _session else None
+    if wanted:
+        ids = {test[start:] for test in wanted for start in range(len(test)) if not start or test[start - 1] == "/"}
+        items[:] = [item for item in items if item.nodeid in ids]
 
 
 def pytest_sessionstart(session: "Any") -> None:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from _fp_trace import after_import, hide, key_of_command, notebook  # type: ignore[import-not-found]
+from _fp_trace import after_import, hide, key_of_command, notebook, wishes  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False  # importing `typing` would slow every Python down
 if TYPE_CHECKING:
@@ -32,6 +32,11 @@ class _Session:
         self.id = os.urandom(8).hex()
         note("start", self.id, key)
         notebook("unittest-interpreters")(sys.executable, sys.prefix)
+        wanted = wishes()
+        if wanted.get("keeps_going"):
+            vars(result)["failfast"] = False
+        if wanted.get("files"):
+            _run_only(wanted["tests"], result)
 
     def hear(self, method: str, test: "Any", *details: "Any") -> None:
         outcome = _OUTCOMES[method]
@@ -41,6 +46,18 @@ class _Session:
             outcome = "subtest " + outcome
         reason = str(details[0]) if method == "addSkip" else ""
         note("case", self.id, *_name_of(test.test_case if _is_subtest(test) else test), outcome, reason, 0)
+
+
+def _run_only(tests: "List[str]", outermost: object) -> None:
+    case: "Any" = sys.modules["unittest.case"].TestCase
+    own = case.run
+    names = {test.partition("::")[2] for test in tests}
+
+    def run(self: "Any", result: object = None) -> object:
+        is_wanted = result is not outermost or "::".join(_name_of(self)[1]) in names
+        return own(self, result) if is_wanted else result
+
+    case.run = run
 
 
 def _is_subtest(test: object) -> bool:

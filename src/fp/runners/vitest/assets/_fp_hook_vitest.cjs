@@ -28,6 +28,12 @@ function report(session, vitest) {
   session.end()
 }
 
+function grant(wishes, vitest, startArguments) {
+  const { keeps_going: keepsGoing, files } = wishes()
+  if (keepsGoing) for (const { config } of [vitest, ...(vitest.projects || [])]) config.bail = 0
+  if (files.length) startArguments[0] = files
+}
+
 /** vitest is an ES module, so the one way to its class is a line at the end of the file that defines it. */
 function withHandover(url, loaded) {
   if (!/\/vitest\/dist\//.test(url) || !loaded.source) return loaded
@@ -44,6 +50,7 @@ module.exports = (fp) => {
     if (!start) return
     Vitest.prototype.start = async function (...filters) {
       const session = fp.guarded(fp.startSession)()
+      if (session) fp.guarded(grant)(fp.wishes, this, filters)
       try {
         return await start.apply(this, filters)
       } finally {

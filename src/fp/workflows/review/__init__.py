@@ -1,0 +1,138 @@
+"""`fp review`: runs old and new tests on old and new code, to see whether a change earned its green."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from fp.checks.change import NOT_SEEN
+from fp.checks.model import SEVERITIES, Finding
+from fp.documents.review import Review
+from fp.inventory.model import Inventory
+from fp.judge import acceptance
+from fp.receipts.model import now
+from fp.remote import commits
+from fp.remote.changes import departures
+from fp.shared.errors import UsageError
+from fp.shared.git.repository import Repository
+from fp.shared.protocol.requests import Command
+from fp.shared.redaction import redact
+from fp.shared.words import abbreviate
+from fp.store.reviews import put_review
+from fp.workflows import describe
+from fp.workflows.assessing import assessor_for
+from fp.workflows.replay import confirm_if_told, planning
+from fp.workflows.review import roles
+from fp.workflows.review.change import Change
+from fp.workflows.review.inquiry import Inquiry, Rules
+from fp.workflows.review.runs import Runner
+from fp.workflows.review.settings import edited_inventory, trusted_inventory
+from fp.workflows.review.sources import family_of
+from fp.workspace.command_line import as_recorded
+from fp.workspace.model import Workspace, as_argv, require_seconds
+from fp.workspace.trunk import branch_point, merge_base
+
+
+def review(
+    workspace: Workspace,
+    revision: str = "HEAD",
+    *,
+    base: str | None = None,
+    host: str | None = None,
+    argv: Sequence[str] = (),
+    allow: Sequence[str] = (),
+    strict: bool = False,
+    timeout: float | None = None,
+    junit: str | None = None,
+    yes: bool = False,
+) -> Review:
+    """Judge the change from `base` to `revision` in fresh checkouts. With `strict`, warnings decide too."""
+    require_seconds(timeout)
+    if not (repository := workspace.repository):
+        raise UsageError(f"{workspace.root} is not a git checkout, so there is no change to review.")
+    change = Change(repository, *_ends(repository, revision, base))
+    workspace = replace(workspace, inventory=trusted_inventory(workspace, change))
+    target = workspace.host(host)
+    given = as_argv(argv)
+    asked_from = workspace if given else replace(workspace, cwd=workspace.workdir)
+    plan = planning.plan(
+        asked_from, change.commits["new"], [target], given or workspace.inventory.command, with_changes=False
+    )
+    if not yes:
+        confirm_if_told(workspace, plan.command_from, str(plan.command))
+    cwd = plan.command.cwd or "."
+    junit = junit or (plan.original.receipt.run.junit if plan.original and plan.original.receipt.run else None)
+    old, new = change.commits["old"], change.commits["new"]
+    workspace.observer.notice(f"reviewing {old[:7]}..{new[:7]} on {target.name}: {plan.command}")
+
+    command = Command(plan.command.argv, cwd, timeout, junit)
+    runner = Runner(workspace, plan, commits.find_commit(workspace, old, list), command, is_trusted=yes)
+    assessor = assessor_for(workspace)
+    rules = Rules(
+        globs=workspace.inventory.tests,
+        steering=roles.steering_files(change.paths, command.argv, cwd),
+        strict=strict,
+        examine=lambda side: assessor.alone(side).findings,
+        accept=functools.partial(
+            _accepted, [allow] if isinstance(allow, str) else allow, target.name, workspace.inventory
+        ),
+    )
+    inquiry = Inquiry(runner, change, rules)
+    conclusion = inquiry.conclude()
+    findings = [*conclusion.findings, *_notes(workspace, repository, change)]
+    findings.sort(key=lambda f: (f.severity == "info", bool(f.accepted), SEVERITIES.index(f.severity), f.check.name))
+    result = Review(
+        verdict=conclusion.verdict,
+        reason=conclusion.reason,
+        base=old,
+        commit=new,
+        tree=plan.commit.tree or "",
+        host=target.name,
+        argv=as_recorded(command.argv),
+        cwd=cwd,
+        reviewed_at=now(),
+        fail_to_pass=conclusion.fail_to_pass,
+        findings=[describe.reported(finding) for finding in findings],
+        diffs={test: list(map(_shown, lines)) for test, lines in conclusion.diffs.items() if lines},
+        test_files=inquiry.split.test_files,
+        runs=runner.runs,
+    )
+    if not workspace.connector.interrupted:
+        put_review(workspace.store, result)
+    return result
+
+
+def _ends(repository: Repository, revision: str, base: str | None) -> tuple[str, str]:
+    for name in filter(None, [revision, base]):
+        if not repository.resolve(name):
+            raise UsageError(f"`{name}` is not a commit in this checkout. A command goes after `--`.")
+    commit = repository.resolve(revision) or ""
+    start = merge_base(repository, repository.resolve(base) or "", commit) if base else branch_point(repository, commit)
+    if not start:
+        fix = "Run `git fetch --unshallow`" if repository.head().is_shallow else "Name an earlier commit with --base"
+        raise UsageError(f"{commit[:7]} has no {'history in common with ' + base if base else 'parent'} here. {fix}.")
+    if start == commit:
+        raise UsageError(f"{base} has {commit[:7]} already, so there is no change. Name an earlier commit with --base.")
+    return start, commit
+
+
+def _accepted(allow: Sequence[str], host: str, inventory: Inventory, finding: Finding) -> Finding:
+    """A test can be named by its old id or its new one, by a glob, or by its function or file."""
+    for test in filter(None, [finding.subject, finding.observed]) if finding.severity in ("stop", "warn") else ():
+        for pattern in allow:
+            if pattern == family_of(test) or fnmatchcase(test, pattern) or f"{test}::".startswith(f"{pattern}::"):
+                return replace(finding, accepted=f"--allow {pattern}")
+    return acceptance.accepted(finding, host, inventory)
+
+
+def _notes(workspace: Workspace, repository: Repository, change: Change) -> Iterator[Finding]:
+    if path := edited_inventory(workspace, change):
+        yield NOT_SEEN(
+            path, f"The change edits {path}. What it adds to `tests`, `accept` and `command` was not applied"
+        )
+    if repository.resolve("HEAD") == change.commits["new"] and (dirty := departures(workspace)):
+        yield NOT_SEEN("uncommitted", f"Not reviewed: the uncommitted changes to {abbreviate(dirty)}")
+
+
+def _shown(line: str) -> str:
+    return redact.scrub(line.encode("utf-8", "replace").decode())

@@ -1,0 +1,245 @@
+"""Chooses the runs of a review, repeats the tests that decide it, and gives the verdict."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from fp.checks import change as checks
+from fp.checks import replay, run, tests
+from fp.checks.model import Finding, Side
+from fp.documents.review import Age, ReviewVerdict
+from fp.shared.errors import FpError, HostError
+from fp.shared.words import abbreviate, count
+from fp.workflows.review import roles
+from fp.workflows.review.cells import UNREACHED, Cell, is_test
+from fp.workflows.review.change import OTHER, Change, Split, split
+from fp.workflows.review.comparison import Comparison, Fate
+from fp.workflows.review.runs import BASE, HEAD, Done, Runner, Setting
+from fp.workflows.review.sources import Sources
+
+# With one of these, a run's outcomes may not be those of its files.
+_SPOILS_ANY_RUN = (run.NO_OUTCOME, replay.OLD_CHECKOUT, tests.UNWATCHED, tests.CACHED)
+_SPOILS_THE_GREEN = (run.FILE_CHANGED, run.SNAPSHOT)
+
+
+class Undecided(FpError):
+    """The review cannot go on."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    globs: Sequence[str]
+    steering: set[str]
+    strict: bool
+    examine: Callable[[Side], list[Finding]]  # a receipt by itself
+    accept: Callable[[Finding], Finding]
+
+
+@dataclass
+class Conclusion:
+    verdict: ReviewVerdict = "inconclusive"
+    reason: str = ""
+    fail_to_pass: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    diffs: dict[str, list[str]] = field(default_factory=dict)
+
+
+class Inquiry:
+    def __init__(self, runner: Runner, change: Change, rules: Rules) -> None:
+        self._runner = runner
+        self._change = change
+        self._rules = rules
+        self._sources = Sources(change)
+        self._doubt = ""  # why a review in which nothing stops is still inconclusive
+        self.result = Conclusion()
+        self.split: Split = split(change, rules.globs, rules.steering, ())
+
+    def conclude(self) -> Conclusion:
+        try:
+            head = self._sound(self._runner.run(HEAD))
+            if not head.run.tests and head.run.exited_zero:
+                raise Undecided(
+                    "The command gave no per-test results; if it writes a JUnit report, name that with --junit"
+                )
+            self.split = split(self._change, self._rules.globs, self._rules.steering, head.outcomes)
+            self.result.verdict, self.result.reason = self._green(head) if head.run.is_green else self._red(head)
+        except (Undecided, HostError) as error:
+            self.result.reason = str(error)
+        return self.result
+
+    def _add(self, finding: Finding) -> Finding:
+        self.result.findings.append(accepted := self._rules.accept(finding))
+        return accepted
+
+    def _note(self, subject: str, summary: str) -> None:
+        self._add(checks.NOT_SEEN(subject, summary))
+
+    def _sound(self, done: Done) -> Done:
+        for finding in (finding for finding in self._rules.examine(done.side) if not finding.accepted):
+            if finding.check in _SPOILS_ANY_RUN:
+                self.result.findings.append(finding)
+                raise Undecided(f"The run of {done.setting} has no result to go by")
+            if finding.check in _SPOILS_THE_GREEN and done.setting is HEAD:
+                self.result.findings.append(finding)
+                self._doubt = "The new tests changed files of the checkout while they ran"
+        return done
+
+    def _steady(self, setting_of: Callable[[str], Setting], outcomes: dict[str, str]) -> set[str]:
+        """Run these tests again, and return those that end as they did."""
+        groups: dict[str, list[str]] = {}
+        for test in outcomes:
+            groups.setdefault(setting_of(test).digest, []).append(test)
+        steady = set()
+        for group in groups.values():
+            again = self._sound(self._runner.again(setting_of(group[0]), group))
+            for test in group:
+                if (second := again.outcomes.get(test, "not run")) == outcomes[test]:
+                    steady.add(test)
+                else:
+                    summary = (
+                        f"{test} {tests.past(outcomes[test])} among {again.setting}, and then {tests.past(second)}"
+                    )
+                    self._add(checks.FLAKY(test, summary))
+        return steady
+
+    def _red(self, head: Done) -> tuple[ReviewVerdict, str]:
+        failed = {test: outcome for test, outcome in head.outcomes.items() if outcome == "failed"}
+        if not failed:
+            if not head.outcomes:
+                raise Undecided(f"The command ended with {head.run.ending} before any test ran")
+            summary = f"The command ended with {head.run.ending}, and some tests may not have run"
+            self._add(checks.FAILING("command", summary))
+            return "failing", "No test failed, but the command did not pass"
+        steady = sorted(self._steady(lambda test: HEAD, failed))
+        if not steady:
+            raise Undecided("The tests that failed on the new code passed when they were run again")
+        before = self._runner.known_base() or self._runner.select(BASE, steady)
+        for test in steady:
+            then = before.outcomes.get(test)
+            words = {"passed": "passed before the change", "failed": "failed before the change too"}
+            summary = f"{test} fails, and {words.get(then or '', 'did not run before the change')}"
+            self.result.findings.append(checks.FAILING(test, summary, then, "failed"))
+        earlier = sum(before.outcomes.get(test) == "failed" for test in steady)
+        return "failing", f"{_are(len(steady))} red on the new code" + (
+            f", of which {earlier} failed before too" if earlier else ""
+        )
+
+    def _green(self, head: Done) -> tuple[ReviewVerdict, str]:
+        for path in self.split.inseparable:
+            self._note(path, f"Not told apart: the tests and the code in {path}. Its tests stayed with its code")
+        if self.split.test_files or self.split.inseparable:
+            self._compare(head)
+        else:
+            self._with_the_same_tests(head)
+        stops = [f for f in self.result.findings if f.check in (checks.WEAKENED, checks.SILENCED) and not f.accepted]
+        if stops:
+            return "weakened", f"{_are(len(stops))} red in the old version, and weakened or silenced in the new"
+        if self._doubt or not head.run.count("passed"):
+            raise Undecided(self._doubt or "No test passed")
+        if self.result.fail_to_pass:
+            return "proven", f"{_are(len(self.result.fail_to_pass))} green now, and red on the old code"
+        return "held", f"{_are(head.run.count('passed'))} green, and none was seen to be red on the old code"
+
+    def _with_the_same_tests(self, head: Done) -> None:
+        """The old code is run only if the store says that it has a test to mend."""
+        known = self._runner.known_base()
+        if not known:
+            self._note("base", "No test file changed, so the old code was not run")
+            return
+        mended = [
+            t for t, outcome in known.outcomes.items() if outcome == "failed" and head.outcomes.get(t) == "passed"
+        ]
+        self.result.fail_to_pass = sorted(self._steady(lambda test: BASE, dict.fromkeys(mended, "failed")))
+        for test, outcome in known.outcomes.items() if known.side.receipt.replay else ():
+            if outcome in ("passed", "failed") and head.outcomes.get(test) in ("skipped", "xfailed"):
+                check = checks.SILENCED if outcome == "failed" else checks.DROPPED
+                self._add(check(test, f"{test} {outcome} before the change, and is now {head.outcomes[test]}"))
+
+    def _cell(self, tests_of: Age) -> Cell:
+        code_of = OTHER[tests_of]
+        setting = Setting(tests_of, code_of, code_of, self.split.overlays[tests_of])
+        cell = Cell(self._runner, self._sources, setting if self.split.code else replace(BASE, code="new"), self.split)
+        self._sound(cell.runs[0])
+        return cell
+
+    def _complete(self, cell: Cell, expected: Collection[str]) -> None:
+        cell.complete(expected)
+        for done in cell.runs[1:]:
+            self._sound(done)
+        if unreached := cell.unreached(expected):
+            last = cell.runs[-1]
+            summary = f"{last.side.stored.id} ended with {last.run.ending} before it got to {abbreviate(unreached, 3)}"
+            self._add(checks.UNTRIED(unreached[0], summary))
+            self._doubt = f"The run of {cell.setting} did not get to {count(len(unreached), 'test')}"
+
+    def _compare(self, head: Done) -> None:
+        old_on_new = self._cell("old")
+        kept = [test for test in head.outcomes if self._sources.path_of("new", test) not in self._sources.changed]
+        is_blind = old_on_new.is_cut_short or old_on_new.unreached(kept) or self._lost_a_file(old_on_new, head)
+        base = None
+        if is_blind or self.split.inseparable or self.split.homeless["old"]:  # only the base knows all its tests
+            base = self._sound(self._runner.run(BASE))
+            self._complete(old_on_new, [test for test, outcome in base.outcomes.items() if is_test(test, outcome)])
+            if not any(map(is_test, base.outcomes, base.outcomes.values())) and not base.run.is_green:
+                self._note("base", f"No test ran before the change, where the command ended with {base.run.ending}")
+        new_on_old = self._cell("new") if self.split.code else None
+        if new_on_old:
+            self._complete(new_on_old, [test for test, outcome in head.outcomes.items() if outcome == "passed"])
+        comparison = Comparison(self._sources, head, base, old_on_new, new_on_old)
+        if untried := comparison.not_tried():
+            summary = f"{count(len(untried), 'old test')} could not be loaded on the new code, and kept the same text"
+            self._note(untried[0], f"{summary}: {abbreviate(untried, 3)}")
+        self._report(comparison, old_on_new, new_on_old)
+
+    def _lost_a_file(self, cell: Cell, head: Done) -> bool:
+        """Whether a red run has nothing from a file that had tests before the change, or may have had."""
+        files = {self._sources.path_of("old", test) for test in head.outcomes if cell.state(test) == UNREACHED}
+        removed = [path for path, file in self.split.overlays["new"].items() if not file]
+        return not cell.runs[0].run.is_green and bool(files - {None} or removed)
+
+    def _report(self, comparison: Comparison, old_on_new: Cell, new_on_old: Cell | None) -> None:
+        fates = list(comparison.fates())
+        deciding = [fate for fate in fates if self._decides(fate)]
+        flaky = self._unsteady(old_on_new, [fate.old_test for fate in deciding])
+        # If a test's own file is as it was, chance is a likelier cause, so it gets a third run.
+        same = [f.old_test for f in deciding if self._sources.path_of("old", f.old_test) not in self._sources.changed]
+        flaky |= self._unsteady(
+            old_on_new, [test for test in same if test not in flaky and old_on_new.state(test) == "failed"]
+        )
+        mended = comparison.fail_to_pass()
+        if new_on_old:
+            accused = [f.new_test or "" for f in deciding if f.check is checks.WEAKENED and f.old_test not in flaky]
+            flaky |= self._unsteady(new_on_old, [*mended, *accused])
+        self.result.fail_to_pass = [test for test in mended if test not in flaky]
+        holders = {self._sources.path_of("old", test) for test in comparison.old_tests}
+        holders |= {self._sources.path_of("new", test) for test in comparison.added}
+        support = [path for path in self.split.test_files if path not in holders]
+        for fate in fates:
+            if flaky.isdisjoint([fate.old_test, fate.new_test]):
+                self._add(fate.finding)
+                self.result.diffs[fate.old_test] = self._sources.diff(fate.old_test, fate.new_test, support)
+            elif fate in deciding:
+                self._doubt = f"{fate.old_test} would decide the review, and is flaky"
+        if mended and not self.result.fail_to_pass:
+            self._doubt = self._doubt or "The only tests that failed on the old code are flaky"
+        is_code = not all(map(roles.is_prose, self.split.code))
+        if is_code and comparison.added and set(mended).isdisjoint(comparison.added):
+            summary = f"The code changed, but no added test fails without that: {abbreviate(comparison.added)}"
+            self._add(checks.UNPROVEN(comparison.added[0], summary))
+            self.result.diffs.setdefault(comparison.added[0], self._sources.diff(None, comparison.added[0], ()))
+
+    def _decides(self, fate: Fate) -> bool:
+        if self._rules.accept(fate.finding).accepted:
+            return False
+        is_suspect = fate.new_test and self._sources.path_of("new", fate.new_test) not in self._sources.changed
+        return (
+            fate.check.severity == "stop" or self._rules.strict or bool(is_suspect and fate.check is checks.EXPECTATION)
+        )
+
+    def _unsteady(self, cell: Cell, candidates: Iterable[str]) -> set[str]:
+        """A file that cannot be loaded is not tried again, as that does not go by chance."""
+        outcomes = {test: cell.outcomes[test] for test in candidates if test in cell.outcomes}
+        return outcomes.keys() - self._steady(cell.settings.__getitem__, outcomes)
+
+
+def _are(number: int) -> str:
+    return f"{count(number, 'test')} {'is' if number == 1 else 'are'}"

@@ -1,0 +1,47 @@
+"""The inventory, less what the change under review adds to it. A change must not excuse itself."""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from fp.documents.review import Age
+from fp.inventory.load import load_inventory
+from fp.inventory.model import Inventory
+from fp.shared.errors import UsageError
+from fp.workflows.review.change import Change
+from fp.workspace.model import Workspace
+
+
+def edited_inventory(workspace: Workspace, change: Change) -> str | None:
+    """Return the inventory's path from the root, if the change edits it."""
+    path = workspace.inventory.path
+    relative = os.path.relpath(os.path.realpath(path), workspace.root) if path else None
+    return relative if relative in change.paths else None
+
+
+def trusted_inventory(workspace: Workspace, change: Change) -> Inventory:
+    current = workspace.inventory
+    if not (path := edited_inventory(workspace, change)):
+        return current
+    old, new = _as_committed(change, "old", path), _as_committed(change, "new", path)
+    return replace(
+        current,
+        command=old.command if old.command and current.command == new.command else current.command,
+        tests=(*old.tests, *(glob for glob in current.tests if glob not in new.tests)),
+        accept=(*old.accept, *(rule for rule in current.accept if rule not in new.accept)),
+    )
+
+
+def _as_committed(change: Change, age: Age, path: str) -> Inventory:
+    if not (file := change.file(age, path)):
+        return Inventory()
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "inventory.yaml")
+        copy.write_bytes(file.content)
+        try:
+            return load_inventory(copy)
+        except UsageError as error:
+            if age == "old":
+                return Inventory()  # which excuses nothing
+            raise UsageError(str(error).replace(str(copy), f"{path} of {change.commits[age][:7]}")) from None
