@@ -27,6 +27,7 @@ def need(name):
         BIN,
         TOOLS / name / "bin",
         TOOLS / "s3/bin",
+        TOOLS / "go/bin",
         TOOLS / "node/node_modules/.bin",
         TOOLS / "runners/node_modules/.bin",
         os.environ["PATH"],

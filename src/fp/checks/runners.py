@@ -31,6 +31,8 @@ def unseen_runners(side: Side, run: Run) -> list[str]:
     output = _COLOUR.sub("", (side.objects.read(run.log) or b"").decode(errors="replace"))
     ran = [runner for words in _commands(side, run) if (runner := _runner_of(words))]
     ran += [runner for runner in RUNNERS if re.search(f"(?m)^(?:{runner.closing_line})", output)]
+    if "nextest" in sources:  # it shows the output of a test that fails, which ends as `cargo test` does
+        sources.append("cargo test")
     if sources:  # a task such as `make test` is taken to have started what was seen
         ran = [runner for runner in ran if runner.ecosystem and runner.name not in sources]
     return list(dict.fromkeys(runner.name for runner in ran))

@@ -2,7 +2,22 @@
 
 import re
 
-from fp.runners import bun, cargo, gotest, jest, mocha, node_test, nox, others, pytest, tasks, tox, unittest, vitest
+from fp.runners import (
+    bun,
+    cargo,
+    gotest,
+    jest,
+    mocha,
+    nextest,
+    node_test,
+    nox,
+    others,
+    pytest,
+    tasks,
+    tox,
+    unittest,
+    vitest,
+)
 
 RUNNERS = (
     pytest.RUNNER,
@@ -14,6 +29,7 @@ RUNNERS = (
     bun.RUNNER,
     gotest.RUNNER,
     cargo.RUNNER,
+    nextest.RUNNER,
     tox.RUNNER,
     nox.RUNNER,
     others.RUNNER,

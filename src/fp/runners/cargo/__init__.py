@@ -1,22 +1,95 @@
-"""`cargo test` and nextest."""
+"""`cargo test`. fp is the target's runner and rustdoc, and has each test binary keep a log."""
 
-from fp.runners.runner import SELECTS, SILENCES, Runner, RunOption
+import json
+import os
+import re
+from typing import Dict, List
 
+from fp.runners import wrappers
+from fp.runners.results import Case, Results
+from fp.runners.runner import REPLACES, SELECTS, Launch, Runner, RunOption, notes
+from fp.runners.sessions import test_id
+from fp.shared import subprocesses
+from fp.shared.errors import ExpectedError
+
+NAME = "cargo test"
 _HARMLESS = r"""
     -[DWAF][ ]?[\w:-]+ | --(deny|warn|allow|cap-lints|remap-path-prefix)[ =]\S+ | -L[ ]?\S+
     | -C[ ]?(target-cpu|linker|link-args?|debuginfo|split-debuginfo|codegen-units|force-frame-pointers|strip)=\S+
 """
+_COMPILER_CACHES = r"(\S*/)?(sccache|cachepot|kache)"
+# These set a runner of their own, which a variable would displace, or pass Cargo's variables into a container.
+_BRINGS_A_RUNNER = r"_RUNNER\b|\.runner\b|\b(miri|wasm-pack|dinghy|valgrind)\b|\bcross (\+\S+ )?(test|run|bench)\b"
+
+
+def _prepare(launch: Launch) -> Dict[str, str]:
+    if not wrappers.has_file(launch, "Cargo.toml"):
+        return {}
+    wrappers.install(launch, "fp-cargo-runner", "_fp_cargo_binary", "execute")
+    wrappers.install(launch, "fp-rustdoc", "_fp_cargo_binary", "rustdoc")
+    offer = wrappers.install(launch, "fp-cargo-offer", "_fp_cargo", "offer")
+    if not offer:
+        return {}
+    variables = wrappers.stand_in(launch, "_fp_cargo", ["cargo", "cargo-nextest"])
+    if not wrappers.is_mentioned(launch, _BRINGS_A_RUNNER):
+        variables.update(_offered(launch, offer))
+    return variables
+
+
+def _offered(launch: Launch, offer: str) -> Dict[str, str]:
+    """Return the variables for a `cargo` that is not found through PATH, as after `. ~/.cargo/env`."""
+    usual = (launch.environ.get("CARGO_HOME") or launch.environ.get("HOME", "") + "/.cargo") + "/bin/cargo"
+    try:
+        done = subprocesses.call(
+            [offer, wrappers.find(launch, "cargo") or usual], launch.cwd, launch.environ, seconds=20
+        )
+        return dict(json.loads(done.out.decode()))
+    except (ExpectedError, ValueError):
+        return {}
+
+
+def _cases(launch: Launch, binary: wrappers.Binary) -> List[Case]:
+    if not binary.place.endswith("/"):
+        return wrappers.cases_of(binary, test_id(launch, binary.place, []))
+    cases = wrappers.cases_of(binary, "doctests")
+    for number, (name, _, _) in enumerate(binary.rows):
+        file, dash, item = name.partition(" - ")
+        if dash:
+            test = test_id(launch, os.path.normpath(os.path.join(binary.place, file)), [item.strip()])
+            cases[number] = cases[number]._replace(test=test)
+    return cases
+
+
+def _read(launch: Launch, results: Results) -> None:
+    starts = list(wrappers.starts_of(NAME, launch, results).values())
+    noted = list(notes(launch.folder, "cargo-test"))
+    cases = [[case for binary in start.binaries.values() for case in _cases(launch, binary)] for start in starts]
+    silent = [fields[0] for kind, *fields in noted if kind == "silent"]
+    if silent and not any(cases):
+        results.unwatched[NAME] = f"{test_id(launch, silent[0], [])} has a harness or a runner that names no tests"
+    if b"test result: " in launch.output and not any(notes(launch.folder, "nextest")):
+        output = wrappers.printed(launch)
+        missed = set(re.findall(r"(?m)^ +Running .*/(\w+-[0-9a-f]{16})\)$", output))
+        missed -= {fields[0] for kind, *fields in noted if kind == "named"}
+        if re.search(r"(?m)^test result: ", output) and not any(start.binaries for start in starts):
+            missed = missed or {"A test binary"}
+        wrappers.note_missed(NAME, missed, results)
+    wrappers.add_starts(NAME, zip(starts, cases), results)
+
 
 RUNNER = Runner(
-    "cargo test",
+    NAME,
     "rust",
-    command=r"cargo( \+\S+)? (test|t|nextest)",
-    closing_line=r"test result: |\s+Summary \[.* tests? run",
+    command=r"cargo( \+\S+)? (test|t)",
+    closing_line=r"test result: ",
     variables={
-        "RUSTFLAGS|RUSTDOCFLAGS|CARGO_*_RUSTFLAGS": RunOption(SELECTS, "rust", _HARMLESS),
+        "RUSTFLAGS|RUSTDOCFLAGS|CARGO_*_RUSTFLAGS|CARGO_*_RUSTDOCFLAGS": RunOption(SELECTS, "rust", _HARMLESS),
         "CARGO_TARGET_*_RUNNER": RunOption("runs in place of each test binary", "rust"),
-        "NEXTEST_PROFILE": RunOption(SELECTS, "rust"),
-        "NEXTEST_RETRIES": RunOption(SILENCES, "rust", "0"),
-        "NEXTEST_NO_TESTS": RunOption(SILENCES, "rust", "fail"),
+        "RUSTC_WRAPPER|RUSTC_WORKSPACE_WRAPPER|CARGO_BUILD_RUSTC_*": RunOption(REPLACES, "rust", _COMPILER_CACHES),
+        "RUSTC|RUSTDOC|CARGO_BUILD_RUSTC|CARGO_BUILD_RUSTDOC": RunOption(REPLACES, "rust", r"(\S*/)?rust(c|doc)"),
+        "CARGO_BUILD_TARGET|CARGO_ALIAS_*": RunOption(REPLACES, "rust"),
+        "CARGO_PROFILE_*_DEBUG_ASSERTIONS|CARGO_PROFILE_*_OVERFLOW_CHECKS": RunOption("can turn checks off", "rust"),
     },
+    prepare=_prepare,
+    read=_read,
 )

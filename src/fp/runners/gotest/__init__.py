@@ -1,13 +1,92 @@
-"""`go test`."""
+"""`go test`. Its `-exec` option starts each test binary through fp, and also keeps Go from reusing old results."""
 
-from fp.runners.runner import REPLACES, SELECTS, Runner, RunOption
+import os
+import re
+from typing import Dict, List
 
-_HARMLESS = r"--?(mod=\w+|modcacherw|buildvcs(=\w+)?|trimpath|race|v|x|json|failfast|p=\d+|count=[1-9]\d*|timeout=\w+)"
+from fp.runners import wrappers
+from fp.runners.outer_config import upward
+from fp.runners.results import Case, Results
+from fp.runners.runner import REPLACES, SELECTS, Launch, Runner, RunOption
+from fp.shared.files import read_text
+from fp.shared.go_settings import saved_settings
+from fp.shared.paths import is_within
+
+NAME = "go test"
+_HARMLESS = r"""
+    --?(mod=\w+|modcacherw|buildvcs(=\w+)?|trimpath|race|v|x|json|failfast|p=\d+|count=[1-9]\d*|timeout=\w+)
+"""
+
+
+def _prepare(launch: Launch) -> Dict[str, str]:
+    if not (wrappers.has_file(launch, "go.mod") or any(path.endswith("_test.go") for path in launch.files)):
+        return {}
+    hook = wrappers.install(launch, "fp-go-exec", "_fp_go", "execute")
+    if not hook:
+        return {}
+    variables = wrappers.stand_in(launch, "_fp_go", ["go"])
+    # For a `go` that is not found through PATH. Make exports its own GOFLAGS once that is in the environment.
+    own = launch.environ.get("GOFLAGS") or saved_settings(launch.environ).get("GOFLAGS", "")
+    if "-exec" not in own and not wrappers.is_mentioned(launch, r"\b(GOFLAGS|GOENV)\b"):
+        variables["GOFLAGS"] = f"{own} -exec={hook}".strip()
+    return variables
+
+
+def _module_in(folder: str) -> str:
+    found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', read_text(folder + "/go.mod"))
+    return found.group(1) if found else ""
+
+
+def _import_path(launch: Launch, folder: str) -> str:
+    for parent in upward(folder):
+        module = _module_in(parent)
+        if module:
+            return os.path.normpath(os.path.join(module, os.path.relpath(folder, parent)))
+    return os.path.relpath(folder, launch.root) if is_within(folder, launch.root) else folder.rpartition("/src/")[2]
+
+
+def _cases(launch: Launch, start: wrappers.Start, modules: List[str]) -> List[Case]:
+    cases = []
+    for binary in sorted(start.binaries.values(), key=lambda binary: binary.place):
+        package = _import_path(launch, binary.place)
+        if any(is_within(package, module) and modules.count(module) > 1 for module in modules):
+            package += f" ({os.path.relpath(binary.place, launch.root)})"
+        cases += wrappers.cases_of(binary, package)
+    return _without_hollow_passes(cases)
+
+
+def _without_hollow_passes(cases: List[Case]) -> List[Case]:
+    """Go passes a test whose subtests all skip. If those are the only passes, no test passed."""
+    parents = {case.test[: slash.start()] for case in cases for slash in re.finditer("/", case.test)}
+    if any(case.outcome == "passed" and case.test not in parents for case in cases):
+        return cases
+    return [Case(c.test, "skipped", "none of its subtests passed") if c.outcome == "passed" else c for c in cases]
+
+
+def _read(launch: Launch, results: Results) -> None:
+    starts = list(wrappers.starts_of(NAME, launch, results).values())
+    output = wrappers.printed(launch) if b"\t" in launch.output else ""
+    seen = {_import_path(launch, binary.place) for start in starts for binary in start.binaries.values()}
+    ended = re.findall(r"(?m)^(?:ok  |FAIL)\t(\S+)\t(\(cached\)|[\d.]+s)", output)
+    unseen = [(package, time) for package, time in ended if package not in seen]
+    results.cached.update(package for package, time in unseen if time == "(cached)")
+    # A package that is given as files, or is in no module, has a name that its folder does not give.
+    missed = {package for package, _ in unseen if not (seen and re.match("command-line-arguments|_/", package))}
+    wrappers.note_missed(NAME, missed if len({package for package, _ in ended}) > len(seen) else set(), results)
+    folders = (os.path.dirname(path) for path in launch.files if os.path.basename(path) == "go.mod")
+    modules = [_module_in(os.path.join(launch.root, folder)) for folder in folders] if starts else []
+    if re.search(r"(?m)^FAIL\t\S+ \[(build|setup) failed\]", output) and not any(start.code for start in starts):
+        for start in starts[-1:]:  # no stand-in saw it end
+            start.code = 1
+    wrappers.add_starts(NAME, [(start, _cases(launch, start, modules)) for start in starts], results)
+
 
 RUNNER = Runner(
-    "go test",
+    NAME,
     "go",
-    command="go test|gotestsum",
+    command=r"go( -C[ =]\S+)? test|gotestsum",
     closing_line=r"(ok  |FAIL|\?   )\t\S+[\t ]",
     variables={"GOFLAGS": RunOption(SELECTS, "go", _HARMLESS), "GOWORK": RunOption(REPLACES, "go", "off")},
+    prepare=_prepare,
+    read=_read,
 )

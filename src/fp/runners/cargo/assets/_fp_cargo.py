@@ -1,0 +1,99 @@
+"""Stands in front of `cargo`, and names fp as the target's runner and as rustdoc for the commands that test."""
+
+import json
+import os
+import re
+import sys
+
+import _fp_wrap as wrap  # type: ignore[import-not-found]
+from _fp_cargo_config import Config, runner_variable  # type: ignore[import-not-found]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Dict, List
+
+RUN = wrap.FOLDER + "/fp-cargo-runner"
+_TESTING = ("test", "t", "nextest")
+# These only call `cargo test` or nextest. Others, such as miri, bring a runner that fp's would displace.
+_CALLERS = ("hack", "insta", "llvm-cov", "make", "all-features", "test-all-features", "minimal-versions")
+_NOT_TESTING = "add b bench build c check clean clippy d doc fetch fmt install metadata miri r run tree update".split()
+_TAKES_A_VALUE = ("--config", "--color", "-C", "-Z")
+
+
+def stand_in() -> None:
+    program, arguments = os.path.basename(sys.argv[0]), sys.argv[1:]
+    environ = _as_it_was(wrap.past_the_stand_in("cargo"))
+    pairs = zip(["", *arguments], arguments)
+    words = [word for before, word in pairs if word[:1] not in "+-" and before not in _TAKES_A_VALUE]
+    verb = "".join(words[:1])
+    if not verb or verb in _NOT_TESTING or {"--help", "-h", "--no-run", "--version"}.intersection(arguments):
+        wrap.become([program, *arguments], environ)
+    runner = "nextest" if verb == "nextest" else "cargo-test"
+    try:
+        config = _config(arguments, environ)
+    except ValueError:
+        if verb in _TESTING:
+            wrap.note(runner, "broken", "`cargo config get` failed, so fp could not tell if the project has a runner")
+        wrap.become([program, *arguments], environ)
+        return
+    is_testing = verb in _TESTING and (verb != "nextest" or bool({"run", "r"}.intersection(words[1:])))
+    if not (is_testing or verb in _CALLERS or verb in config.tables.get("alias", {})):
+        wrap.become([program, *arguments], environ)
+    session = wrap.new_session(runner, arguments, environ) if is_testing else wrap.NO_SESSION
+    hooks = _hooks(config, session, environ)
+    unsaid = [value + " " for value in hooks.values() if value.startswith(RUN)]
+    code = wrap.run([program, *arguments], dict(environ, **hooks), err=_without(unsaid))
+    if is_testing:
+        wrap.note(runner, "end", session, code)
+    wrap.end_as(code)
+
+
+def _config(arguments: "List[str]", environ: "Dict[str, str]") -> Config:
+    """rustup may first have a tool chain to install. It says so, or fails, as it would have for the command."""
+    try:
+        return Config("cargo", arguments, environ)
+    except ValueError:
+        toolchain = [word for word in arguments[:1] if word.startswith("+")]
+        code = wrap.run(["cargo", *toolchain, "--version"], environ, out=lambda data: b"", may_join=False)
+        if code:
+            wrap.end_as(code)
+        return Config("cargo", arguments, environ)
+
+
+def offer() -> None:
+    """Print the variables for a `cargo` that is not found through PATH, if they displace nothing."""
+    environ = wrap.inherited()
+    config = Config(sys.argv[1], [], environ)
+    if config.rustdoc() == ["rustdoc"] and not any(map(config.runner, config.triples())):
+        print(json.dumps(_hooks(config, wrap.NO_SESSION, environ)))
+
+
+def _hooks(config: Config, session: str, environ: "Dict[str, str]") -> "Dict[str, str]":
+    """Each hook's name for the plan is in its variable, since a test may start the hook with any others."""
+    runners = {runner_variable(triple): config.runner(triple) for triple in config.triples()}
+    plan = os.urandom(4).hex()
+    os.symlink("fp-rustdoc", f"{wrap.FOLDER}/fp-rustdoc-{plan}")
+    hooks = {name: f"{RUN} {plan}-{number}" for number, name in enumerate(runners)}
+    hooks["RUSTDOC"] = f"{wrap.FOLDER}/fp-rustdoc-{plan}"
+    with open(f"{wrap.FOLDER}/{plan}.plan", "w", encoding="ascii") as file:
+        displaced = {name: environ.get(name) for name in hooks}
+        file.write(ascii((session, list(runners.values()), config.rustdoc(), displaced)))
+    return hooks
+
+
+def _as_it_was(environ: "Dict[str, str]") -> "Dict[str, str]":
+    return {
+        name: value
+        for name, value in environ.items()
+        if not value.startswith((RUN, wrap.FOLDER + "/fp-rustdoc"))  # as `offer` set them
+    }
+
+
+def _without(commands: "List[str]") -> "wrap.Filter":
+    """Cargo quotes the runner in its messages, and nextest announces it."""
+    quoted = re.compile(b"|".join(re.escape(os.fsencode(command)) for command in commands) or b"(?!)")
+
+    def take(line: bytes) -> bytes:
+        return b"" if b"using target runner" in line and os.fsencode(RUN) in line else quoted.sub(b"", line)
+
+    return wrap.by_line(take)

@@ -1,0 +1,133 @@
+"""Starts a Rust test binary for Cargo or nextest, or rustdoc for Cargo, and notes its results."""
+
+import os
+import re
+import sys
+
+import _fp_wrap as wrap  # type: ignore[import-not-found]
+from _fp_libtest import Printed, rows_of  # type: ignore[import-not-found]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Dict, List, Tuple
+
+_DEPRECATED = re.compile(rb"warning: `--logfile` is deprecated")  # with no line end
+_NO_NAMES = (
+    "{} printed counts, but not its tests' names. With a runner, a harness or a `--logfile` of your own,"
+    " leave out `-q` and `--nocapture`"
+)
+
+
+def _plan(name: str) -> "Tuple[str, List[List[str]], List[str], Dict[str, str]]":
+    """Return the session, the project's own runners and rustdoc, and the variables as a test should see them."""
+    import ast
+
+    with open(f"{wrap.FOLDER}/{name}.plan", encoding="ascii") as file:
+        session, runners, rustdoc, displaced = ast.literal_eval(file.read())
+    environ = {name: value for name, value in {**wrap.inherited(), **displaced}.items() if value is not None}
+    return wrap.session_of(session), runners, rustdoc, environ
+
+
+def execute() -> None:
+    word, binary, *flags = sys.argv[1:]
+    name, number = word.split("-")
+    session, runners, _, environ = _plan(name)
+    own = runners[int(number)]
+    argv = [*own, binary, *flags]
+    if not re.search(r"-[0-9a-f]{16}(\.\w+)?$", binary) or "--bench" in flags:  # `cargo run`, which may start tests
+        wrap.become(argv, wrap.inherited())
+    environ = wrap.for_a_test(environ)
+    if environ.get("NEXTEST") and ("--list" in flags or "--exact" in flags):
+        _for_nextest(argv, flags, environ, (session, _root_file(binary), os.path.basename(binary)))
+    if {"--list", "--help", "-h"}.intersection(flags):
+        wrap.become(argv, environ)
+    # A runner may start the binary on another machine, where fp's pipe is not.
+    can_log = not own and wrap.holds(binary, b"RUST_TEST_NOCAPTURE") and wrap.holds(binary, b"Write logs to the spec")
+    log = _log_for(flags) if can_log else []
+    wrap.note("cargo-test", "named", os.path.basename(binary))
+    _watch([*own, binary, *log, *flags], environ, log, (session, os.getpid(), _root_file(binary)))
+
+
+def rustdoc() -> None:
+    session, runners, program, environ = _plan(sys.argv[0].rpartition("-")[2])
+    arguments = sys.argv[1:]
+    own: "List[str]" = []
+    # With a runner, rustdoc runs merged doctests in one process. So fp's gives way to the project's, or to none.
+    place = next((n for n, word in enumerate(arguments) if word == wrap.FOLDER + "/fp-cargo-runner"), 0)
+    if place:
+        option, argument_option, word = arguments[place - 1], *arguments[place + 1 : place + 3]
+        own = runners[int(word.rpartition("-")[2])]
+        arguments[place - 1 : place + 3] = [
+            part for n, word in enumerate(own) for part in (argument_option if n else option, word)
+        ]
+    if "--test" not in arguments or "--list" in arguments:
+        wrap.become(program + arguments, environ)
+    log = [] if own else _log_for(arguments)
+    extra = [part for word in log for part in ("--test-args", word)]
+    place_of_tests = (session, os.getpid(), os.getcwd() + "/")
+    _watch(program + extra + arguments, wrap.for_a_test(environ), log, place_of_tests)
+
+
+def _log_for(flags: "List[str]") -> "List[str]":
+    """It is a pipe, since each of rustdoc's batches opens the log anew."""
+    if any(flag.startswith("--logfile") for flag in flags):
+        return []
+    pipe = f"{wrap.FOLDER}/{os.urandom(4).hex()}.log"
+    try:
+        os.mkfifo(pipe)
+    except OSError:
+        return []
+    return ["--logfile", pipe]
+
+
+def _watch(argv: "List[str]", environ: "Dict[str, str]", log: "List[str]", unit: "Tuple[str, int, str]") -> None:
+    printed = Printed()
+    pieces: "List[bytes]" = []
+    wrap.note("cargo-test", "binary", *unit)
+    code = wrap.run(
+        argv,
+        environ,
+        wrap.overhearing(wrap.by_line(printed.take)),
+        (lambda data: _DEPRECATED.sub(b"", data)) if log else None,
+        {os.open(pipe, os.O_RDWR): pieces.append for pipe in log[1:]},
+    )
+    rows = rows_of(b"".join(pieces).decode(errors="replace"), printed)
+    if rows is None:
+        wrap.note("cargo-test", "broken", _NO_NAMES.format(os.path.basename(unit[2]) or "rustdoc"))
+    elif not rows and not log and printed.summed is None:
+        wrap.note("cargo-test", "silent", unit[2])
+    wrap.note("cargo-test", "results", *unit, rows or [], code)
+    wrap.end_as(code)
+
+
+def _for_nextest(argv: "List[str]", flags: "List[str]", environ: "Dict[str, str]", unit: "Tuple[str, ...]") -> None:
+    """nextest lists a binary's tests, and then starts it once for each attempt at each."""
+    if "--list" in flags:
+        pieces: "List[bytes]" = []
+        code = wrap.run(argv, environ, wrap.overhearing(pieces.append), passes_signals=False)
+        names = re.findall(r"(?m)^(.+): (?:test|benchmark)$", b"".join(pieces).decode(errors="replace"))
+        wrap.note("nextest", "listed", *unit, names, "--ignored" in flags)
+    else:
+        attempt = (*unit, flags[flags.index("--exact") + 1])
+        wrap.note("nextest", "attempt", *attempt)
+        code = wrap.run(argv, environ, passes_signals=False)  # nextest signals the whole group
+        if code == 0:
+            wrap.note("nextest", "passed", *attempt)
+    wrap.end_as(code)
+
+
+def _root_file(binary: str) -> str:
+    """A binary's name has a hash that differs between hosts. rustc notes beside it which file it was built from."""
+    package = os.environ.get("CARGO_MANIFEST_DIR") or os.getcwd()
+    stem = re.sub(r"(-[0-9a-f]{16})\.\w+$", r"\1", binary)
+    try:
+        with open(stem + ".d", "rb") as file:
+            first = re.search(rb": ((?:\\ |\S)+)", file.readline())
+    except OSError:
+        first = None
+    source = os.fsdecode(first.group(1)).replace("\\ ", " ") if first else ""
+    folders = [package]  # its path is from the workspace's root
+    while folders[-1] != "/":
+        folders.append(os.path.dirname(folders[-1]))
+    paths = [path for path in (os.path.join(folder, source) for folder in folders) if os.path.isfile(path)]
+    return os.path.normpath(paths[0]) if paths else f"{package}/{os.path.basename(stem)[:-17]}"

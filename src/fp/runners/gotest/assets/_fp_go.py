@@ -1,0 +1,118 @@
+"""Stands in front of `go`, to give `go test` an `-exec`; and is that program, which makes a test binary verbose."""
+
+import os
+import re
+import sys
+
+import _fp_wrap as wrap  # type: ignore[import-not-found]
+from _fp_go_output import Output  # type: ignore[import-not-found]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Dict, List, Optional, Tuple
+
+RUNNER = "go-test"
+EXEC = wrap.FOLDER + "/fp-go-exec"
+_SWITCHES = r"--?(v|x|a|race|msan|asan|json|short|cover|failfast|trimpath|benchmem|fullpath|work|modcacherw)"
+
+
+def stand_in() -> None:
+    arguments = sys.argv[1:]
+    environ = wrap.past_the_stand_in("go")
+    verb = _past_folder_option(arguments, 0)
+    if arguments[verb : verb + 1] not in (["run"], ["tool"]):  # what those start may start `go test`
+        environ = wrap.without_hooks(environ, ["GOFLAGS"])
+    start = _past_folder_option(arguments, verb + 1)
+    flags = arguments[start : arguments.index("-args") if "-args" in arguments else None]
+    if arguments[verb : verb + 1] != ["test"] or any(re.fullmatch("--?(c|n|h|help)", flag) for flag in flags):
+        wrap.become(["go", *arguments], environ)
+    own, kept = _take_option("exec", flags)
+    if own is None:
+        own = _take_option("exec", _saved_flags(environ))[0]
+    session = wrap.new_session(RUNNER, arguments[:start] + _setting(kept), environ)
+    hook = f"-exec={EXEC} {session} {own or ''}".strip()
+    code = wrap.run(["go", *arguments[:start], hook, *kept, *arguments[start + len(flags) :]], environ)
+    wrap.note(RUNNER, "end", session, code)
+    wrap.end_as(code)
+
+
+def _past_folder_option(arguments: "List[str]", place: int) -> int:
+    """`-C` must be the first option."""
+    option = re.fullmatch(r"--?C(=.*)?", "".join(arguments[place : place + 1]))
+    return place if not option else place + 1 if option.group(1) else place + 2
+
+
+def _take_option(pattern: str, flags: "List[str]") -> "Tuple[Optional[str], List[str]]":
+    """Return the last value of an option, and the other words."""
+    value, kept = None, []
+    words = iter(flags)
+    for word in words:
+        name, equals, rest = word.partition("=")
+        if re.fullmatch(f"--?(?:{pattern})", name):
+            value = rest if equals else next(words, "")
+        else:
+            kept.append(word)
+    return value, kept
+
+
+def _setting(flags: "List[str]") -> "List[str]":
+    """Leave out what only picks tests, so that a second run of what failed counts as a retry."""
+    flags = _take_option(r"(test\.)?(run|count)", flags)[1]
+    return [
+        word
+        for before, word in zip(["", *flags], flags)
+        if word.startswith("-") or (re.fullmatch(r"-[^=]+", before) and not re.fullmatch(_SWITCHES, before))
+    ]
+
+
+def _saved_flags(environ: "Dict[str, str]") -> "List[str]":
+    import json
+
+    try:
+        flags = json.loads(wrap.answer(["go", "env", "-json", "GOFLAGS"], environ) or "")["GOFLAGS"]
+    except (ValueError, KeyError):
+        return []  # `go test` will say what is wrong
+    return ["".join(parts) for parts in re.findall(r"""'([^']*)'|"([^"]*)"|(\S+)""", flags)]
+
+
+def execute() -> None:
+    session, *argv = [wrap.NO_SESSION, *sys.argv[1:]] if "/" in sys.argv[1] else sys.argv[1:]
+    environ = wrap.inherited()
+    place = next((n for n, word in enumerate(argv) if re.search(r"/b\d+/[^/]+\.test(\.exe)?$", word)), None)
+    if not place:
+        emulator = _emulator(environ)
+        argv, place = emulator + argv, None if place is None else len(emulator)
+    if place is None:  # `go run`
+        wrap.become(argv, environ)
+        return
+    environ = wrap.for_a_test(environ)
+    program, flags = argv[: place + 1], argv[place + 1 :]
+    verbosity = "".join([flag for flag in flags if re.fullmatch(r"--?test\.v(=.*)?", flag)][-1:])
+    is_verbose = verbosity.partition("=")[2] not in ("false", "0") and bool(verbosity)
+    if not is_verbose and any(re.match(r"--?test\.(bench|fuzz)=.", flag) for flag in flags):
+        wrap.note(RUNNER, "broken", "fp cannot watch `-bench` or `-fuzz` without changing the output; add `-v`")
+        wrap.become(argv, environ)
+    is_marked = verbosity.endswith("test2json") if is_verbose else wrap.holds(argv[place], b"=== NAME  %s")
+    output = Output(is_marked)
+    through = wrap.by_line(output.take, output.finish)
+    if is_verbose:
+        through = wrap.overhearing(through)
+    else:
+        flags = ["-test.v=test2json" if is_marked else "-test.v=true", *(flag for flag in flags if flag != verbosity)]
+    unit = (wrap.session_of(session), os.getpid(), os.getcwd())
+    wrap.note(RUNNER, "binary", *unit)
+    code = wrap.run(program + flags, environ, through)
+    wrap.note(RUNNER, "results", *unit, output.cases(), code)
+    wrap.end_as(code)
+
+
+def _emulator(environ: "Dict[str, str]") -> "List[str]":
+    """Without an `-exec`, go starts a binary for another platform through a program of this name."""
+    if not (environ.get("GOOS") or environ.get("GOARCH")):
+        return []
+    import shutil
+
+    said = wrap.answer(["go", "env", "GOOS", "GOARCH", "GOHOSTOS", "GOHOSTARCH"], dict(environ, GOFLAGS="-v=false"))
+    words = (said or "").split()
+    found = shutil.which("go_{}_exec".format("_".join(words[:2]))) if words[:2] != words[2:] else None
+    return [found] if found else []

@@ -1,0 +1,132 @@
+"""For compiled languages: a stand-in for the tool on PATH, which has the tool start each test binary through fp.
+
+The stand-in leaves the variables alone that a Makefile may set, and sees how the tool ends. The programs write:
+
+"start", SESSION, KEY                           equal keys are the same command in the same setting
+"binary", SESSION, PROCESS, PLACE               PLACE is the package's folder or the crate's root file
+"results", SESSION, PROCESS, PLACE, CASES, EXIT_CODE
+"end", SESSION, EXIT_CODE
+"broken", REASON
+"""
+
+import os
+import re
+import sys
+from typing import Dict, Iterable, List, Optional, Sequence, Set, Tuple
+
+from fp.runners.results import Case, Results
+from fp.runners.runner import Launch, notes
+from fp.runners.sessions import Session, add_sessions
+from fp.shared import subprocesses
+from fp.shared.files import read_text
+
+UNBUILT = "(outside any test)"  # ends the id of a failure that is the tool's own, such as a build's
+Row = Tuple[str, str, str]  # a test's name, its outcome, and the reason for a skip
+_SCRIPTS = r"""(?x) (?!vendor/) (.*/)? (
+    (GNU)?[Mm]akefile.* | \.?[Jj]ustfile | Taskfile.* | package\.json | .*\.(sh|bash|mk) | (scripts?|ci|hack)/[^./]+
+)"""
+
+
+class Binary:
+    def __init__(self, place: str) -> None:
+        self.place = place
+        self.rows: List[Row] = []
+        self.code: Optional[int] = None
+
+
+class Start:
+    """One start of the tool. Without a stand-in, its key and its exit code are not known."""
+
+    def __init__(self, key: object, code: Optional[int]) -> None:
+        self.key = key
+        self.code = code
+        self.binaries: Dict[Tuple[int, str], Binary] = {}
+
+
+def has_file(launch: Launch, name: str) -> bool:
+    return any(path == name or path.endswith("/" + name) for path in launch.files)
+
+
+def is_mentioned(launch: Launch, pattern: str) -> bool:
+    """Whether the command, or a script of the project, has these words."""
+    scripts = (read_text(f"{launch.root}/{path}") for path in launch.files if re.fullmatch(_SCRIPTS, path))
+    return bool(re.search(pattern, " ".join(launch.argv))) or any(re.search(pattern, text) for text in scripts)
+
+
+def find(launch: Launch, program: str) -> Optional[str]:
+    named = launch.argv[0] if os.path.basename(launch.argv[0]) == program else program
+    return subprocesses.which(named, launch.environ.get("PATH", os.defpath), launch.cwd)
+
+
+def install(launch: Launch, name: str, module: str, function: str) -> Optional[str]:
+    """Write a program that calls a function of an asset. Return None if the host could not start it.
+
+    It is no shell script, as `sh` drops variables such as CARGO_BIN_EXE_my-tool.
+    """
+    python, path = os.path.realpath(sys.executable), f"{launch.folder}/{name}"
+    if re.search(r"""[\s'":]""", python + path) or len(python) > 120:
+        return None
+    code = f"import sys\nsys.path.append({launch.folder!a})\nimport {module}\n{module}.{function}()\n"
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
+        file.write(os.fsencode(f"#!{python} -IS\n{code}"))
+    return path if os.access(path, os.X_OK) else None  # the folder may be mounted `noexec`
+
+
+def stand_in(launch: Launch, module: str, programs: Sequence[str]) -> Dict[str, str]:
+    """Put a stand-in before each of these that PATH has. One for a missing program would say that it is there."""
+    path = launch.environ.get("PATH", os.defpath)
+    present = [program for program in programs if subprocesses.which(program, path, launch.cwd)]
+    written = [install(launch, f"bin-{programs[0]}/{program}", module, "stand_in") for program in present]
+    return {"PATH": f"{launch.folder}/bin-{programs[0]}{os.pathsep}{path}"} if any(written) else {}
+
+
+def starts_of(runner: str, launch: Launch, results: Results) -> Dict[str, Start]:
+    starts: Dict[str, Start] = {}
+    for kind, *fields in notes(launch.folder, runner.replace(" ", "-")):
+        if kind == "broken":
+            results.unwatched[runner] = fields[0]
+        elif kind == "start":
+            starts[fields[0]] = Start(fields[1], None)
+        elif kind == "end":
+            starts.setdefault(fields[0], Start(fields[0], 0)).code = fields[1]
+        elif kind in ("binary", "results"):
+            start = starts.setdefault(fields[0], Start(fields[0], 0))
+            binary = start.binaries.setdefault((fields[1], fields[2]), Binary(fields[2]))
+            if kind == "results":
+                binary.rows, binary.code = fields[3:]
+    return starts
+
+
+def cases_of(binary: Binary, title: str) -> List[Case]:
+    """A binary can also fail before or after its tests, or be killed."""
+    cases = [Case(f"{title}::{test}", outcome, reason) for test, outcome, reason in binary.rows]
+    if binary.code != 0 and not any(case.outcome == "failed" for case in cases):
+        cases.append(Case(f"{title}::(the test binary)", "not_run" if binary.code is None else "failed"))
+    return cases
+
+
+def add_starts(runner: str, starts: Iterable[Tuple[Start, List[Case]]], results: Results) -> None:
+    sessions = []
+    for start, cases in starts:
+        session = Session(start.key)
+        is_unexplained = start.code and not any(case.outcome == "failed" for case in cases)
+        session.cases = cases + ([Case(f"{runner} {UNBUILT}", "failed")] if is_unexplained else [])
+        session.is_finished = start.code is not None
+        sessions.append(session)
+    if runner not in results.unwatched:
+        add_sessions(runner, sessions, results)
+
+
+def printed(launch: Launch) -> str:
+    return re.sub(r"\x1b(\[[\d;]*m|\(B)", "", launch.output.decode(errors="replace"))
+
+
+def note_missed(runner: str, missed: Set[str], results: Results) -> None:
+    """The output names tests that fp did not see. Another runner's test may have started them, out of fp's sight."""
+    if missed and not results.sources:
+        results.unwatched.setdefault(
+            runner,
+            f"{min(missed)} ran without fp's hook. The command went past PATH and replaced the hook's variable,"
+            " or the host cannot start programs from its temporary folder",
+        )
