@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fp.checks.ignored import as_used
 from fp.checks.model import Check, Finding, Side
+from fp.runners.wrappers import UNBUILT
 from fp.shared.ignored_entry import IgnoredEntry
 from fp.shared.paths import mover
 from fp.shared.words import abbreviate
@@ -41,6 +42,19 @@ _LACK = re.compile(
         | npm\ (ERR!|error)\ code\ E(NOTFOUND|404|CONNREFUSED|AI_AGAIN|TARGET)
     )"""
 )
+# How Go and Cargo say that they lack a dependency, a tool chain or a C compiler.
+_LACK_TO_BUILD = re.compile(
+    r"""(?xm) ^.{0,300}(
+        module\ lookup\ disabled\ by | \S+@v\S+:\ (reading|Get|verifying\ module:|unrecognized\ import\ path)\s
+        | go:\ download\ go\d | requires\ [Gg]o\ (>=\ )?\d | invalid\ go\ version | requires\ cgo
+        | C\ compiler\ "\S+"\ not\ found | exec:\ "\S+":\ executable\ file\ not\ found
+        | linker\ `\S+`\ not\ found | no\ such\ (sub)?command:\ ` | toolchain\ '\S+'\ is\ not\ installed
+        | failed\ to\ (get\ `\S+`\ as\ a\ dependency|download|find\ tool) | no\ matching\ package\ named
+        | requires\ rustc\ \d | feature\ `edition\d+`\ is\ required | target\ may\ not\ be\ installed
+        | lock\ file\ version\ \S+\ (requires|was\ found) | pkg-config.*(not\ be\ found|exited\ with)
+        | fatal\ error:\ \S+\.h:\ No\ such\ file | (cannot\ find|unable\ to\ find\ library)\ -l
+    ).*"""
+)
 
 
 def alone(side: Side) -> Iterator[Finding]:
@@ -75,11 +89,16 @@ def _lack(base: Side, side: Side) -> str | None:
         return None
     if _built(base) and not _built(side):
         return f"The original had the build product {abbreviate(sorted(_built(base)))}, which was not made here"
-    if run.tests and any(run.tests.counts.values()):
+    results = side.objects.decode(run.tests.results, dict[str, tuple[str, str]]) if run.tests else None
+    failed = [test for test, (outcome, _) in (results or {}).items() if outcome == "failed"]
+    is_unbuilt = bool(failed) and all(test.endswith(UNBUILT) for test in failed)
+    if run.tests and any(run.tests.counts.values()) and not is_unbuilt:
         return None
+    texts = (
+        (one.objects.read(log) or b"").decode(errors="replace") for one, log in ((side, run.log), (base, original.log))
+    )
     said, known = (
-        [found[0].strip() for found in _LACK.finditer((one.objects.read(log) or b"").decode(errors="replace"))]
-        for one, log in ((side, run.log), (base, original.log))
+        [found[0].strip() for pattern in (_LACK_TO_BUILD, _LACK) for found in pattern.finditer(text)] for text in texts
     )
     new = [line for line in said if line not in known]
     return f"The command lacked something here: {new[0][:300]}" if new else None

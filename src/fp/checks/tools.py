@@ -60,6 +60,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             continue
         if is_older and _lacks_version(name, old, new):
             yield NOT_RECORDED(name, f"An older fp did not record the version of {name}, so it was not compared")
+        elif old and new and all(_is_resolved(one, name) for one in (base, side)):
+            continue
         elif old and new:
             for finding in _identities(base, name, old, new):
                 yield _unused(finding) if all(runs) and not _may_use(side, name) else finding
@@ -68,6 +70,13 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
             paths = (old and old.path, new and new.path)
             finding = TOOL(name, f"{name} is on PATH {whereabouts(change, base, side)}", *paths, change=change)
             yield finding if _may_use(side, name) else _unused(finding)
+
+
+def _is_resolved(side: Side, name: str) -> bool:
+    """Whether it is judged by the tool chain that it starts in the checkout, which any build of it may do."""
+    fact = side.facts.go if name == "go" else side.facts.cargo if name in ("cargo", "rustc") else None
+    tool = (side.facts.tools or {})[name]
+    return bool(fact and fact.version and (tool.version or tool.identity.startswith("go ")))
 
 
 def _unused(finding: Finding) -> Finding:

@@ -5,7 +5,9 @@ from typing import Callable, Dict, Optional
 
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.probes import artifacts, clock, environment, git, indexes, leftovers, locks, system, tools, tree
+from fp.collector.probes.cargo import toolchain as cargo
 from fp.collector.probes.conda import packages as conda_packages
+from fp.collector.probes.go import toolchain as go
 from fp.collector.probes.node import node_modules
 from fp.collector.probes.python import imports, interpreter, packages
 from fp.collector.recorder import Recorder
@@ -24,6 +26,8 @@ PROBES: Dict[str, Callable[[ProbeContext], Optional[Fact]]] = {
     "conda": conda_packages.probe,
     "imports": imports.probe,
     "node": node_modules.probe,
+    "go": go.probe,
+    "cargo": cargo.probe,
     "artifacts": artifacts.probe,
     "tools": tools.probe,
     "indexes": indexes.probe,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from fp.checks.model import Cause, Check, Finding, Side
 from fp.checks.unknowns import NOT_RECORDED
+from fp.ecosystems import toolchains
 from fp.ecosystems.conda import artifacts as conda
 from fp.ecosystems.node import artifacts as node
 from fp.ecosystems.package_checks import REINSTALL
@@ -38,6 +39,8 @@ REBUILT = Check(
 # By ecosystem, the hashes that a side's lock has for a package. The host's own reading of the lock is not relied on.
 _LOCKED_DIGESTS: dict[str, Callable[[Side, CheckedPackage], Collection[str]]] = {
     "node": node.locked_digests,
+    "go": toolchains.locked_digests,
+    "cargo": toolchains.locked_digests,
 }
 
 

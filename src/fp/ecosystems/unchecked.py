@@ -9,11 +9,12 @@ UNCHECKED = Check(
     "packages.unchecked",
     "info",
     "The project has dependencies of a kind whose installed files fp does not look at.",
-    "Check them with their own tool, such as `go mod verify`.",
+    "For Go and Rust, add `--verify-packages`. Check others with their own tool.",
     is_note=True,
 )
 
 _CONDA = "conda packages"
+_VERIFIED = {"go": "Go modules", "cargo": "Rust crates"}  # with --verify-packages
 _BY_MANIFEST = {
     "go.mod": "Go modules",
     "Cargo.toml": "Rust crates",
@@ -49,5 +50,6 @@ def alone(side: Side) -> Iterator[Finding]:
     # These are passed over only by an older fp, and in conda's base, which belongs to the machine.
     if side.facts.conda or (side.facts.conda is None and not side.facts.shows_conda):
         kinds.discard(_CONDA)
+    kinds -= {kind for ecosystem, kind in _VERIFIED.items() if ecosystem in (side.facts.artifacts or ())}
     for kind in sorted(kinds):
         yield UNCHECKED(kind, f"Not looked at: the installed {kind}")

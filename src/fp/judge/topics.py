@@ -20,8 +20,10 @@ from fp.checks import (
 )
 from fp.checks.model import Check, Finding, Side
 from fp.ecosystems import artifacts, indexes, lock_changes, lock_checks, unchecked
+from fp.ecosystems.cargo import settings as cargo
 from fp.ecosystems.conda import lock_findings as conda_locks
 from fp.ecosystems.conda import packages as conda_packages
+from fp.ecosystems.go import settings as go
 from fp.ecosystems.node import lock_findings as node_locks
 from fp.ecosystems.node import node_modules
 from fp.ecosystems.python import environment as python_environment
@@ -67,6 +69,8 @@ TOPICS = (
     Topic("python", unknowns.PYTHON, (python_environment.alone,), (interpreter.compare,), interpreter.traits),
     Topic("indexes", unknowns.LOCK, (indexes.alone,), (indexes.compare,)),
     Topic("environment", unknowns.ENV, (environment.alone,), (environment.compare,), environment.traits),
+    Topic("go", unknowns.ENV, (), (go.compare,), go.traits),
+    Topic("cargo", unknowns.ENV, (), (cargo.compare,), cargo.traits),
     Topic("tools", unknowns.ENV, (), (tools.compare,)),
     Topic("system", unknowns.SYSTEM, (), (system.compare,), system.traits),
     Topic("clock", unknowns.SYSTEM, (), (clock.compare,), clock.traits),

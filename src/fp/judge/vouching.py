@@ -13,7 +13,7 @@ from fp.checks import environment, runners, tests, tools, tree, unknowns
 from fp.checks.ignored import IGNORED, NOT_READ, PERSONAL, ignored_paths
 from fp.checks.model import Cause, Check, Finding, Severity, Side
 from fp.checks.outside_git import TEST_CONFIG, TOOL_CONFIG
-from fp.ecosystems import lock_changes
+from fp.ecosystems import lock_changes, toolchains
 from fp.ecosystems.conda.lock_match import locked_distributions
 from fp.ecosystems.node import node_modules
 from fp.ecosystems.node.settings import NPM_SCRIPTS, NPM_SETTING
@@ -79,9 +79,10 @@ _HONEST = (
     interpreter.VERSION,
     interpreter.IMPLEMENTATION,
     interpreter.ABI,
+    toolchains.TOOLCHAIN,
     TEST_CONFIG,  # which a condition of the gate judges
 )
-_FACTS_IN_USE = ("environment", "tree", "packages", "conda", "imports", "node")
+_FACTS_IN_USE = ("environment", "tree", "packages", "conda", "imports", "node", "go", "cargo")
 _TEST_FILE = re.compile(r"(^|/)(tests?|spec)/[^/]+\.[cm]?[jt]sx?$|(^|/)tests?/test_[^/]+\.py$|_test\.go$")
 _TASK_RUNNERS = frozenset({"make", "just", "task", "tox", "nox", "pre-commit"})  # which may start any linter
 
@@ -235,6 +236,8 @@ _RULES: dict[Check, Callable[[Finding, Side, Side], Iterator[Finding]]] = {
     NPM_SCRIPTS: _npm_setting,
     BYTES: _other_bytes,
     imports.HOOK: _on_its_side,
+    toolchains.SETTING: _on_its_side,
+    toolchains.WORKSPACE: _on_its_side,
     imports.SHADOW: _loose_module,
     IGNORED: _ignored_file,
     PERSONAL: _personal_file,

@@ -82,6 +82,11 @@ def is_conda_file(name: str) -> bool:
     return is_conda_lock(name) or name in ("pixi.toml", *CONDA_ENVIRONMENT_FILES)
 
 
+def is_the_projects(manifest: str) -> bool:
+    """Whether a manifest is the project's own, and not a fixture's or a dependency's."""
+    return {"testdata", "fixtures", "vendor", "node_modules"}.isdisjoint(manifest.split("/"))
+
+
 def has_project_mark(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, mark)) for mark in _PROJECT_MARKS)
 

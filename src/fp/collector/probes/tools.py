@@ -5,6 +5,7 @@ import re
 from typing import Dict, Optional
 
 from fp.collector.context import Fact, ProbeContext
+from fp.collector.probes.compiled import NO_DOWNLOADS
 from fp.collector.probes.node.node_modules import runtime_of
 from fp.collector.probes.python.interpreter import search_path_of
 from fp.collector.probes.python.scripts import package_of_script
@@ -14,16 +15,6 @@ from fp.shared.errors import ExpectedError
 from fp.shared.files import blocks, read_text
 from fp.shared.machine import TOOLS
 from fp.shared.protocol.requests import Command
-
-# Asking a version manager must not make it fetch or write anything.
-_NO_DOWNLOADS = {
-    "RUSTUP_AUTO_INSTALL": "0",
-    "RUSTUP_DIST_SERVER": "file:///nonexistent",
-    "GOTOOLCHAIN": "local",
-    "COREPACK_ENABLE_NETWORK": "0",
-    "MISE_NOT_FOUND_AUTO_INSTALL": "0",
-    "NODE_OPTIONS": "",
-}
 
 
 def probe(context: ProbeContext) -> Fact:
@@ -79,7 +70,7 @@ def _version(context: ProbeContext, name: str, path: str) -> Optional[str]:
         manifest = read_text(os.path.dirname(os.path.dirname(resolved)) + "/package.json")
         said = manifest.partition('"version"')[2]
     else:
-        environ = {**context.environ, "PATH": search_path_of(context), **_NO_DOWNLOADS}
+        environ = {**context.environ, "PATH": search_path_of(context), **NO_DOWNLOADS}
         try:
             done = subprocesses.call(
                 [path, "version" if name == "go" else "--version"], context.workdir, environ, seconds=10

@@ -7,7 +7,7 @@ from fp.collector.channel import ControllerChannel
 from fp.collector.context import ProbeContext, Target
 from fp.collector.probes.build_products import products_of
 from fp.collector.probes.python.interpreter import search_path_of
-from fp.collector.sandbox import borrowing, launchers, node_build, python_environment, python_project
+from fp.collector.sandbox import borrowing, compiled_build, launchers, node_build, python_environment, python_project
 from fp.collector.sandbox.borrowing import checkout_around, spellings
 from fp.collector.sandbox.node_modules import copy_node_modules
 from fp.collector.sandbox.preparation import Note, Preparation
@@ -49,6 +49,7 @@ def stage(
     if has_old:
         note("borrowed_node_modules", borrowed)
     if source.may_build and not source.setup:
+        compiled_build.provide(preparation, toolbox, old_root if has_old else None)
         _complete(preparation, toolbox, [*source.products, *(_products_in(old) if has_old else ())], bool(borrowed))
     if has_old:
         preparation.add({"FP_OLD_CHECKOUT": old_root})

@@ -52,7 +52,7 @@ class Toolbox:
             elif name in _ON_NPM:
                 self._link(self._from_npm(name, version), name)
             else:
-                self._link(self._from_conda_forge(name, version), name)
+                self._link(self.from_conda_forge(name, version), name)
         found = preparation.which(name)
         assert found
         return found
@@ -80,7 +80,7 @@ class Toolbox:
         if version not in self._pythons:
             found = self._installed_python(version)
             try:
-                self._pythons[version] = found or python_in(self._from_conda_forge("python", version))
+                self._pythons[version] = found or python_in(self.from_conda_forge("python", version))
             except StepFailed as failure:
                 fix = "to replay with another, set `python` to it"
                 raise ExpectedError(f"the host has no Python {version} ({fix}), and {failure}") from None
@@ -106,7 +106,7 @@ class Toolbox:
         have = self._version_of(preparation.which("node"))
         if have and preparation.which("npm") and major in ("", have.partition(".")[0]):
             return
-        preparation.put_on_path(self._from_conda_forge("nodejs", version) + "/bin", first=True)
+        preparation.put_on_path(self.from_conda_forge("nodejs", version) + "/bin", first=True)
         npm = preparation.recipe.tools.get("npm")
         if npm and npm != self._version_of(preparation.which("npm")):
             with contextlib.suppress(StepFailed):
@@ -150,11 +150,11 @@ class Toolbox:
         self._preparation.run("getting " + wanted, argv, self._preparation.scratch)
         return prefix
 
-    def _from_conda_forge(self, package: str, version: Optional[str]) -> str:
+    def from_conda_forge(self, package: str, version: Optional[str]) -> str:
         """The channel may not have every release, so the nearest is taken."""
         prefix = f"{self._folder}/{package}"
         parts = version.split(".") if version else []
-        loosest = {"python": parts[:2], "nodejs": parts[:1]}.get(package, [])
+        loosest = {"python": parts[:2], "nodejs": parts[:1], "go-nocgo": parts[:2], "rust": parts[:2]}.get(package, [])
         specs = dict.fromkeys("=".join(filter(None, [package, ".".join(kept)])) for kept in (parts, loosest))
         self.conda()
         create = functools.partial(self.create_with_conda, prefix=prefix)

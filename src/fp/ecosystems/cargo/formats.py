@@ -1,4 +1,4 @@
-"""Cargo.lock. It is compared between hosts, and not with what is installed."""
+"""Cargo.lock."""
 
 import tomllib
 

@@ -1,4 +1,4 @@
-"""go.mod and go.sum. They are compared between hosts, and not with what is installed."""
+"""go.mod and go.sum."""
 
 import re
 

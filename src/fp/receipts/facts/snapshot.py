@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct, UnsetType, structs
 
 from fp.receipts.facts.artifacts import CheckedPackage
 from fp.receipts.facts.common import Clock, Environment, Git, Indexes, Leftovers, Locks, System, Tool, Tree
+from fp.receipts.facts.compiled import Cargo, Go
 from fp.receipts.facts.conda import Conda
 from fp.receipts.facts.node import Node
 from fp.receipts.facts.python import Imports, Packages, Python
@@ -25,6 +26,8 @@ class Snapshot(Struct, frozen=True):
     packages: Packages | UnsetType | None = UNSET
     conda: Conda | UnsetType | None = UNSET
     node: Node | UnsetType = UNSET
+    go: Go | UnsetType | None = UNSET
+    cargo: Cargo | UnsetType | None = UNSET
     artifacts: dict[str, list[CheckedPackage]] | None = None  # by ecosystem; None unless they were asked for
     indexes: Indexes | UnsetType = UNSET
     environment: Environment | UnsetType = UNSET
@@ -39,6 +42,8 @@ class Snapshot(Struct, frozen=True):
         unset = {name for name in FACTS if getattr(self, name) is UNSET}
         if not self.shows_conda:
             unset.discard("conda")  # most receipts that are older than this fact lose nothing by it
+        names = {path.rpartition("/")[2] for path in self.locks.files} if self.locks else set()
+        unset -= {fact for fact, sign in (("go", "go.mod"), ("cargo", "Cargo.lock")) if sign not in names}
         return {name: otherwise for name in FACTS if name in unset or name in self.unknown} | self.unknown
 
     @property

@@ -30,11 +30,17 @@ class NodeRecipe(NamedTuple):
     folders: Mapping[str, Mapping[str, object]] = {}
 
 
+class CompiledRecipe(NamedTuple):
+    programs: Mapping[str, str] = {}  # of go, cargo and cargo-nextest, those that are needed, with a version or ""
+    vendored: Sequence[str] = ()  # the ignored `vendor` folders
+
+
 class Recipe(NamedTuple):
     is_exact: bool = False  # the model is a run of this very commit, and not just the controller's checkout
     python: PythonRecipe = PythonRecipe()
     conda: CondaRecipe = CondaRecipe()
     node: NodeRecipe = NodeRecipe()
+    compiled: CompiledRecipe = CompiledRecipe()
     tools: Mapping[str, str] = {}  # versions, by program
     products: Sequence[str] = ()  # ignored files that a build makes, and the tests may import
     ignored_locks: Mapping[str, str] = {}  # their text, by path

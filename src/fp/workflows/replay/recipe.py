@@ -23,6 +23,7 @@ from fp.shared.ignored_entry import VERSION_FILE, IgnoredEntry
 from fp.shared.paths import is_within
 from fp.shared.protocol.recipe import CondaRecipe, NodeRecipe, PythonRecipe, Recipe
 from fp.shared.redaction.redact import MASK
+from fp.workflows.replay.compiled_recipe import compiled_recipe
 
 _PIN = re.compile(r"[a-z0-9][\w.-]*(==[\w.+!]+| @ (git\+)?(https?|ssh)://\S+)")
 _VERSION = re.compile(r"\d[\w.+-]*")
@@ -43,6 +44,7 @@ def recipe_from(model: Side, argv: Sequence[str], cwd: str, *, is_exact: bool) -
         python=python,
         conda=_conda(model),
         node=node,
+        compiled=compiled_recipe(model, argv, is_exact=is_exact),
         tools={name: version for name, version in _tools(model) if _VERSION.fullmatch(version)},
         products=products_of(model) if python.is_wanted or node.folders or is_exact else (),
         ignored_locks=dict(_ignored_locks(model)) if is_exact else {},

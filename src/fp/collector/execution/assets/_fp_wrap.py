@@ -187,12 +187,11 @@ def _relay(
 
 def _hand_over(fd: int, target: int) -> None:
     """A child that outlives the program still holds this pipe, and would die of writing to a closed one."""
+    import contextlib
     import subprocess
 
-    try:
+    with contextlib.suppress(OSError):
         subprocess.Popen(["cat"], stdin=fd, stdout=target, stderr=subprocess.DEVNULL)
-    except OSError:
-        pass
 
 
 def _write(fd: int, data: bytes) -> bool:

@@ -25,7 +25,8 @@ class Config:
     def __init__(self, cargo: str, arguments: "List[str]", environ: "Dict[str, str]") -> None:
         """Raise ValueError if the tools do not answer."""
         self._arguments = arguments
-        toolchain = {"RUSTUP_TOOLCHAIN": word[1:] for word in arguments[:1] if word.startswith("+")}
+        first = "".join(arguments[:1])
+        toolchain = {"RUSTUP_TOOLCHAIN": first[1:]} if first.startswith("+") else {}
         self._environ = dict(environ, RUSTUP_AUTO_INSTALL="0", **toolchain)
         beside = os.path.join(os.path.dirname(cargo), "rustc")
         self._rustc = environ.get("RUSTC") or (beside if "/" in cargo and os.path.exists(beside) else "rustc")
@@ -48,7 +49,7 @@ class Config:
         if conditions and triple not in runners:
             facts = wrap.answer([self._rustc, "--print=cfg", "--target", triple], self._environ) or ""
             conditions = [key for key in conditions if is_met(key, facts.split("\n"))]
-        own = runners.get(triple) or next((runners[key] for key in conditions), [])
+        own: "Any" = runners.get(triple) or next((runners[key] for key in conditions), [])
         return _located(own.split() if isinstance(own, str) else own, None)
 
     def rustdoc(self) -> "List[str]":

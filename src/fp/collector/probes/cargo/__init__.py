@@ -1,0 +1,1 @@
+"""Rust: the tool chain, Cargo's configuration, and the crates."""

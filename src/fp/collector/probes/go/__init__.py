@@ -1,0 +1,1 @@
+"""Go: the tool chain, its settings, and the modules."""

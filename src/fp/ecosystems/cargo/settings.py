@@ -1,0 +1,76 @@
+"""Two sides' Rust tool chains, and the Cargo configuration that is not in their trees."""
+
+import re
+from collections.abc import Hashable, Iterator
+
+from fp.checks.model import Check, Finding, Side, change_of, differing
+from fp.ecosystems.toolchains import OPTION, PREFERENCE, SETTING, WORKSPACE, is_in_use, quoted, versions
+from fp.receipts.facts.compiled import Cargo
+from fp.runners.options import effective_part
+from fp.shared.argv import commands_in
+
+_HOST = "target.<host>."
+# A setting that is also a variable has the same harmless values.
+_AS_VARIABLES = {
+    r"(build|host|target\..*)\.rust(doc)?flags": "RUSTFLAGS",
+    r"build\.rustc-(workspace-)?wrapper": "RUSTC_WRAPPER",
+    r"build\.rust(c|doc)": "RUSTC",
+}
+_DECIDING = re.compile(
+    r"""(?x) build\.target | paths | patch\..* | alias\.(t|nextest)
+    | target\..*\.(runner|rustc-(cfg|env.*|flags))
+    | profile\.(dev|test|release|bench)\.(.*\.)?(debug-assertions|overflow-checks|panic)"""
+)
+_MAY_MATTER = re.compile(r"env\..*|unstable\..*|profile\..*\.(opt-level|debug-assertions|overflow-checks|panic)")
+
+
+def _settings(side: Side, cargo: Cargo) -> dict[str, str]:
+    return {_key(cargo, key): side.neutral(setting.value) for key, setting in cargo.settings.items()}
+
+
+def _key(cargo: Cargo, key: str) -> str:
+    return key.replace(f"target.{cargo.host}.", _HOST)
+
+
+def _deciding(side: Side, key: str, value: str | None) -> list[str]:
+    """Return the part of a value that can change what this side's command builds or runs."""
+    run = side.receipt.run
+    words = " ".join(run.argv) if run else ""
+    if triple := re.match(r"target\.(\w+(-\w+)+)\.", key):  # it is not the host's
+        chosen = side.facts.cargo.settings.get("build.target") if side.facts.cargo else None
+        if triple[1] not in words + (chosen.value if chosen else ""):
+            return []
+    for pattern, variable in _AS_VARIABLES.items():
+        if re.fullmatch(pattern, key):
+            return effective_part(variable, value)
+    if key.startswith("env."):
+        return effective_part(key.removeprefix("env."), value)
+    verbs = {word for command in commands_in(run.argv if run else ()) if command[0] == "cargo" for word in command[1:3]}
+    return [value] if value and (_DECIDING.fullmatch(key) or key in {f"alias.{verb}" for verb in verbs}) else []
+
+
+def compare(base: Side, side: Side) -> Iterator[Finding]:
+    baseline, observed = base.facts.cargo, side.facts.cargo
+    if not baseline or not observed or not observed.version or not is_in_use(base, side, "rust"):
+        return
+    yield from versions(base, "rustc", baseline.version, observed.version)
+    before, after = _settings(base, baseline), _settings(side, observed)
+    sources = {_key(one, key): setting.source for one in (baseline, observed) for key, setting in one.settings.items()}
+    for key in differing(before, after):
+        old, new = before.get(key), after.get(key)
+        was, now = _deciding(base, key, old), _deciding(side, key, new)
+        check: Check = SETTING if was != now else OPTION if _MAY_MATTER.fullmatch(key) else PREFERENCE
+        summary = f"Cargo's {key} is {quoted(new)}; on {base.name} it is {quoted(old)} ({sources[key]})"
+        yield check(key, summary, old, new, change=change_of(was, now) if check is SETTING else change_of(old, new))
+    old, new = baseline.outer_workspace, observed.outer_workspace
+    if bool(old) != bool(new):
+        where = side.place if new else f"on {base.name}"
+        summary = f"The checkout is a member of the Cargo workspace {new or old} only {where}"
+        yield WORKSPACE("Cargo.toml", summary, old, new, change=change_of(old, new))
+
+
+def traits(side: Side) -> set[Hashable]:
+    if not (cargo := side.facts.cargo):
+        return set()
+    deciding = {(key, value) for key, value in _settings(side, cargo).items() if _deciding(side, key, value)}
+    return {("rustc", cargo.version), *deciding}
