@@ -102,6 +102,10 @@ def test_go_findings(world):
     assert list(findings(world, "go test . || go test -run TestFlaky .")) == ["run.retried"]
     assert "outside any test" in findings(world, "go test ./... > /dev/null 2>&1; true")["run.hidden_failure"]
     assert "add `-v`" in findings(world, "go test -bench . .")["run.unwatched"]
+    world.here.sh("go env -w GOFLAGS=-run=Flaky")
+    world.text("run", "--", "go", "test").exits(0)
+    assert "`go env -w` saved" in " ".join(world.text("gate", "--", "go", "test").exits(1).out.split())
+    world.here.sh("go env -u GOFLAGS")
     world.here.sh("sleep 2; go test .")  # Go reuses no result that is as new as its files
     assert sorted(findings(world, "GOFLAGS= ~/bin/go test .")) == ["run.cached", "run.unwatched"]
 

@@ -92,7 +92,7 @@ def test_go_replays(go):
     go.here.sh("rm -r vendor")
     go.text("run", "--", "go", "test").exits(0)
     go.box.sh("rm -r ~/go; go env -w GOPROXY=off")
-    replay = go.fp("replay", "HEAD", "--host", "box").exits(3)
+    replay = go.fp("replay", "HEAD", "--host", "box", "--", "go", "test").exits(3)
     assert replay.json["verdict"] == "inconclusive" and "GOPROXY=off" in replay.loud()["replay.unprepared"]
 
 

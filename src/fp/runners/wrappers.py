@@ -6,6 +6,7 @@ The stand-in leaves the variables alone that a Makefile may set, and sees how th
 "binary", SESSION, PROCESS, PLACE               PLACE is the package's folder or the crate's root file
 "results", SESSION, PROCESS, PLACE, CASES, EXIT_CODE
 "end", SESSION, EXIT_CODE
+"narrowed", OPTION                              a setting that was left on the host chose the tests
 "broken", REASON
 """
 
@@ -86,6 +87,8 @@ def starts_of(runner: str, launch: Launch, results: Results) -> Dict[str, Start]
     for kind, *fields in notes(launch.folder, runner.replace(" ", "-")):
         if kind == "broken":
             results.unwatched[runner] = fields[0]
+        elif kind == "narrowed":
+            results.narrowed_by = fields[0]
         elif kind == "start":
             starts[fields[0]] = Start(fields[1], None)
         elif kind == "end":

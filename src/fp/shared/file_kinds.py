@@ -83,8 +83,8 @@ def is_conda_file(name: str) -> bool:
 
 
 def is_the_projects(manifest: str) -> bool:
-    """Whether a manifest is the project's own, and not a fixture's or a dependency's."""
-    return {"testdata", "fixtures", "vendor", "node_modules"}.isdisjoint(manifest.split("/"))
+    """Whether a manifest is the project's own, and not an example's, a fixture's or a dependency's."""
+    return {"testdata", "fixtures", "examples", "docs", "vendor", "node_modules"}.isdisjoint(manifest.split("/"))
 
 
 def has_project_mark(folder: str) -> bool:

@@ -33,11 +33,16 @@ def files_named(context: ProbeContext, name: str) -> List[str]:
     return sorted((path for path in own if not path.startswith(folders)), key=lambda path: (path.count("/"), path))
 
 
+def start_folder(context: ProbeContext) -> str:
+    cwd = context.command.cwd if context.command else None
+    return os.path.normpath(os.path.join(worktree_of(context).root, cwd or context.workdir))
+
+
 def project_folder(context: ProbeContext, manifest: str) -> Optional[str]:
     """Return where the tool would be started: the command's folder if it is in a project, else the first project."""
     worktree = worktree_of(context)
     folders = [worktree.absolute(os.path.dirname(path)) for path in files_named(context, manifest)]
-    start = os.path.normpath(os.path.join(worktree.root, (context.command and context.command.cwd) or context.workdir))
+    start = start_folder(context)
     if os.path.isdir(start) and any(is_within(start, folder) for folder in folders):
         return start
     return min(folders, key=lambda folder: not is_within(folder, start), default=None)

@@ -5,7 +5,7 @@ import re
 from typing import Dict, List, Optional, Tuple
 
 from fp.collector.context import Fact, ProbeContext, once
-from fp.collector.probes.compiled import ask, program_of, project_folder
+from fp.collector.probes.compiled import ask, program_of, project_folder, start_folder
 from fp.collector.worktree.walk import worktree_of
 from fp.runners.options import option_named
 from fp.runners.outer_config import upward
@@ -55,6 +55,16 @@ def probe(context: ProbeContext) -> Optional[Fact]:
     folder = project_folder(context, "Cargo.toml")
     if not folder:
         return None
+    try:
+        return _observed(context, folder)
+    except ExpectedError as error:
+        if folder == start_folder(context) or not re.search("rustup|is not installed", str(error)):
+            raise
+        # A crate in a corner of another project must not make a rustup without a tool chain matter.
+        return {"version": None, "host": "", "settings": {}, "outer_workspace": None}
+
+
+def _observed(context: ProbeContext, folder: str) -> Fact:
     worktree = worktree_of(context)
     rustc = program_of(context, context.full_environ.get("RUSTC") or "rustc")
     said = dict(re.findall(r"(?m)^(\w+): (\S+)", ask(context, [rustc, "-vV"], folder))) if rustc else {}

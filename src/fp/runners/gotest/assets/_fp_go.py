@@ -27,8 +27,12 @@ def stand_in() -> None:
     if arguments[verb : verb + 1] != ["test"] or any(re.fullmatch("--?(c|n|h|help)", flag) for flag in flags):
         wrap.become(["go", *arguments], environ)
     own, kept = _take_option("exec", flags)
+    saved = _saved_flags(environ)
     if own is None:
-        own = _take_option("exec", _saved_flags(environ))[0]
+        own = _take_option("exec", saved)[0]
+    for name in ("run", "skip") if not environ.get("GOFLAGS") else ():
+        if _take_option(rf"(test\.)?{name}", saved)[0] and _take_option(rf"(test\.)?{name}", kept)[0] is None:
+            wrap.note(RUNNER, "narrowed", f"-{name} in the GOFLAGS that `go env -w` saved")
     session = wrap.new_session(RUNNER, arguments[:start] + _setting(kept), environ)
     hook = f"-exec={EXEC} {session} {own or ''}".strip()
     code = wrap.run(["go", *arguments[:start], hook, *kept, *arguments[start + len(flags) :]], environ)
