@@ -8,6 +8,7 @@ from typing import Optional, Sequence
 
 from fp.collector.probes.cargo.toolchain import settings_of
 from fp.collector.probes.compiled import ask, files_named, program_of, project_folder
+from fp.collector.probes.go.toolchain import is_too_old
 from fp.collector.sandbox.checkout import inside
 from fp.collector.sandbox.preparation import Preparation, StepFailed
 from fp.collector.sandbox.toolbox import Toolbox
@@ -26,6 +27,9 @@ def provide(preparation: Preparation, toolbox: Toolbox, old_root: Optional[str])
         preparation.restore_ignored_locks()
     if go and not program_of(preparation.context, "go"):
         _get_go(preparation, toolbox, recipe.programs["go"])
+    elif go and is_too_old(preparation.context):
+        with contextlib.suppress(StepFailed):  # the old one may do
+            _get_go(preparation, toolbox, recipe.programs["go"])
     if rust:
         _provide_rust(preparation, toolbox, rust)
     for path in recipe.vendored:
@@ -39,7 +43,10 @@ def provide(preparation: Preparation, toolbox: Toolbox, old_root: Optional[str])
 
 def _get_go(preparation: Preparation, toolbox: Toolbox, version: str) -> None:
     """Its caches go with the checkout too, as a host without Go has no use for them."""
-    preparation.put_on_path(toolbox.from_conda_forge("go-nocgo", version) + "/bin")
+    prefix = toolbox.from_conda_forge("go-nocgo", version)
+    preparation.put_on_path(prefix + "/bin", first=True)
+    if "GOROOT" in preparation.context.environ:
+        preparation.add({"GOROOT": prefix + "/go"})
     variables = {"GOPATH": preparation.scratch + "/go", "GOCACHE": preparation.scratch + "/go-build"}
     variables["TEST_TELEMETRY_DIR"] = preparation.scratch + "/go-telemetry"
     if preparation.which("cc"):  # this build of Go has cgo off

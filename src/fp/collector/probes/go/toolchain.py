@@ -51,6 +51,13 @@ def probe(context: ProbeContext) -> Optional[Fact]:
     }
 
 
+def is_too_old(context: ProbeContext) -> bool:
+    """Whether go.mod asks for a later series than this Go is, or would switch to."""
+    version = (probe(context) or {}).get("version")
+    least = re.search(r"(?m)^go\s+(\d\S*)", read_text(go_env(context).get("GOMOD", "")))
+    return bool(version and least and _order("go" + version)[:2] < _order("go" + least.group(1))[:2])
+
+
 def resolved_version(local: str, choice: str, manifest: str) -> str:
     """Follow Go's choice of a tool chain. Go itself would answer by downloading it."""
     candidates = [local.split()[0]]
