@@ -7,7 +7,7 @@ from typing import Dict, List
 
 from fp.runners import wrappers
 from fp.runners.results import Case, Results
-from fp.runners.runner import REPLACES, SELECTS, Launch, Runner, RunOption, notes
+from fp.runners.runner import REPLACES, SELECTS, SILENCES, Launch, Runner, RunOption, notes
 from fp.runners.sessions import test_id
 from fp.shared import subprocesses
 from fp.shared.errors import ExpectedError
@@ -87,6 +87,7 @@ RUNNER = Runner(
         "CARGO_TARGET_*_RUNNER": RunOption("runs in place of each test binary", "rust"),
         "RUSTC_WRAPPER|RUSTC_WORKSPACE_WRAPPER|CARGO_BUILD_RUSTC_*": RunOption(REPLACES, "rust", _COMPILER_CACHES),
         "RUSTC|RUSTDOC|CARGO_BUILD_RUSTC|CARGO_BUILD_RUSTDOC": RunOption(REPLACES, "rust", r"(\S*/)?rust(c|doc)"),
+        "INSTA_UPDATE|INSTA_FORCE_PASS|UPDATE_EXPECT": RunOption(SILENCES, "rust", "0|no|new|auto"),
         "CARGO_BUILD_TARGET|CARGO_ALIAS_*": RunOption(REPLACES, "rust"),
         "CARGO_PROFILE_*_DEBUG_ASSERTIONS|CARGO_PROFILE_*_OVERFLOW_CHECKS": RunOption("can turn checks off", "rust"),
     },

@@ -33,9 +33,10 @@ def stand_in() -> None:
     for name in ("run", "skip") if not environ.get("GOFLAGS") else ():
         if _take_option(rf"(test\.)?{name}", saved)[0] and _take_option(rf"(test\.)?{name}", kept)[0] is None:
             wrap.note(RUNNER, "narrowed", f"-{name} in the GOFLAGS that `go env -w` saved")
-    session = wrap.new_session(RUNNER, arguments[:start] + _setting(kept), environ)
+    rest = arguments[start + len(flags) :]
+    session = wrap.new_session(RUNNER, arguments[:start] + _setting(kept) + rest, environ)
     hook = f"-exec={EXEC} {session} {own or ''}".strip()
-    code = wrap.run(["go", *arguments[:start], hook, *kept, *arguments[start + len(flags) :]], environ)
+    code = wrap.run(["go", *arguments[:start], hook, *kept, *rest], environ)
     wrap.note(RUNNER, "end", session, code)
     wrap.end_as(code)
 
