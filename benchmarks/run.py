@@ -256,8 +256,25 @@ def verifying(world: World) -> Iterator[str]:
         yield f"{tool}: {added:.2f} s, {added / times['floor']:.1f} times hashing once ({times['floor']:.2f} s)"
 
 
+def reviewing(world: World) -> Iterator[str]:
+    """A suite of 500 tests that each compute for 10 ms. Each round has a new store, so that no receipt is reused."""
+    tests = "".join(f"def test_{number}(): sum(range(500_000))\n" for number in range(500))
+    world.here.write("tests/test_many.py", tests)
+    world.with_pytest()
+    world.here.commit()
+
+    def afresh(command: str) -> None:
+        world.text(command, "--store", tempfile.mkdtemp(dir=world.folder), "--", "pytest", "-q").exits(0)
+
+    edits = {"a new test": "printf 'def test_rate(): assert shop.RATE\\n' >> tests/test_tax.py", "code alone": ""}
+    for name, edit in edits.items():
+        world.here.commit(f"echo 'RATE = 1' >> src/shop/__init__.py; {edit}")
+        times = medians(replay=lambda: afresh("replay"), review=lambda: afresh("review"))
+        yield f"{name}: {times['review']:.1f} s, {times['review'] / times['replay']:.2f} times a replay"
+
+
 def main() -> None:
-    every = (fleet, round_trips, many_hosts, many_files, large_things, many_receipts, watching, verifying)
+    every = (fleet, round_trips, many_hosts, many_files, large_things, many_receipts, watching, verifying, reviewing)
     measures = {measure.__name__: measure for measure in every}
     for name in sys.argv[1:] or measures:
         with tempfile.TemporaryDirectory() as temporary:

@@ -1,12 +1,11 @@
 """The real runners, each on a small suite: what fp sees, and that watching changes nothing."""
 
-import json
-import os
 import re
 import subprocess
 
 import pytest
-from support.programs import BIN, TOOLS, missing, need
+from support.programs import BIN, need
+from support.toolchains import seen, with_node
 
 pytestmark = pytest.mark.slow
 
@@ -63,23 +62,6 @@ class Database(unittest.TestCase):
         pass
 """
 RED = "import unittest\nclass Red(unittest.TestCase):\n    def test_red(self):\n        self.fail()\n"
-
-
-def seen(world):
-    document = json.loads(world.text("export", "local").out)
-    tests = document["run"]["tests"]
-    return tests["source"], {
-        test: result[0] for test, result in json.loads(document["objects"][tests["results"]]).items()
-    }
-
-
-def with_node(world, script):
-    """The runners stay where the test command installed them, as hashing a copy for each run takes seconds."""
-    folder = TOOLS / "runners/node_modules/.bin"
-    world.here.login(f"PATH=$PATH:{os.path.dirname(need('node'))}:{folder if folder.exists() else missing('jest')}")
-    world.here.login("export NO_COLOR=1 npm_config_update_notifier=false")
-    world.here.write("package.json", json.dumps({"name": "shop", "scripts": {"test": script}}))
-    world.here.sh("rm -r .venv tests src pyproject.toml requirements.txt")
 
 
 def without_times(text):

@@ -1,4 +1,4 @@
-"""Go and Rust projects on both machines of a world, with the real tool chains and local registries."""
+"""Node, Go and Rust projects in a world, with the real tool chains and local registries."""
 
 import hashlib
 import io
@@ -20,6 +20,15 @@ def seen(world, host="local"):
     tests = document["run"]["tests"]
     results = json.loads(document["objects"][tests["results"]])
     return tests["source"], {test: result[0] for test, result in results.items()}
+
+
+def with_node(world, script):
+    """The runners stay where the test command installed them, as hashing a copy for each run takes seconds."""
+    folder = TOOLS / "runners/node_modules/.bin"
+    world.here.login(f"PATH=$PATH:{os.path.dirname(need('node'))}:{folder if folder.exists() else missing('jest')}")
+    world.here.login("export NO_COLOR=1 npm_config_update_notifier=false")
+    world.here.write("package.json", json.dumps({"name": "shop", "scripts": {"test": script}}))
+    world.here.sh("rm -r .venv tests src pyproject.toml requirements.txt")
 
 
 def _start(world, files):

@@ -21,6 +21,7 @@ _SIGN_OF_PYTHON = re.compile(
         [*map(re.escape, file_kinds.PYTHON_MANIFESTS), r"Pipfile|requirements.*\.txt|(__init__|test.*|.*_test)\.py"]
     )
 )
+_SIGN_OF_ANOTHER = re.compile("|".join([*map(re.escape, file_kinds.OTHER_MANIFESTS), r".*\.(test|spec)\.[cm]?[jt]sx?"]))
 _MOST_MODULES = 200
 
 
@@ -40,7 +41,7 @@ def project_folders(context: ProbeContext) -> List[str]:
 def is_another_language(context: ProbeContext) -> bool:
     """Whether the machine's own Python is nothing to the project. Beside Node, Rust or Go, a script does not count."""
     names = {path.rpartition("/")[2] for path in worktree_of(context).files}
-    is_other = not names.isdisjoint(file_kinds.OTHER_MANIFESTS) or not any(n.endswith((".py", ".ipynb")) for n in names)
+    is_other = any(map(_SIGN_OF_ANOTHER.fullmatch, names)) or not any(n.endswith((".py", ".ipynb")) for n in names)
     return is_other and not any(map(_SIGN_OF_PYTHON.fullmatch, names))
 
 
