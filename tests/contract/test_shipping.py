@@ -43,7 +43,7 @@ def test_a_request_arrives_as_it_was_sent():
         [CommitDescription("", "abc", "def", None, [], {"v1": "abc"})], {"a": None}, [], "make", products=[]
     )
     sent = (
-        ReplayCommand(Command(["pytest"], "sub", 1.5), source, {}, keep=True, in_place=False),
+        ReplayCommand(Command(["pytest"], "sub", 1.5, only=["a::b"]), source, {}, keep=True, in_place=False),
         Settings("py", [], [], [], Project("shop", ".", None, ["abc"], [])),
     )
     assert requests.decode(json.loads(json.dumps(requests.encode(*sent)))) == sent
