@@ -44,12 +44,19 @@ def test_one_file_of_another_commit(world):
     assert causes(explain(world, "'cake' in open('data/prices.csv').read()")) == ["data/prices.csv"]
 
 
-def test_a_package_version_only_when_installs_are_allowed(world, wheels):
+def test_a_package_version_is_lent(world):
+    world.box.sh("add money==2.0")
+    assert causes(explain(world, "money.VERSION == 2")) == ["money"]
+
+
+def test_what_is_too_large_to_lend_is_installed_only_on_request(world, wheels, monkeypatch):
+    monkeypatch.setattr("fp.workflows.explain.investigation.MOST_LENT", 0)
     world.box.sh("add money==2.0")
     for machine in world.both:
         machine.login(f"export PIP_NO_INDEX=1 PIP_FIND_LINKS={wheels}")
     report = explain(world, "money.VERSION == 2")
     assert (report["verdict"], [s["subject"] for s in report["suspects"]]) == ("unexplained", ["money"])
+    assert "money" in report["not_tried"] and "money" not in report["tried"]
     assert causes(explain(world, "money.VERSION == 2", "--allow-installs")) == ["money"]
 
 
@@ -82,8 +89,7 @@ def test_a_flaky_test_gets_no_cause(world):
     assert (report["verdict"], report["causes"]) == ("flaky", [])
 
 
-def test_what_cannot_be_moved_stays_a_suspect(world):
+def test_the_limit_of_runs(world):
     world.box.login("export UNWATCHED=1; umask 002")
-    report = explain(world, "os.getenv('UNWATCHED')")
-    assert (report["verdict"], [s["subject"] for s in report["suspects"]]) == ("unexplained", ["UNWATCHED"])
-    assert len(explain(world, "os.getenv('UNWATCHED')", "--max-runs", "2")["experiments"]) == 2
+    report = explain(world, "os.getenv('UNWATCHED')", "--max-runs", "2")
+    assert (len(report["experiments"]), report["suspects"][0]["subject"], report["tried"]) == (2, "UNWATCHED", [])

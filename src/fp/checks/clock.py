@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterator
 
+from msgspec import UNSET
+
 from fp.checks.model import Check, Finding, Side
 from fp.receipts.facts.common import Clock
 
@@ -15,6 +17,12 @@ LOCALE = Check(
     "warn",
     "The effective locale or encoding differs.",
     "Set LANG alike on both sides, to a locale that both have. It decides sorting and the default encoding.",
+)
+ZONE_DATA = Check(
+    "system.zone_data",
+    "info",
+    "The database of time zones is another release, or is on one side only.",
+    "Install the same `tzdata` on both sides, or depend on a package that has it.",
 )
 SKEW = Check(
     "system.clock",
@@ -50,6 +58,9 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     if (baseline.january_offset, baseline.july_offset) != (observed.january_offset, observed.july_offset):
         old, new = zone_name(baseline), zone_name(observed)
         yield TIME_ZONE("time zone", f"The time zone is {new}; {base.name} is {old}", old, new)
+    if UNSET not in (baseline.zone_data, observed.zone_data) and baseline.zone_data != observed.zone_data:
+        old, new = baseline.zone_data or "missing", observed.zone_data or "missing"
+        yield ZONE_DATA("tzdata", f"The zone database is {new}; on {base.name} it is {old}", old, new)
     for category, new in observed.locale.items():
         old = baseline.locale.get(category, new)
         if plain_locale(old) != plain_locale(new):

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 
 from fp.checks.model import Check, Finding, Side, differing
 from fp.receipts.facts.common import System
+from fp.shared.words import count
 
 _NATIVE_CODE = "Native code may behave differently. Accept it if the project supports both."
 
@@ -25,6 +26,13 @@ ROOT = Check(
     "warn",
     "One side runs as root.",
     "Permission errors do not happen to root; run the tests as an ordinary user.",
+)
+CPUS = Check("system.cpus", "info", "The number of usable CPUs differs.", "Do not let a test count on it.")
+FILE_SYSTEM = Check(
+    "system.file_system",
+    "info",
+    "The workdir or TMPDIR is on another kind of file system.",
+    "Do not let a test count on the order of a listing, on fine times, or on links and renames between the two.",
 )
 IDENTITY = Check("system.identity", "info", "The host name, user, kernel or shell differs.", "Nothing to do.")
 
@@ -61,6 +69,16 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         )
     for name in ("hostname", "user", "kernel", "shell"):
         yield from differs(IDENTITY, name, getattr(baseline, name), getattr(observed, name))
+    yield from _hardware(base, baseline, observed)
+
+
+def _hardware(base: Side, baseline: System, observed: System) -> Iterator[Finding]:
+    if baseline.cpus and observed.cpus and baseline.cpus != observed.cpus:
+        summary = f"It has {count(observed.cpus, 'CPU')}; {base.name} has {baseline.cpus}"
+        yield CPUS("CPUs", summary, baseline.cpus, observed.cpus)
+    for place, new in (observed.file_systems or {}).items():
+        if new and (old := (baseline.file_systems or {}).get(place)) and old != new:
+            yield FILE_SYSTEM(place, f"The file system of its {place} is {new}; {base.name} has {old}", old, new)
 
 
 def _os(system: System) -> str | None:

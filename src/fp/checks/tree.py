@@ -32,6 +32,13 @@ SUBMODULE = Check(
     "A submodule holds other files, or is empty on one side.",
     "Run `git submodule update --init --recursive` on both sides.",
 )
+ACCENTS = Check(
+    "tree.accents",
+    "info",
+    "A file's name has its accents composed (NFC) on one side, and apart (NFD) on the other.",
+    "Rename it to the spelling that the code uses. macOS takes either, and Linux does not.",
+    many="{} names spell their accents otherwise",
+)
 LINE_ENDINGS = Check(
     "tree.line_endings",
     "warn",
@@ -147,12 +154,24 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     files = list(_files(base, side))
     yield from files
     yield from git_setups.spellings(base, side)
+    yield from _accents(base, side)
     yield from _withheld(base, side, explained=any(finding.severity == "stop" for finding in files))
 
 
 def traits(side: Side) -> set[Hashable]:
     tree = side.facts.tree
     return {tree.files, tree.ignored, *tree.test_config.items()} if tree else set()
+
+
+def _accents(base: Side, side: Side) -> Iterator[Finding]:
+    if not (base.facts.tree and side.facts.tree) or base.facts.tree.files == side.facts.tree.files:
+        return
+    before, after = base.objects.listing(base.facts.tree.files) or {}, side.objects.listing(side.facts.tree.files) or {}
+    theirs = {unicodedata.normalize("NFC", path): path for path in before.keys() - after.keys()}
+    for path in sorted(after.keys() - before.keys()):
+        if other := theirs.get(unicodedata.normalize("NFC", path)):
+            new, old = ("NFC" if unicodedata.is_normalized("NFC", name) else "NFD" for name in (path, other))
+            yield ACCENTS(path, f"The name {path} spells its accents in {new}; {base.name} has {old}", other, path)
 
 
 def _advice(base: Side, side: Side) -> str | None:

@@ -74,6 +74,7 @@ Junit = Annotated[
     str | None,
     typer.Option("--junit", metavar="PATH", help="A JUnit report that the command writes. pytest needs none."),
 ]
+Trace = Annotated[bool, typer.Option("--trace", help="Also record what the command uses from outside the checkout.")]
 Yes = Annotated[
     bool, typer.Option("--yes", "-y", help="Run a command from a receipt that was not witnessed here without asking.")
 ]

@@ -11,12 +11,14 @@ ExplainVerdict = Literal["explained", "unexplained", "flaky"]
 
 
 class Experiment(Struct, frozen=True, kw_only=True):
-    """One run of one side. `changed` names what it was given of the other side's."""
+    """One run of one side. `changed` names what was moved, taken away or given back."""
 
     side: Role
     host: str
     changed: list[str]
     ending: str
+    like: Role | None = None  # the side whose outcome it had, if either's
+    traced: bool = False
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
@@ -33,3 +35,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     suspects: list[ReportedFinding]
     experiments: list[Experiment]
     bad_host: str = ""
+    failure: list[str] = []  # the telling lines of the bad side's output
+    tests: list[str] = []  # those that the experiments ran, if not all
+    tried: list[str] = []  # the differences that were changed on a side, to no effect
+    not_tried: dict[str, str] = {}  # each with the reason
+    notes: list[str] = []

@@ -49,6 +49,15 @@ class ChangeLog(Struct, frozen=True, kw_only=True):
     more: bool
 
 
+class TouchedThing(Struct, frozen=True, kw_only=True):
+    """Something outside the checkout that a traced command used or looked for. Null is "fp cannot tell"."""
+
+    kind: str
+    name: str
+    is_there: bool | None
+    path: str  # of a program or a library
+
+
 class ReceiptDetails(ReceiptSummary, frozen=True, kw_only=True):
     """One receipt with its findings and output. `document` is the receipt as it was written."""
 
@@ -58,6 +67,7 @@ class ReceiptDetails(ReceiptSummary, frozen=True, kw_only=True):
     setup_output: str | None
     document: dict[str, Any]
     machine: dict[str, str] = {}  # which machine, source and interpreter, in a line each
+    touched: list[TouchedThing] = []
 
 
 class Freeze(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from fp.checks import change, ignored, replay  # noqa: F401
+from fp.checks import change, ignored, place, replay  # noqa: F401
 from fp.checks.model import SEVERITIES, Cause, Check, Finding, Side
 from fp.ecosystems.python import imports
 from fp.judge import topics, vouching  # noqa: F401  # importing a module declares its checks

@@ -7,6 +7,7 @@ from fp.checks import (
     clock,
     environment,
     git,
+    git_settings,
     ignored,
     leftovers,
     outside_git,
@@ -15,6 +16,7 @@ from fp.checks import (
     system,
     tests,
     tools,
+    touched,
     tree,
     unknowns,
 )
@@ -43,7 +45,7 @@ class Topic:
 
 # Of equally bad findings with one cause, the first is kept; so the more telling topic comes first.
 TOPICS = (
-    Topic("run", run.NO_OUTCOME, (run.alone, tests.alone), (run.compare, tests.compare)),
+    Topic("run", run.NO_OUTCOME, (run.alone, tests.alone), (run.compare, tests.compare, touched.compare)),
     Topic("replay", replay.OLD_CHECKOUT, (replay.alone,), (replay.compare,)),
     Topic("imports", unknowns.PYTHON, (imports.alone,), (imports.compare,), imports.traits),
     Topic(
@@ -64,7 +66,7 @@ TOPICS = (
     Topic("artifacts", unknowns.PACKAGES, (artifacts.alone,)),
     Topic("locks", unknowns.LOCK, (lock_checks.alone, python_locks.alone, node_locks.alone), (lock_changes.compare,)),
     Topic("tree", unknowns.TREE, (tree.alone,), (tree.compare, outside_git.compare, ignored.compare), tree.traits),
-    Topic("git", unknowns.TREE, (git.alone,), (git.compare,)),
+    Topic("git", unknowns.TREE, (git.alone,), (git.compare, git_settings.compare)),
     Topic("digests", unknowns.OTHER, (), (legacy.compare,)),
     Topic("python", unknowns.PYTHON, (python_environment.alone,), (interpreter.compare,), interpreter.traits),
     Topic("indexes", unknowns.LOCK, (indexes.alone,), (indexes.compare,)),

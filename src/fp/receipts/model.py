@@ -44,6 +44,14 @@ class Tests(Struct, frozen=True):
     snapshots: list[str] = []  # of those whose expected value this run wrote
 
 
+class Trace(Struct, frozen=True):
+    """What the command used from outside the checkout."""
+
+    tracers: list[str]  # of "python", "node" and "strace", those that ran
+    touched: ObjectDigest
+    without_strace: str | None = None  # why
+
+
 class Run(Struct, frozen=True):
     argv: Annotated[list[str], Meta(min_length=1)]
     argv_masked: bool = False
@@ -70,6 +78,7 @@ class Run(Struct, frozen=True):
     old_modules: list[str] = []
     plugins: list[str] | UnsetType = UNSET  # the distributions whose plugins pytest loaded
     input_lost: bool | UnsetType = UNSET  # whether there was standard input, which a command never gets
+    trace: Trace | None = None
 
     @property
     def exited_zero(self) -> bool:

@@ -21,6 +21,7 @@ def run(
     host: str | None = None,
     timeout: float | None = None,
     junit: str | None = None,
+    trace: bool = False,
     verify_wheels: bool = False,
     verify_packages: bool = False,
 ) -> Report:
@@ -32,7 +33,7 @@ def run(
     target = workspace.host(host)
     cwd = workspace.folder_for(argv) if target.name == LOCAL else None
     request = RunCommand(
-        Command(as_argv(argv) or workspace.inventory.command, cwd, timeout, junit and os.fspath(junit))
+        Command(as_argv(argv) or workspace.inventory.command, cwd, timeout, junit and os.fspath(junit), trace=trace)
     )
     (done,) = record_all(workspace, [target], lambda target: record(workspace, target, request))
     if not done.stored:

@@ -2,7 +2,8 @@
 
 from msgspec import structs
 
-from fp.documents.receipts import Freeze, ReceiptDetails
+from fp.checks.touched import touched_by
+from fp.documents.receipts import Freeze, ReceiptDetails, TouchedThing
 from fp.receipts.facts.python import Distribution
 from fp.shared.errors import FpError
 from fp.shared.portable import to_text
@@ -29,6 +30,10 @@ def show(workspace: Workspace, reference: str) -> ReceiptDetails:
         setup_output=text(receipt.replay.setup_log if receipt.replay else None),
         document=workspace.store.document(stored),
         machine=describe.machine(stored),
+        touched=[
+            TouchedThing(kind=one.kind, name=one.name, is_there=one.is_there, path=one.path)
+            for one in touched_by(assessor.side(stored))
+        ],
     )
 
 

@@ -23,6 +23,9 @@ def command(
     allow_installs: Annotated[
         bool, typer.Option("--allow-installs", help="Try package versions too, in a throwaway folder.")
     ] = False,
+    in_place: Annotated[
+        bool, typer.Option("--in-place", help="If no throwaway gives a side's outcome, run it once in its workdir.")
+    ] = False,
     timeout: o.CommandTimeout = None,
     yes: o.Yes = False,
     workdir: o.Workdir = None,
@@ -38,6 +41,7 @@ def command(
             argv=ctx.obj or [],
             max_runs=max_runs,
             allow_installs=allow_installs,
+            in_place=in_place,
             timeout=timeout,
             yes=yes,
         )

@@ -19,6 +19,7 @@ def command(
     hosts: o.Hosts = None,
     timeout: o.CommandTimeout = None,
     junit: o.Junit = None,
+    trace: o.Trace = False,
     with_changes: Annotated[
         bool, typer.Option("--with-changes", help="Send this checkout's uncommitted changes too.")
     ] = False,
@@ -45,6 +46,7 @@ def command(
             argv=ctx.obj or [],
             timeout=timeout,
             junit=junit,
+            trace=trace,
             with_changes=with_changes,
             in_place=in_place,
             keep=keep,

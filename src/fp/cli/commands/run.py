@@ -21,6 +21,7 @@ def command(
     host: o.OneHost = None,
     timeout: o.CommandTimeout = None,
     junit: o.Junit = None,
+    trace: o.Trace = False,
     everything: o.Everything = False,
     verify_wheels: o.VerifyWheels = False,
     verify_packages: o.VerifyPackages = False,
@@ -39,6 +40,7 @@ def command(
             host=host,
             timeout=timeout,
             junit=junit,
+            trace=trace,
             verify_wheels=verify_wheels,
             verify_packages=verify_packages,
         )

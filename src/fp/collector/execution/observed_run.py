@@ -19,10 +19,11 @@ from fp.collector.probes.python.interpreter import interpreter_info, interpreter
 from fp.collector.probes.python.project import is_another_language
 from fp.collector.recorder import Recorder
 from fp.collector.snapshot import take_snapshot
+from fp.collector.tracing.tracer import Trace
 from fp.collector.worktree.hashes import hashes_of
 from fp.collector.worktree.walk import root_of
 from fp.runners.results import Results
-from fp.shared import subprocesses
+from fp.shared import portable, subprocesses
 from fp.shared.argv import is_python, launcher_in
 from fp.shared.errors import ExpectedError
 from fp.shared.files import blocks, stamp
@@ -89,6 +90,8 @@ def record_run(
         if end_leftovers and result.group:
             cleanup.callback(subprocesses.signal_group, result.group, signal.SIGKILL)
         if result.outcome != "not_started":
+            if observer.tracer:
+                _record_trace(recorder, before, observer.tracer.trace())
             _record(recorder, left_behind=_left_behind(before, result.group))
             _record_aftermath(recorder, before, command, observer, observer.results(result.output), secrets)
     return None
@@ -103,12 +106,19 @@ def _execute(
     recorder.started()
     started = time.monotonic()
     with observer.reports.reading():
-        result = execute(recorder, command.argv, cwd, {**context.environ, **added}, secrets, command.timeout)
+        argv = observer.to_start(command.argv, search_path_of(context))
+        result = execute(recorder, argv, cwd, {**context.environ, **added}, secrets, command.timeout)
     if result.exit_code == 127 and result.reason and context.target.login.problem:
         result = result._replace(reason=f"{result.reason} ({context.target.login.problem}, so PATH may lack folders)")
     _record(recorder, seconds=round(time.monotonic() - started, 3), finished_at=timestamp())
     _record(recorder, exit_code=result.exit_code, signal=result.signal, reason=result.reason, outcome=result.outcome)
     return result
+
+
+def _record_trace(recorder: Recorder, context: ProbeContext, trace: Trace) -> None:
+    touched = context.keep(portable.dumps(trace.touched))
+    _record(recorder, trace={"tracers": trace.tracers, "without_strace": trace.without_strace, "touched": touched})
+    recorder.share(context.objects)
 
 
 def _record_aftermath(

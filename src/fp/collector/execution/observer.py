@@ -3,16 +3,18 @@
 import glob
 import json
 import os
-from typing import Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Sequence, Tuple
 
 from fp.collector.context import ProbeContext
 from fp.collector.probes.python.interpreter import place_of
 from fp.collector.probes.python.project import is_another_language
+from fp.collector.tracing.tracer import Tracer
 from fp.collector.worktree.walk import worktree_of
 from fp.runners import RUNNERS, javascript
 from fp.runners.junit import JUnitReports
 from fp.runners.results import Results
 from fp.runners.runner import Launch, notes
+from fp.shared import subprocesses
 from fp.shared.argv import CONDA_PROGRAMS, LAUNCHERS
 from fp.shared.environments import managers
 from fp.shared.environments.place import is_environment, python_in
@@ -33,7 +35,7 @@ class RunObserver:
     def __init__(self, context: ProbeContext, command: Command, cwd: str, folder: str) -> None:
         """`folder` is empty, and is removed after the run."""
         for path, text in context.assets.items():
-            if "/assets/" in path:
+            if "/assets/" in path and (command.trace or "/tracing/" not in path):
                 with open(os.path.join(folder, os.path.basename(path)), "wb") as file:
                     file.write(text.encode())
         self._started_ns = os.stat(folder).st_mtime_ns
@@ -52,12 +54,18 @@ class RunObserver:
             json.dump(
                 {name: _addition(environ.get(name, ""), value) for name, value in self.variables.items()}, listing
             )
+        self.tracer = Tracer(context, folder) if command.trace else None
         self._is_narrowed = bool(command.only)
         files = sorted({test.partition("::")[0] for test in command.only})
         paths = [os.path.join(worktree.root, file) for file in files]
         with open(folder + "/wishes.json", "w") as wishes:
             wanted = {"tests": list(command.only), "files": paths if all(map(os.path.isfile, paths)) else []}
             json.dump({"keeps_going": command.keeps_going, **wanted}, wishes)
+
+    def to_start(self, argv: Sequence[str], search_path: str) -> List[str]:
+        """Return the command as it is to be started. One that cannot be must fail as it does without strace."""
+        can_start = subprocesses.which(argv[0], search_path, self._launch.cwd)
+        return self.tracer.strace.wrapped(list(argv)) if self.tracer and can_start else list(argv)
 
     def results(self, output: bytes) -> Results:
         results = Results()

@@ -2,10 +2,12 @@
 
 import locale
 import os
+import re
 import time
-from typing import Tuple
+from typing import Optional, Tuple
 
 from fp.collector.context import Fact, ProbeContext
+from fp.shared.files import read_text
 
 _CATEGORIES = {
     "ctype": locale.LC_CTYPE,
@@ -30,7 +32,16 @@ def probe(context: ProbeContext) -> Fact:
         "localtime": os.readlink("/etc/localtime") if os.path.islink("/etc/localtime") else None,
         "locale": {name: value for name, (value, _) in effective.items()},
         "encoding": effective["ctype"][1],
+        "zone_data": _zone_data(context.environ.get("TZDIR") or "/usr/share/zoneinfo"),
     }
+
+
+def _zone_data(folder: str) -> Optional[str]:
+    """Return the release of the zone database, or None if there is none."""
+    if not os.path.exists(folder + "/Europe/Paris"):
+        return None
+    release = re.search(r"\d{4}[a-z]", read_text(folder + "/+VERSION") or read_text(folder + "/tzdata.zi")[:40])
+    return release.group() if release else "of an unknown release"
 
 
 def _effective(category: int) -> Tuple[str, str]:

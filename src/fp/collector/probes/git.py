@@ -1,6 +1,7 @@
 """Which commit this is, and how the bytes on disk depart from it."""
 
 import os
+import re
 from typing import Optional
 
 from fp.collector.context import Fact, ProbeContext
@@ -8,10 +9,12 @@ from fp.collector.worktree.hashes import hashes_of
 from fp.collector.worktree.sparse import patterns_of, places
 from fp.collector.worktree.walk import worktree_of
 from fp.shared.errors import ExpectedError
+from fp.shared.git.repository import COMPARED_SETTINGS, PERSONAL_SETTINGS
 from fp.shared.hashing import digest_of
 from fp.shared.redaction import redact
 
 MOST_DIRTY_PATHS = 200
+SET = "set"
 
 
 def probe(context: ProbeContext) -> Optional[Fact]:
@@ -35,6 +38,11 @@ def probe(context: ProbeContext) -> Optional[Fact]:
             key[len("remote.") : -len(".url")]: redact.scrub(url)
             for key, url in worktree.repository.settings().items()
             if key.startswith("remote.") and key.endswith(".url")
+        },
+        "settings": {
+            key: SET if re.fullmatch(PERSONAL_SETTINGS, key) else context.scrub(value)
+            for key, value in sorted(worktree.repository.settings().items())
+            if re.fullmatch(COMPARED_SETTINGS, key)
         },
         "submodules": worktree.submodules,
         "dirty": {path: dirty[path] for path in tracked_first[:MOST_DIRTY_PATHS]},

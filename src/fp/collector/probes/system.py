@@ -11,6 +11,7 @@ from fp.shared import subprocesses
 from fp.shared.errors import ExpectedError
 from fp.shared.files import read_text
 from fp.shared.machine import LIMITS, machine_digest
+from fp.shared.paths import is_within
 
 
 def probe(context: ProbeContext) -> Fact:
@@ -34,7 +35,31 @@ def probe(context: ProbeContext) -> Fact:
         "boot_id": _boot_id(context),
         "machine": machine_digest(),
         "folds_case": _folds_case(context.workdir),
+        "cpus": _cpus(),
+        "file_systems": {"workdir": file_system_of(context.workdir), "TMPDIR": file_system_of(temporary_of(context))},
     }
+
+
+def temporary_of(context: ProbeContext) -> str:
+    return context.environ.get("TMPDIR") or "/tmp"
+
+
+def file_system_of(path: str) -> Optional[str]:
+    """Return its kind, such as "ext4" or "tmpfs noexec". Only Linux says."""
+    path = os.path.realpath(path)
+    mounts = (line.split(" ") for line in read_text("/proc/self/mounts").splitlines())
+    holding = [mount for mount in mounts if len(mount) > 3 and is_within(path, mount[1].replace("\\040", " "))]
+    if not holding:
+        return None
+    _, _, kind, options, *_ = max(reversed(holding), key=lambda mount: len(mount[1]))
+    return kind + " noexec" * ("noexec" in options.split(","))
+
+
+def _cpus() -> Optional[int]:
+    """Count those that this process may use, by its affinity and its container's quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quota = re.match(r"(\d+) (\d+)", read_text("/sys/fs/cgroup/cpu.max"))
+    return min(allowed, -(-int(quota.group(1)) // int(quota.group(2)))) if allowed and quota else allowed
 
 
 def _user() -> Optional[str]:

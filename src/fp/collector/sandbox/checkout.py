@@ -34,16 +34,24 @@ def scratch_folder(context: ProbeContext, keep: bool = False) -> Iterator[str]:
             remove_tree(folder)
 
 
+def checkout_name(context: ProbeContext) -> str:
+    name = os.path.basename(find_root(context.workdir) or context.workdir) if os.path.isdir(context.workdir) else ""
+    return name or context.settings.project.name or "project"
+
+
 def check_out(
-    channel: ControllerChannel, context: ProbeContext, commits: Sequence[CommitDescription], scratch: str
+    channel: ControllerChannel,
+    context: ProbeContext,
+    commits: Sequence[CommitDescription],
+    scratch: str,
+    root: Optional[str] = None,
 ) -> str:
-    """Return the new checkout's root."""
+    """Return the new checkout's root, which is in `scratch` unless it is given."""
     if not subprocesses.which("git", context.environ.get("PATH", os.defpath), "/"):
         raise ExpectedError("a replay needs git on the host, and it is not on PATH; install it there")
     require_git(context.environ)  # before a failure could be blamed on the cache
     old_root = find_root(context.workdir)
-    name = os.path.basename(old_root or context.workdir) if os.path.isdir(context.workdir) else ""
-    root = os.path.join(scratch, "checkout", name or context.settings.project.name or "project")
+    root = root or os.path.join(scratch, "checkout", checkout_name(context))
     pending = list(commits)
     while pending:
         description = pending.pop(0)

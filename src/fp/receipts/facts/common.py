@@ -24,6 +24,8 @@ class System(Struct, frozen=True):
     boot_id: str | None = None
     machine: str | None = None
     folds_case: bool | None = None
+    cpus: int | UnsetType | None = UNSET
+    file_systems: dict[str, str | None] | UnsetType = UNSET  # the kinds of "workdir" and "TMPDIR"
 
 
 class Clock(Struct, frozen=True):
@@ -35,6 +37,7 @@ class Clock(Struct, frozen=True):
     locale: dict[str, str]
     encoding: str
     localtime: str | None = None
+    zone_data: str | UnsetType | None = UNSET  # the release of the zone database
 
 
 class Environment(Struct, frozen=True):
@@ -60,6 +63,7 @@ class Git(Struct, frozen=True):
     left_out: ObjectDigest | UnsetType | None = UNSET  # by a sparse checkout: each place, with its number of files
     sparse_patterns: Digest | UnsetType | None = UNSET
     overlooked: ObjectDigest | UnsetType | None = UNSET  # files whose "mode" or "letter case" git is set to overlook
+    settings: dict[str, str] | UnsetType = UNSET  # the effective ones, of those that a test may meet
 
     @property
     def is_clean(self) -> bool:

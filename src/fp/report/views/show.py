@@ -9,11 +9,16 @@ from fp.report.blocks import Block, Paragraph, Table, Verbatim
 from fp.report.views.comparison import ending
 from fp.report.views.findings import findings_of
 from fp.shared.printable import printable
+from fp.shared.words import count
 
 
 def view(details: ReceiptDetails, *, everything: bool) -> Iterator[Block]:
     yield Table(["", ""], list(_rows(details)))
     yield from findings_of([(details.host, details.findings)], everything=everything)
+    if everything and details.touched:
+        states = {True: "there", False: "not there", None: "unknown"}
+        rows = [[one.kind, one.name, one.path or states[one.is_there]] for one in details.touched]
+        yield Table(["touched", "name", "found"], sorted(rows))
     for title, text in (("Setup output:", details.setup_output), ("Output:", details.output)):
         if text:
             yield from (Paragraph(title), Verbatim(text))
@@ -44,3 +49,7 @@ def _rows(details: ReceiptDetails) -> Iterator[tuple[str, str]]:
         if receipt.run and receipt.run.program:
             yield "program", receipt.run.program
         yield "outcome", ending(run) + (f" after {run.seconds:g} s" if run.seconds is not None else "")
+    if trace := receipt.run.trace if receipt.run else None:
+        tracers = ", ".join(trace.tracers) or "nothing"
+        gap = f" ({trace.without_strace})" if trace.without_strace else ""
+        yield "traced by", f"{tracers}{gap}; --all lists the {count(len(details.touched), 'thing')} that it touched"

@@ -12,9 +12,16 @@ GIT = ["git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-
 GITLINK = "160000"
 LINK = "120000"
 _KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_ATTR_NOSYSTEM")
+# These change what git does in a repository that a test makes. Of the personal ones, only their presence is recorded.
+PERSONAL_SETTINGS = r"user\.(name|email)|core\.(hookspath|excludesfile|attributesfile)|init\.templatedir"
+COMPARED_SETTINGS = PERSONAL_SETTINGS + (
+    r"|init\.defaultbranch|core\.(autocrlf|eol|safecrlf|quotepath|abbrev)|(commit|tag)\.gpgsign|pull\.(rebase|ff)"
+    r"|merge\.(ff|conflictstyle)|diff\.(noprefix|mnemonicprefix|renames|algorithm)|color\.ui|push\.default"
+    r"|log\.(date|decorate|showsignature)|protocol\.(file\.)?allow|status\.showuntrackedfiles|safe\.barerepository"
+)
 _SETTINGS = (
     r"^(remote\..*\.(url|promisor)|extensions\.partialclone|index\.sparse|filter\..*\.(clean|process|required)"
-    r"|core\.(autocrlf|filemode|symlinks|ignorecase|sparsecheckout(cone)?))$"
+    r"|core\.(autocrlf|filemode|symlinks|ignorecase|sparsecheckout(cone)?)|" + COMPARED_SETTINGS + ")$"
 )
 # When git expands a sparse index, it writes the trees again.
 _UNEXPANDED = ("-c", "sparse.expectFilesOutsideOfPatterns=true")

@@ -2,6 +2,8 @@
 
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
 
+from fp.shared.protocol.experiment import Conditions, Survey
+
 NO_SETUP = "none"  # neither borrow an environment nor build one
 
 
@@ -36,6 +38,7 @@ class Command(NamedTuple):
     junit: Optional[str] = None
     keeps_going: bool = False  # runners are asked not to stop at a failure
     only: Sequence[str] = ()  # ids of the tests that matter. Runners are asked to leave out what else they can.
+    trace: bool = False
 
 
 class CommitDescription(NamedTuple):
@@ -88,15 +91,14 @@ class ReplayCommand(NamedTuple):
 class RunExperiment(NamedTuple):
     command: Command
     source: Source
-    variables: Mapping[str, Optional[str]]
-    umask: str
-    limits: Mapping[str, Optional[int]]
-    install: Sequence[str]
+    conditions: Conditions
+    surveys: Sequence[Survey]  # one, or none
 
 
 class ExtractFiles(NamedTuple):
     source: Source
     paths: Sequence[str]
+    packages: Sequence[str]  # as in `Conditions`
 
 
 class DescribeCommit(NamedTuple):
@@ -142,7 +144,7 @@ class Job(NamedTuple):
 
 _QUERY = ("fp/collector/probes/python/assets/*",)
 _BUILDING = ("fp/collector/sandbox/assets/*",)
-_HOOKS = (*_QUERY, "fp/collector/execution/assets/*", "fp/runners/*/assets/*")
+_HOOKS = (*_QUERY, "fp/collector/execution/assets/*", "fp/collector/tracing/assets/*", "fp/runners/*/assets/*")
 
 JOBS: Dict[Any, Job] = {
     TakeSnapshot: Job("snapshot", "snapshot_job", _QUERY),
@@ -150,8 +152,8 @@ JOBS: Dict[Any, Job] = {
     Ping: Job("ping", "ping_job", _QUERY),
     RunCommand: Job("run", "run_job", _HOOKS),
     ReplayCommand: Job("replay", "replay_job", (*_HOOKS, *_BUILDING), builds_checkout=True),
-    RunExperiment: Job("experiment", "experiment_job", (*_QUERY, *_BUILDING), builds_checkout=True),
-    ExtractFiles: Job("experiment", "extract_job", builds_checkout=True),
+    RunExperiment: Job("experiment", "experiment_job", (*_HOOKS, *_BUILDING), builds_checkout=True),
+    ExtractFiles: Job("experiment", "extract_job", (*_QUERY, *_BUILDING), builds_checkout=True),
     DescribeCommit: Job("commits", "describe_job"),
     PackCommit: Job("commits", "pack_job"),
     PullReceipts: Job("pull", "pull_job"),

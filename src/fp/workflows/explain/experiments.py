@@ -2,34 +2,28 @@
 
 import functools
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-
-from msgspec import Struct
+from typing import cast
 
 from fp.checks.ignored import ignored_paths
 from fp.checks.model import Side
 from fp.inventory.model import Host
-from fp.receipts.model import Outcome, describe_ending
 from fp.remote import commits, preparing
-from fp.remote.client import converse, ignore, query
+from fp.remote.client import Handlers, converse, ignore, query
 from fp.remote.commits import Commit
 from fp.shared.errors import HostError, UsageError
+from fp.shared.protocol.experiment import Observation, Survey
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import Command, ExtractFiles, RunExperiment, Source
 from fp.transport.session import Received, Session
-from fp.workflows.explain.suspects import File, Overrides, recorded_state
+from fp.workflows.explain.model import File, Overrides
+from fp.workflows.explain.recorded import recorded_state
 from fp.workflows.replay.planning import commit_of
 from fp.workflows.replay.recipe import products_of, recipe_from
 from fp.workspace.model import Workspace
 
 MOST_FILE_BYTES = 256 << 20
-
-
-class _Ending(Struct, frozen=True):
-    outcome: Outcome
-    exit_code: int | None
-    signal: int | None
 
 
 @dataclass(frozen=True)
@@ -67,8 +61,16 @@ class ExperimentRunner:
         inside = [path for path in own if not path.startswith("../")]
         return Source(self.commit.descriptions, changes, inside, may_build=False)
 
-    def files(self, paths: list[str]) -> dict[str, File]:
-        """Fetch this side's versions of those paths that may leave their host."""
+    def _supplying(self, files: Mapping[str, File | None]) -> Handlers:
+        readers = {path: functools.partial(io.BytesIO, file.content) for path, file in files.items() if file}
+        return {
+            **commits.supplying(self.workspace, self.commit, readers),
+            **preparing.supplying(lambda: recipe_from(self.side, self.argv, ".", is_exact=True)),
+            **dict.fromkeys((Message.STDOUT, Message.STDERR, Message.SETUP_OUTPUT, Message.STEP), ignore),
+        }
+
+    def files(self, paths: list[str], packages: list[str]) -> dict[str, File]:
+        """Fetch this side's versions of those that may leave their host."""
         found: dict[str, File] = {}
 
         def take(session: Session, message: Received) -> None:
@@ -76,32 +78,28 @@ class ExperimentRunner:
                 path, mode = message.json(tuple[str, str])
                 found[path] = File(mode, message.data)
 
-        if paths:
-            handlers = {**commits.supplying(self.workspace, self.commit, {}), Message.FILE: take}
-            converse(self.workspace, self.host, ExtractFiles(self._source({}), paths), None, handlers)
+        if paths or packages:
+            request = ExtractFiles(self._source({}), paths, packages)
+            converse(self.workspace, self.host, request, None, {**self._supplying({}), Message.FILE: take})
         return found
 
-    def run(self, change: Overrides) -> str:
-        """Return how the command ends. Raise HostError if the experiment itself fails."""
-        state = recorded_state(self.side) | change
-        assert self.side.receipt.run
+    def run(
+        self, change: Overrides, only: Sequence[str], *, trace: bool = False, survey: Survey | None = None
+    ) -> Observation:
+        """Raise HostError if the experiment itself fails."""
+        run = self.side.receipt.run
+        assert run
+        modes = {path: file.mode if file else None for path, file in change.files.items() if path[0] != "/"}
         request = RunExperiment(
-            Command(self.argv, self.side.receipt.run.cwd, self.timeout),
-            self._source({path: file.mode if file else None for path, file in state.files.items()}),
-            state.variables,
-            state.umask or "022",
-            state.limits,
-            state.install,
+            Command(self.argv, run.cwd, self.timeout, run.junit, only=only, trace=trace),
+            self._source(modes),
+            recorded_state(self.side).plus(change.conditions),
+            [survey] if survey else [],
         )
-        files = {path: functools.partial(io.BytesIO, file.content) for path, file in state.files.items() if file}
-        handlers = {
-            **commits.supplying(self.workspace, self.commit, files),
-            **preparing.supplying(lambda: recipe_from(self.side, self.argv, ".", is_exact=True)),
-            **dict.fromkeys((Message.STDOUT, Message.STDERR, Message.SETUP_OUTPUT, Message.STEP), ignore),
-        }
-        (ending,) = self.workspace.connector.each(
-            [self.host], lambda host: query(self.workspace, host, request, _Ending, None, handlers)
+        handlers = self._supplying(change.files)
+        (seen,) = self.workspace.connector.each(
+            [self.host], lambda host: query(self.workspace, host, request, Observation, None, handlers)
         )
-        if not ending or self.workspace.connector.interrupted:
+        if not seen or self.workspace.connector.interrupted:
             raise HostError("interrupted")
-        return describe_ending(ending.outcome, ending.exit_code, ending.signal, None)
+        return cast(Observation, seen)

@@ -1,19 +1,17 @@
-"""Chooses the experiments, and draws the conclusion from them."""
+"""Chooses the experiments that move suspects, and draws the conclusion from them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from fp.checks.model import Finding
-from fp.documents.explain import Experiment, ExplainVerdict, Role
-from fp.shared.errors import FpError, HostError
+from fp.documents.explain import ExplainVerdict, Role
+from fp.shared.protocol.experiment import Conditions
 from fp.shared.words import abbreviate
 from fp.workflows.explain.bisect import minimal_subset
-from fp.workflows.explain.experiments import ExperimentRunner
-from fp.workflows.explain.suspects import Overrides, Suspect
-from fp.workspace.model import Workspace
+from fp.workflows.explain.model import OTHER, Overrides, Suspect, overrides_for
+from fp.workflows.explain.trials import Trials
 
-REPEATS = 3
-OTHER: Mapping[Role, Role] = {"good": "bad", "bad": "good"}
+MOST_SINGLES = 6
 
 
 @dataclass
@@ -21,106 +19,102 @@ class Conclusion:
     verdict: ExplainVerdict = "unexplained"
     reason: str = ""
     causes: list[Finding] = field(default_factory=list)
-    experiments: list[Experiment] = field(default_factory=list)
     breaks_good: bool | None = None  # None where it could not be tried
     mends_bad: bool | None = None
+    partial: list[Suspect] = field(default_factory=list)  # they play a part, and are not the whole cause
 
 
-class GaveUp(FpError):
-    def __init__(self, reason: str, verdict: ExplainVerdict = "unexplained") -> None:
-        super().__init__(reason)
-        self.verdict = verdict
+def explained(causes: Sequence[Suspect], proof: str, breaks_good: bool | None, mends_bad: bool | None) -> Conclusion:
+    reason = f"The cause is {' with '.join(suspect.finding.subject for suspect in causes)}: {proof}"
+    return Conclusion("explained", reason, [suspect.finding for suspect in causes], breaks_good, mends_bad)
+
+
+def by_surroundings(trials: Trials, plain: dict[Role, Role | None]) -> Conclusion | None:
+    """If one side has the other's outcome without something that only it has, that is the cause."""
+    for role, needed in trials.given_back.items():
+        is_own = needed and not all(suspect.is_on_both for suspect in needed)
+        if is_own and plain[role] == OTHER[role] and not trials.given_back[OTHER[role]]:
+            for _ in range(2):
+                trials.run(role)
+            proof = f"a throwaway of the {role} side {'passes' if role == 'good' else 'fails'} only with that"
+            return explained(needed, proof, role == "good" or None, role == "bad" or None)
+    return None
 
 
 class Search:
-    def __init__(
-        self, workspace: Workspace, runners: dict[Role, ExperimentRunner], result: Conclusion, most_runs: int
-    ) -> None:
-        self.workspace = workspace
-        self.runners = runners
-        self.result = result
-        self.most_runs = most_runs
-        self.recorded = {role: run.ending for role, runner in runners.items() if (run := runner.side.receipt.run)}
-        self.seen: dict[tuple[Role, frozenset[Suspect]], str] = {}
-        self.had_errors = False
-
-    def _run(self, role: Role, moved: Sequence[Suspect]) -> str:
-        """Run one side with the other side's state of `moved`."""
-        if len(self.result.experiments) >= self.most_runs:
-            raise GaveUp(f"The limit of {self.most_runs} runs was reached; raise --max-runs")
-        change = Overrides()
-        subjects = tuple(suspect.finding.subject for suspect in moved)
-        for suspect in moved:
-            change |= suspect.states[OTHER[role]]
-        runner = self.runners[role]
-        try:
-            ending = runner.run(change)
-        except HostError as error:
-            if self.workspace.connector.interrupted:
-                raise GaveUp("It was interrupted") from None
-            if not moved:
-                raise
-            ending = f"could not be run: {error}"
-            self.had_errors = True
-        self.result.experiments.append(
-            Experiment(side=role, host=runner.host.name, changed=list(subjects), ending=ending)
-        )
-        what = f"with the {OTHER[role]} side's {abbreviate(subjects, 3)}" if moved else "as recorded"
-        self.workspace.observer.notice(f"run {len(self.result.experiments)}: the {role} side {what}: {ending}")
-        if self.seen.setdefault((role, frozenset(moved)), ending) != ending:
-            raise GaveUp(f"The {role} side {what} gave {self.seen[role, frozenset(moved)]}, and then {ending}", "flaky")
-        return ending
+    def __init__(self, trials: Trials, candidates: list[Suspect], weight: Callable[[Finding], int]) -> None:
+        """The likeliest candidates come first."""
+        self._trials = trials
+        self._candidates = candidates
+        self._weight = weight
 
     def _flips(self, role: Role, moved: Sequence[Suspect]) -> bool:
-        return (self.seen.get((role, frozenset(moved))) or self._run(role, moved)) == self.recorded[OTHER[role]]
+        return self._trials.result(role, moved) == OTHER[role]
 
-    def repeat_both(self) -> None:
-        for _ in range(REPEATS):
-            for role in self.runners:
-                self._run(role, [])
-        for role, recorded in self.recorded.items():
-            if (now := self.seen[role, frozenset()]) != recorded:
-                hint = "Its host may have changed since, or the result may vary rarely"
-                raise GaveUp(f"The {role} side was recorded with {recorded}, but now gives {now} each time. {hint}")
+    def _pools(self, role: Role, movable: list[Suspect]) -> Iterator[list[Suspect]]:
+        """One move that cannot be made, or that breaks something else, must not hide a cause among the rest."""
+        yield movable[:1] if movable and self._weight(movable[0].finding) else []
+        yield movable
+        if movable and self._trials.result(role, movable) is None:
+            yield [suspect for suspect in movable if not suspect.moves[role].may_fail]
+            singles = [suspect for suspect in movable if suspect not in self._trials.idle[role]]
+            yield from ([suspect] for suspect in singles[:MOST_SINGLES])
 
     def _narrow(self, role: Role, candidates: list[Suspect]) -> list[Suspect]:
-        movable = [suspect for suspect in candidates if OTHER[role] in suspect.states]
-        # One package that cannot be installed must not hide a cause among the rest.
-        for pool in (movable, [suspect for suspect in movable if not suspect.states[OTHER[role]].install]):
-            if pool and self._flips(role, pool):
-                return minimal_subset(pool, lambda subset: self._flips(role, subset))
-        return []
+        movable = [suspect for suspect in candidates if role in suspect.moves]
+        pool = next((pool for pool in self._pools(role, movable) if pool and self._flips(role, pool)), [])
+        folders: dict[object, list[Suspect]] = {}
+        for suspect in pool:
+            folders.setdefault(suspect.finding.folder or suspect, []).append(suspect)
+        if len(folders) < len(pool):
+            groups = minimal_subset(list(folders.values()), lambda some: self._flips(role, _joined(some)))
+            pool = _joined(groups)
+        return minimal_subset(pool, lambda subset: self._flips(role, subset))
 
     def _confirm(self, role: Role, causes: list[Suspect]) -> bool | None:
-        if not all(OTHER[role] in suspect.states for suspect in causes):
+        movable = [suspect for suspect in causes if role in suspect.moves]
+        if not movable or (role == "bad" and movable != causes):
             return None
+        if not self._flips(role, movable):
+            return None if self._trials.result(role, movable) is None else False
         # Twice, so that a rare flake is not taken for a cause.
-        return self._flips(role, causes) and self._run(role, causes) == self.recorded[OTHER[role]]
+        return self._trials.run(role, movable) == OTHER[role] and self._is_not_the_stand_in(role, movable)
 
-    def narrow_down(self, candidates: list[Suspect]) -> None:
-        result = self.result
-        causes = self._narrow("good", candidates)
+    def _is_not_the_stand_in(self, role: Role, causes: list[Suspect]) -> bool:
+        """A stand-in home that hides nothing must change nothing."""
+        if not overrides_for(role, causes).conditions.stands_in_home:
+            return True
+        finding = replace(causes[0].finding, subject="a stand-in home that hides nothing")
+        return self._trials.run(role, [Suspect(finding, {role: Overrides(Conditions(stands_in_home=True))})]) == role
+
+    def conclude(self) -> Conclusion:
+        candidates = self._candidates
+        is_for_bad_only = candidates and candidates[0].moves.keys() == {"bad"} and self._weight(candidates[0].finding)
+        causes = [candidates[0]] if is_for_bad_only and self._flips("bad", candidates[:1]) else []
+        causes = causes or self._narrow("good", candidates)
         if not causes or self._confirm("bad", causes) is False:
             # Either of two causes may break the good side alone, while the bad side needs both gone.
             mending = self._narrow("bad", [*causes, *(suspect for suspect in candidates if suspect not in causes)])
-            causes = list(dict.fromkeys([*causes, *mending]))
+            causes = mending if self._confirm("good", mending) else list(dict.fromkeys([*causes, *mending]))
         if not causes:
-            result.reason = "Moving every difference that can be moved does not flip the outcome"
-            return
-        breaking = [suspect for suspect in causes if "bad" in suspect.states]
-        result.breaks_good = self._confirm("good", breaking) if breaking else None
-        result.mends_bad = self._confirm("bad", causes)
-        names = abbreviate(suspect.finding.subject for suspect in causes)
-        if False in (result.breaks_good, result.mends_bad) or result.breaks_good is result.mends_bad is None:
-            how = (
-                "breaks the good side, but does not mend the bad one"
-                if result.breaks_good
-                else "mends the bad side, but does not break the good one"
+            tried = len(self._trials.idle["good"] | self._trials.idle["bad"])
+            return Conclusion(
+                reason=f"No difference that was tried flips the outcome, of {tried}"
+                if tried
+                else "No difference could be tried"
             )
-            result.reason = f"Moving {names} {how}, so something that cannot be moved plays a part too"
-            return
-        shown = {"it breaks the good side": result.breaks_good, "undoing it mends the bad side": result.mends_bad}
-        proofs = [proof for proof, holds in shown.items() if holds]
-        result.verdict = "explained"
-        result.causes = [suspect.finding for suspect in causes]
-        result.reason = f"The cause is {' with '.join(s.finding.subject for s in causes)}: {', and '.join(proofs)}"
+        breaks_good, mends_bad = self._confirm("good", causes), self._confirm("bad", causes)
+        proofs = {"it breaks the good side": breaks_good, "undoing it mends the bad side": mends_bad}
+        if False not in proofs.values() and any(proofs.values()):
+            return explained(causes, ", and ".join(filter(proofs.get, proofs)), breaks_good, mends_bad)
+        how = {
+            (True, False): "breaks the good side, but does not mend the bad one",
+            (False, True): "mends the bad side, but does not break the good one",
+        }.get((bool(breaks_good), bool(mends_bad)), "flips the outcome, but so does the way in which fp changes it")
+        names = abbreviate(suspect.finding.subject for suspect in causes)
+        reason = f"Changing {names} {how}, so something else plays a part too"
+        return Conclusion(reason=reason, breaks_good=breaks_good, mends_bad=mends_bad, partial=causes)
+
+
+def _joined(groups: list[list[Suspect]]) -> list[Suspect]:
+    return [suspect for group in groups for suspect in group]

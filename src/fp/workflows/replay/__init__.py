@@ -9,6 +9,7 @@ from fp.checks.model import Side
 from fp.documents.report import Report
 from fp.ecosystems.python.environment import maker_of, place_of
 from fp.inventory.model import LOCAL, Host
+from fp.judge import suspects
 from fp.judge.assessment import Assessment, Assessor
 from fp.receipts.model import StoredReceipt, Trial, now
 from fp.remote import commits, preparing
@@ -33,6 +34,7 @@ def replay(
     argv: Sequence[str] = (),
     timeout: float | None = None,
     junit: str | None = None,
+    trace: bool = False,
     with_changes: bool = False,
     in_place: bool = False,
     keep: bool = False,
@@ -52,7 +54,7 @@ def replay(
 
     if not junit and plan.original and plan.original.receipt.run:
         junit = plan.original.receipt.run.junit
-    command = Command(plan.command.argv, plan.command.cwd, timeout, junit)
+    command = Command(plan.command.argv, plan.command.cwd, timeout, junit, trace=trace)
     recordings = record_plan(workspace, plan, command, is_trusted=yes, keep=keep, in_place=in_place)
 
     assessor = assessor_for(workspace, strict=strict, verify_wheels=verify_wheels)
@@ -140,18 +142,21 @@ def _report(assessor: Assessor, original: StoredReceipt | None, recordings: list
         if done.stored:
             assessment = assessor.of_run(assessor.side(done.stored), baseline)
             hosts.append(describe.host_report(assessment))
-            hints += _hints(assessment, original)
+            hints += _hints(assessor, assessment, original)
         else:
             hosts.append(describe.unreachable(done.host.name, done.error))
     return describe.report("replay", hosts, hints)
 
 
-def _hints(assessment: Assessment, original: StoredReceipt | None) -> Iterator[str]:
+def _hints(assessor: Assessor, assessment: Assessment, original: StoredReceipt | None) -> Iterator[str]:
     stored = assessment.side.stored
     host, replayed = stored.receipt.host, stored.receipt.replay
     if assessment.verdict == "refuted" and original and original.receipt.run:
-        good, bad = (original, stored) if original.receipt.run.is_green else (stored, original)
-        yield f"To find which difference decides it: `fp explain {good.id} {bad.id}`"
+        sides = assessor.side(original, "the original"), assessment.side
+        good, bad = sides if original.receipt.run.is_green else reversed(sides)
+        if likely := [finding.subject for finding in suspects.likeliest(good, bad, assessor.policy)[:3]]:
+            yield f"The likeliest differences on {host}: {', '.join(likely)}"
+        yield f"To find which difference decides it: `fp explain {good.stored.id} {bad.stored.id}`"
     if replayed and replayed.borrowed_node_modules and original and original.receipt.host == host:
         fix = "A `setup` such as `npm ci` would install it afresh"
         yield f"node_modules was copied from the original's workdir, with any edits in it. {fix}."

@@ -1,0 +1,1 @@
+"""For `fp explain`: ways to change what a command meets, all within throwaway folders."""

@@ -1,0 +1,96 @@
+"""Brings about an experiment's conditions in a throwaway that is ready to run."""
+
+import contextlib
+import os
+import resource
+import tempfile
+from typing import Dict, Mapping, Optional, Sequence
+
+from fp.collector.channel import ControllerChannel
+from fp.collector.context import ProbeContext
+from fp.collector.experiments.home import stand_in
+from fp.collector.experiments.packages import Packages
+from fp.collector.probes.python.interpreter import search_path_of
+from fp.collector.probes.system import file_system_of
+from fp.collector.worktree.walk import root_of
+from fp.shared import hashing
+from fp.shared.errors import ExpectedError
+from fp.shared.files import remove_tree
+from fp.shared.machine import LIMITS
+from fp.shared.protocol.experiment import Conditions
+from fp.shared.protocol.messages import Message
+
+
+def under(
+    conditions: Conditions,
+    channel: ControllerChannel,
+    context: ProbeContext,
+    scratch: str,
+    cleanup: contextlib.ExitStack,
+) -> ProbeContext:
+    """Return the context to run in. Limits and CPUs are set for this process, from which the command inherits."""
+    packages = Packages(context, scratch)
+    for package in conditions.hidden_packages:
+        packages.hide(package)
+    for package in conditions.lent_packages:
+        packages.lend(package, b"".join(channel.fetch(Message.NEED_FILE, "/" + package)))
+    if conditions.install:
+        packages.install(conditions.install)
+
+    environ = _with_variables(context, conditions)
+    if conditions.stands_in_home:
+        environ.update(stand_in(context, conditions, scratch))
+    if conditions.temporary is not None:
+        environ["TMPDIR"] = _temporary_folder(conditions.temporary, cleanup)
+    if conditions.import_path or os.path.isdir(packages.overlay):
+        folders = [*conditions.import_path, environ.get("PYTHONPATH", ""), packages.overlay]
+        environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    if conditions.programs:
+        environ["PATH"] = _link_programs(conditions.programs, scratch + "/programs") + os.pathsep + environ["PATH"]
+    if conditions.cpus:
+        environ["PYTHON_CPU_COUNT"] = str(conditions.cpus)
+        _narrow_cpus(conditions.cpus)
+    _set_limits(conditions.limits)
+    return context.at(context.target._replace(environ=environ, added={"PATH": environ["PATH"]}))
+
+
+def _with_variables(context: ProbeContext, conditions: Conditions) -> Dict[str, str]:
+    environ = context.full_environ
+    for name, value in conditions.variables.items():
+        environ.pop(name, None)
+        if value is not None:
+            environ[name] = value.replace("<checkout>", root_of(context)).replace("<home>", context.home)
+    return {**environ, "PATH": search_path_of(context)}
+
+
+def _temporary_folder(kind: str, cleanup: contextlib.ExitStack) -> str:
+    for parent in ("/tmp", "/var/tmp", "/dev/shm"):
+        if os.access(parent, os.W_OK) and kind in ("", file_system_of(parent)):
+            folder = tempfile.mkdtemp(prefix="fp", dir=os.path.realpath(parent))
+            cleanup.callback(remove_tree, folder)
+            return folder
+    raise ExpectedError(f"this host has no temporary folder on {kind or 'any file system'}")
+
+
+def _link_programs(programs: Mapping[str, Sequence[str]], folder: str) -> str:
+    os.mkdir(folder)
+    for name, (path, digest) in programs.items():
+        if not os.access(path, os.X_OK) or hashing.file_digest(path) != digest:
+            raise ExpectedError(f"the other side's {name} is not installed here")
+        os.symlink(path, os.path.join(folder, os.path.basename(name)))
+    return folder
+
+
+def _narrow_cpus(number: int) -> None:
+    if not hasattr(os, "sched_setaffinity"):
+        raise ExpectedError("this system cannot keep a process to some of its CPUs")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:number])
+
+
+def _set_limits(limits: Mapping[str, Optional[int]]) -> None:
+    for name, soft in limits.items():
+        hard = resource.getrlimit(LIMITS[name])[1]
+        try:
+            resource.setrlimit(LIMITS[name], (resource.RLIM_INFINITY if soft is None else soft, hard))
+        except ValueError:
+            raise ExpectedError(f"the {name} limit cannot be raised that far on this host") from None

@@ -1,0 +1,97 @@
+"""Rebuilds a side's checkout, at a path and among files that are as like its workdir's as an experiment asks."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from typing import Dict, List
+
+from fp.collector.channel import ControllerChannel
+from fp.collector.context import ProbeContext
+from fp.collector.sandbox.borrowing import checkout_around
+from fp.collector.sandbox.checkout import check_out, checkout_name, clear, inside
+from fp.collector.tracing.states import harmless_digest
+from fp.runners.outer_config import upward
+from fp.shared import file_kinds
+from fp.shared.errors import ExpectedError
+from fp.shared.files import remove_tree
+from fp.shared.protocol.experiment import BESIDE, Conditions
+from fp.shared.protocol.requests import Source
+
+MOST_ENTRIES = 100  # of one folder
+
+
+def rebuild(
+    channel: ControllerChannel,
+    old: ProbeContext,
+    source: Source,
+    conditions: Conditions,
+    scratch: str,
+    cleanup: contextlib.ExitStack,
+) -> str:
+    """Check the commit out, and add the workdir's own uncommitted and ignored files without their leaving the host."""
+    old_root = checkout_around(old)
+    root = check_out(channel, old, source.commits, scratch, _root(old, conditions, scratch, cleanup))
+    for path in source.from_workdir:
+        _copy(inside(old_root, path), inside(root, path))
+    for path in conditions.as_it_is:
+        _copy(*(folder + "/.git" if path == ".git" else inside(folder, path) for folder in (old_root, root)))
+    for path in conditions.above:
+        link = os.path.normpath(os.path.join(root, path))
+        if link.startswith(scratch + "/") and not os.path.lexists(link):
+            os.symlink(os.path.normpath(os.path.join(old_root, path)), link)
+    return root
+
+
+def _root(old: ProbeContext, conditions: Conditions, scratch: str, cleanup: contextlib.ExitStack) -> str:
+    if conditions.place == BESIDE:
+        root = tempfile.mkdtemp(prefix=checkout_name(old) + "-fp-", dir=os.path.dirname(checkout_around(old)))
+        cleanup.callback(remove_tree, root)
+        return root
+    names = [*conditions.folders, conditions.name or checkout_name(old)]
+    if any("/" in name or name in ("", ".", "..") for name in names):
+        raise ExpectedError("the receipt's path is not that of a checkout")
+    depth = max([0, *(path.count("../") for path in conditions.above)])
+    return os.path.join(scratch, "checkout", *["d"] * (depth - len(names)), *names)
+
+
+def _copy(original: str, target: str) -> None:
+    def left_out(folder: str, names: List[str]) -> List[str]:
+        # A linked worktree's `.git` is a file that leads to the real repository.
+        return [name for name in names if name == ".git" or _is_environment(os.path.join(folder, name))]
+
+    clear(target)
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    if os.path.isdir(original) and not os.path.islink(original):
+        shutil.copytree(original, target, symlinks=True, ignore=left_out, copy_function=_copy_file)
+    elif os.path.lexists(original):
+        _copy_file(original, target)
+
+
+def _copy_file(original: str, target: str) -> None:
+    if os.path.isfile(original) or os.path.islink(original):  # and not a socket or a pipe
+        shutil.copy2(original, target, follow_symlinks=False)
+
+
+def _is_environment(path: str) -> bool:
+    return os.path.isdir(path) and file_kinds.folder_kind(os.path.basename(path), path) == "environment"
+
+
+def _names_in(folder: str) -> List[str]:
+    """Files come first, and then hidden folders: settings are likelier to be among those."""
+    names = os.listdir(folder) if os.access(folder, os.R_OK) and os.path.isdir(folder) else []
+    names = [name for name in names if not name.startswith(("fp-replay-", "fp-watch-"))]
+    return sorted(names, key=lambda name: (os.path.isdir(folder + "/" + name), name[0] != ".", name))[:MOST_ENTRIES]
+
+
+def above(old: ProbeContext) -> Dict[str, str]:
+    root = checkout_around(old)
+    folders = list(upward(root)) if os.path.isdir(root) else []
+    paths = (os.path.join(folder, name) for folder in folders[1:-1] for name in _names_in(folder))
+    return {os.path.relpath(path, root): harmless_digest(old, path) for path in paths if path not in folders}
+
+
+def entries(old: ProbeContext) -> List[str]:
+    root = checkout_around(old)
+    names = [name for name in _names_in(root) if name != file_kinds.STORE and not _is_environment(root + "/" + name)]
+    return [name for name in names if name != ".git" or os.path.isdir(root + "/.git")]

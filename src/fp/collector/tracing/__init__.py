@@ -1,0 +1,1 @@
+"""`--trace`: what a command uses from outside its checkout."""

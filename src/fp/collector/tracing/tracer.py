@@ -1,0 +1,60 @@
+"""Gathers what the hooks and strace saw of one run."""
+
+import itertools
+import os
+import time
+from typing import Dict, List, NamedTuple, Optional, Set
+
+from fp.collector.context import ProbeContext
+from fp.collector.tracing.naming import OWN, Namer
+from fp.collector.tracing.states import state_of
+from fp.collector.tracing.strace import Strace
+from fp.runners.runner import notes
+from fp.shared.touched import FILE, KINDS, LIBRARY, Touched
+
+MOST_TOUCHED = 5000
+
+
+class Trace(NamedTuple):
+    tracers: List[str]
+    without_strace: Optional[str]  # why
+    touched: List[Touched]
+    own_files: List[str]  # those of the checkout that were opened or looked for
+
+
+class Tracer:
+    def __init__(self, context: ProbeContext, folder: str) -> None:
+        """`folder` has the hooks."""
+        self._context = context
+        self._folder = folder
+        self._started = time.time()
+        self.strace = Strace(context, folder)
+
+    def trace(self) -> Trace:
+        self.strace.detach()
+        namer = Namer(self._context, [prefix for _, prefix, _ in notes(self._folder, "interpreters")])
+        tracers: Set[str] = set() if self.strace.problem else {"strace"}
+        own: Set[str] = set()
+        found: Dict[str, Touched] = {}
+        hooked = (event for event in notes(self._folder, "touch") if len(event) == 3)
+        for kind, raw, in_test in dict.fromkeys(itertools.chain(hooked, self.strace.events())):
+            named = namer.named(kind, raw) if kind in KINDS else None
+            if kind == "tracer":
+                tracers.add(raw)
+            elif named and named[0] == OWN:
+                own.add(named[1])
+            elif named and not (named[0] == FILE and self._is_beside_the_point(raw)):
+                one = found.setdefault(" ".join(named), Touched(*named))
+                path = raw if one.kind == LIBRARY and raw.startswith("/") and os.path.isfile(raw) else one.path
+                found[one.key] = one._replace(in_test=bool(one.in_test or in_test), path=path)
+        kept = sorted(found.values(), key=lambda one: (not one.in_test, one.key))[:MOST_TOUCHED]
+        states = [masked(self._context, state_of(self._context, namer, one)) for one in kept]
+        return Trace(sorted(tracers), self.strace.problem, states, sorted(own)[: 4 * MOST_TOUCHED])
+
+    def _is_beside_the_point(self, path: str) -> bool:
+        """Whether it is a folder on the way to something, or a file that the run wrote itself."""
+        return os.path.isdir(path) or (os.path.isfile(path) and os.path.getmtime(path) >= self._started)
+
+
+def masked(context: ProbeContext, touched: Touched) -> Touched:
+    return touched._replace(name=context.scrub(touched.name), path=context.scrub(touched.path))

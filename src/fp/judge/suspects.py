@@ -1,0 +1,97 @@
+"""The differences between a good run and a bad one, likeliest cause first."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from fp.checks import clock, git_settings, system, touched, tree
+from fp.checks.ignored import GENERATED, IGNORED, NOT_READ, PERSONAL, ignored_paths
+from fp.checks.model import SEVERITIES, Cause, Finding, Side
+from fp.judge import engine
+from fp.judge.verdicts import Policy
+from fp.shared.touched import FILE, LIBRARY, PROGRAM, VARIABLE, Touched
+
+MOST_LINES = 12
+_TELLING_INFO = (PERSONAL, NOT_READ, GENERATED, tree.ACCENTS, git_settings.GIT_SETTING, system.CPUS, system.FILE_SYSTEM)
+_TOUCHED_CHECKS = (touched.OUTER_FILE, touched.STARTED, touched.LOADED, touched.SERVICE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_OF_A_FAILURE = re.compile(
+    r"(?i)^(E  |>  |not ok)|error|exception|fatal|panic|\bfail|not found|no such|cannot|denied|refused"
+    r"|expected|received"
+)
+_ONLY_COUNTS = re.compile(r"^[=_#\s-]*(FAILURES|ERRORS|(\d+|fail) .*)?[=_\s-]*$")
+
+
+def differences(good: Side, bad: Side, policy: Policy) -> list[Finding]:
+    """List what differs, and the ignored files that both sides have, whose content is not known."""
+    found = [f for f in engine.differences(bad, good, policy) if f.check.area not in ("run", "replay")]
+    found = [f for f in found if f.severity != "info" or f.check in (*_TELLING_INFO, *_TOUCHED_CHECKS, clock.ZONE_DATA)]
+    ours = ignored_paths(good) or {}
+    theirs = ignored_paths(bad) or {}
+    named = {f.subject for f in found}
+    unread = sorted(path for path in ours.keys() & theirs.keys() - named if " " not in ours[path])
+    return found + [
+        IGNORED(path, f"The ignored {path} may differ from {good.name}'s", cause=Cause("path", path)) for path in unread
+    ]
+
+
+def failure_in(output: str) -> list[str]:
+    """Pick the lines that say what went wrong, or else the last ones."""
+    lines = [line.rstrip()[:200] for line in _COLOUR.sub("", output).splitlines() if line.strip()]
+    telling = [line for line in lines if _OF_A_FAILURE.search(line) and not _ONLY_COUNTS.match(line)]
+    return list(dict.fromkeys(telling))[:MOST_LINES] or lines[-MOST_LINES:]
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What the runs say of themselves. A clue can rank a suspect, and never clears one."""
+
+    failure: str
+    touched: dict[str, Touched]  # by key
+    own_files: Collection[str] = ()
+
+    @classmethod
+    def of(cls, output: str, touches: Iterable[Touched], own_files: Collection[str] = ()) -> "Clues":
+        by_key = {one.key: one for one in sorted(touches, key=lambda one: one.in_test)}
+        frames = re.findall(r"(?:-packages|node_modules)/([\w@./-]+)", output)
+        return cls("\n".join([*failure_in(output), *frames]), by_key, own_files)
+
+    def weight(self, finding: Finding) -> int:
+        """Return 0 if nothing points to it."""
+        touch = next(filter(None, map(self.touched.get, _keys_of(finding))), None)
+        points = 1 + touch.in_test if touch else 2 * (finding.subject in self.own_files)
+        if finding.check in _TOUCHED_CHECKS and not finding.change:  # it may well be the same
+            points = min(points, bool(touch and touch.in_test))
+        elif finding.check in (touched.STARTED, touched.LOADED) and finding.change == "changed":
+            points -= 1  # as they all do between two systems
+        elif finding.check in _TOUCHED_CHECKS and finding.change == "removed":
+            points += 1
+        return max(points, 0) + 3 * self._is_named(finding.subject)
+
+    def _is_named(self, subject: str) -> bool:
+        name = posixpath.basename(subject.rstrip("/")).removeprefix("localhost:")
+        pattern = "[-_]".join(map(re.escape, re.split("[-_]", name)))
+        return len(name) > 2 and re.search(rf"(?<![\w-]){pattern}(?![\w-])", self.failure) is not None
+
+    def rank(self, finding: Finding) -> tuple[int, int]:
+        return -self.weight(finding), SEVERITIES.index(finding.severity)
+
+
+def _keys_of(finding: Finding) -> list[str]:
+    """Name the things whose being touched points to a finding."""
+    if finding.check is git_settings.GIT_SETTING:
+        return [f"{PROGRAM} git"]
+    if finding.check is clock.ZONE_DATA:
+        return [f"{FILE} /usr/share/zoneinfo/UTC", f"{VARIABLE} PYTHONTZPATH"]
+    if finding.check is touched.SERVICE:
+        return [f"address {finding.subject}"]
+    return [f"{kind} {finding.subject}" for kind in (VARIABLE, FILE, PROGRAM, LIBRARY)]
+
+
+def likeliest(good: Side, bad: Side, policy: Policy) -> list[Finding]:
+    """Go by the two receipts alone. What only may differ is left out."""
+    log = bad.objects.read(bad.receipt.run.log if bad.receipt.run else None) or b""
+    clues = Clues.of(log.decode(errors="replace"), [*touched.touched_by(good), *touched.touched_by(bad)])
+    found = [f for f in differences(good, bad, policy) if f.check is not IGNORED or f.change]
+    return sorted((f for f in found if f.severity != "info" or clues.weight(f)), key=clues.rank)

@@ -1,0 +1,116 @@
+"""The steps of `fp explain`, and what is left when they name no cause."""
+
+from fp.checks import environment, touched
+from fp.checks.model import Finding
+from fp.ecosystems.python import imports
+from fp.judge import suspects
+from fp.judge.suspects import Clues
+from fp.judge.verdicts import Policy
+from fp.shared.errors import HostError
+from fp.workflows.explain import baseline, recorded, search, surroundings, surveyed
+from fp.workflows.explain.baseline import Baseline, NeedsAllTests
+from fp.workflows.explain.model import OTHER, Suspect
+from fp.workflows.explain.search import Conclusion, Search
+from fp.workflows.explain.trials import GaveUp, Trials
+
+MOST_LENT = 20
+_OF_VARIABLES = (environment.BEHAVIOUR_CHANGED, environment.WATCHED, environment.ONE_SIDED, environment.NO_VALUE)
+_SURVEYED = (touched.OUTER_FILE, touched.STARTED, touched.LOADED, touched.SERVICE)
+
+
+class Investigation:
+    def __init__(self, trials: Trials, policy: Policy, *, allow_installs: bool, in_place: bool) -> None:
+        self._trials = trials
+        self._allow_installs = allow_installs
+        self._in_place = in_place
+        good, bad = trials.sides["good"], trials.sides["bad"]
+        self._findings = suspects.differences(good, bad, policy)
+        self._findings += [finding for side in (good, bad) for finding in imports.alone(side)]
+        self._log = (bad.objects.read(bad.receipt.run.log if bad.receipt.run else None) or b"").decode(errors="replace")
+        self._clues = Clues.of(self._log, [*touched.touched_by(good), *touched.touched_by(bad)])
+        self._candidates = [Suspect(finding, {}) for finding in self._findings]
+        self.baseline = Baseline()
+        self.conclusion = Conclusion()
+
+    def run(self) -> None:
+        trials = self._trials
+        try:
+            try:
+                self.conclusion = self._conclude()
+            except GaveUp as stop:
+                if not trials.only or not (isinstance(stop, NeedsAllTests) or stop.verdict == "flaky"):
+                    raise
+                trials.start_over(narrowed=False)
+                self.conclusion = self._conclude()
+        except GaveUp as stop:
+            self.conclusion = Conclusion(stop.verdict, str(stop))
+        except HostError as error:
+            self.conclusion = Conclusion(reason=f"An experiment could not be run: {error}")
+
+    def _conclude(self) -> Conclusion:
+        trials = self._trials
+        plain = baseline.reproduce(trials, in_place=self._in_place)
+        if conclusion := search.by_surroundings(trials, plain):
+            return conclusion
+        self.baseline = baseline.observe(trials)
+        own_files = {path for trace in self.baseline.traces.values() for path in trace.own_files}
+        self._clues = Clues.of(trials.failure, self.baseline.touches.values(), own_files)
+        self._candidates = sorted(self._gather(), key=lambda one: (self._rank(one), one.is_faint))
+        return Search(trials, self._candidates, self._clues.weight).conclude()
+
+    def _rank(self, suspect: Suspect) -> tuple[int, int]:
+        weight, severity = self._clues.rank(suspect.finding)
+        return (0 if suspect.is_faint and weight == -1 else weight), severity
+
+    def _gather(self) -> list[Suspect]:
+        sides, touches = self._trials.sides, self.baseline.touches
+        of_variables = [finding for finding in self._findings if finding.check in _OF_VARIABLES]
+        rest = sorted((f for f in self._findings if f.check not in (*_OF_VARIABLES, *_SURVEYED)), key=self._clues.rank)
+        packages = list(dict.fromkeys(filter(None, map(recorded.package_of, rest))))
+        files = {
+            role: runner.files(
+                recorded.wanted_paths(rest, sides[role]),
+                [one for one in packages if recorded.can_lend(one, sides[role], sides[OTHER[role]])][:MOST_LENT],
+            )
+            for role, runner in self._trials.runners.items()
+        }
+        return [
+            *recorded.suspects(rest, sides, files, self._allow_installs),
+            *surveyed.variables(sides, self.baseline.surveys, touches, of_variables),
+            *surveyed.things(sides, {role: self.baseline.states(role) for role in OTHER}, touches),
+            *surroundings.names(sides),
+        ]
+
+    @property
+    def failure(self) -> list[str]:
+        return suspects.failure_in(self._trials.failure or self._log)
+
+    def _is_ruled_out(self, suspect: Suspect) -> bool:
+        """It must have been made the same as the other side's, both ways, with no effect."""
+        return all(suspect in self._trials.idle[role] for role in OTHER) and suspect not in self.conclusion.partial
+
+    def remaining(self) -> list[Finding]:
+        """What a side needs comes first; what was tried on one side, with no effect, last."""
+        idle = self._trials.idle["good"] | self._trials.idle["bad"]
+        left = [one for one in self._candidates if not self._is_ruled_out(one)]
+        left = [one for one in left if not one.is_faint or (self._rank(one)[0] < 0 and one not in idle)]
+        left.sort(key=lambda one: (one in idle, self._rank(one)))
+        first = [*self.conclusion.partial, *self._trials.given_back["bad"], *self._trials.given_back["good"]]
+        return [suspect.finding for suspect in dict.fromkeys([*first, *left])]
+
+    def tried(self) -> list[str]:
+        idle = self._trials.idle["good"] | self._trials.idle["bad"]
+        return [suspect.finding.subject for suspect in self._candidates if suspect in idle]
+
+    def not_tried(self) -> dict[str, str]:
+        moved = {
+            subject for experiment in self._trials.experiments if experiment.like for subject in experiment.changed
+        }
+        untried = [one for one in self._candidates if one.finding.subject not in moved and not one.is_faint]
+        usual = "it cannot be changed in a throwaway" if self.baseline.surveys else "the search did not get to it"
+        return {
+            one.finding.subject: self._trials.problems.get(
+                one, "no run with it had either outcome" if one.moves else usual
+            )
+            for one in untried
+        }

@@ -1,0 +1,185 @@
+"""Suspects from the two receipts, and how to give one side the other's state."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from fp.checks import clock, git_settings, system, tree
+from fp.checks.ignored import IGNORED, PERSONAL, ignored_paths
+from fp.checks.model import Finding, Side
+from fp.checks.wording import difference
+from fp.documents.explain import Role
+from fp.ecosystems.node.settings import NPM_SCRIPTS, NPM_SETTING
+from fp.ecosystems.python.imports import HOOK
+from fp.receipts.facts.common import Clock
+from fp.shared.git.repository import PERSONAL_SETTINGS
+from fp.shared.machine import LIMITS
+from fp.shared.protocol.experiment import Conditions
+from fp.shared.redaction.redact import MASK
+from fp.shared.variables import BEHAVIOUR
+from fp.workflows.explain.model import OTHER, File, Overrides, Suspect, crossed
+
+LOCALE_VARIABLES = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_COLLATE", "LC_NUMERIC", "LC_TIME")
+_STAND_INS = {"user.name": "fp", "user.email": "fp@fp.example"}
+
+
+def recorded_state(side: Side) -> Conditions:
+    """The host's login may have changed since, so each experiment starts from what the receipt says."""
+    recorded, its_system = side.facts.environment, side.facts.system
+    names = BEHAVIOUR.union(recorded.watched if recorded else (), LOCALE_VARIABLES, ["TZ", "CI"])
+    return Conditions(
+        variables={name: own.variables[name] for name in names if (own := variables_of(side, [name]))},
+        only_variables=recorded.names if recorded and not side.receipt.replay else (),
+        limits={name: value for name, value in its_system.limits.items() if name in LIMITS} if its_system else {},
+        umask=its_system.umask if its_system else None,
+    )
+
+
+def variables_of(side: Side, names: list[str]) -> Conditions | None:
+    """Return their values, unless one is set and not on record in full."""
+    recorded = side.facts.environment
+    if not recorded or any(n in recorded.names and MASK in recorded.values.get(n, MASK) for n in names):
+        return None
+    return Conditions({name: side.neutral(recorded.values[name]) if name in recorded.names else None for name in names})
+
+
+def suspects(
+    findings: list[Finding], sides: Mapping[Role, Side], files: Mapping[Role, Mapping[str, File]], allow_installs: bool
+) -> Iterator[Suspect]:
+    for finding in findings:
+        versions = [files[role].get(finding.subject) for role in sides] if is_about_a_file(finding) else [None]
+        if None not in versions and versions[0] == versions[1]:
+            continue
+        if None not in versions and finding.check is IGNORED and not finding.change:
+            summary = f"The ignored {finding.subject} {difference('changed', sides['good'], sides['bad'])}"
+            finding = replace(finding, summary=summary, change="changed")
+        states = {
+            role: _state(finding, side, sides[OTHER[role]], files[role], allow_installs) for role, side in sides.items()
+        }
+        yield Suspect(finding, crossed(states, _removal(finding)))
+
+
+def _removal(finding: Finding) -> Overrides | None:
+    return Overrides(files={finding.subject: None}) if is_about_a_file(finding) and not finding.change else None
+
+
+def _state(finding: Finding, side: Side, other: Side, files: Mapping[str, File], installs: bool) -> Overrides | None:
+    subject = finding.subject
+    if finding.check is tree.ACCENTS:
+        own, theirs = sorted([subject, finding.baseline or ""], key=lambda path: path not in paths_of(side))
+        return Overrides(files={theirs: None, own: files[own]}) if own in files else None
+    if is_about_a_file(finding):
+        has_it = subject in paths_of(side)
+        return Overrides(files={subject: files.get(subject)}) if subject in files or not has_it else None
+    if package := package_of(finding):
+        return _package(package, side, files, installs)
+    conditions = _setting(finding, side) or _machine(finding, side, other)
+    return Overrides(conditions) if conditions else None
+
+
+def _setting(finding: Finding, side: Side) -> Conditions | None:
+    facts, check, subject = side.facts, finding.check, finding.subject
+    if check is git_settings.GIT_SETTING and facts.git and isinstance(facts.git.settings, dict):
+        value = facts.git.settings.get(subject)
+        if value and re.fullmatch(PERSONAL_SETTINGS, subject) and not (value := _STAND_INS.get(subject)):
+            return None
+        return Conditions(git_settings={subject: value}, stands_in_home=True)
+    if check in (NPM_SETTING, NPM_SCRIPTS) and facts.node and finding.cause:
+        setting = (facts.node.npm_settings or {}).get(subject)
+        default = {"script-shell": "/bin/sh", "node-options": " "}.get(subject, "false")  # npm ignores an empty one
+        value = side.neutral(setting.value) if setting else default
+        return None if MASK in value else Conditions({finding.cause.name: value})
+    if check is clock.TIME_ZONE and facts.clock:
+        return Conditions({"TZ": _zone(side, facts.clock)})
+    if check is clock.ZONE_DATA and facts.clock and not facts.clock.zone_data:
+        return Conditions({"TZDIR": "/dev/null", "PYTHONTZPATH": ""})
+    return variables_of(side, list(LOCALE_VARIABLES)) if check is clock.LOCALE else None
+
+
+def _machine(finding: Finding, side: Side, other: Side) -> Conditions | None:
+    own, theirs = side.facts.system, other.facts.system
+    if not own or not theirs:
+        return None
+    if finding.check is system.UMASK:
+        return Conditions(umask=own.umask)
+    if finding.check is system.LIMITS and finding.subject in LIMITS:
+        return Conditions(limits={finding.subject: own.limits[finding.subject]})
+    if finding.check is system.CPUS and own.cpus and theirs.cpus and own.cpus < theirs.cpus:
+        return Conditions(cpus=own.cpus)
+    if finding.check is system.FILE_SYSTEM and finding.subject == "TMPDIR" and own.file_systems:
+        return Conditions(temporary=own.file_systems["TMPDIR"])
+    return None
+
+
+def _zone(side: Side, its_clock: Clock) -> str:
+    """Return a value of TZ that means the same on another machine."""
+    if its_clock.january_offset == its_clock.july_offset:
+        name = its_clock.zone if re.fullmatch(r"[A-Za-z]{3,}", its_clock.zone) else f"<{its_clock.zone}>"
+        hours, minutes = divmod(abs(its_clock.offset) // 60, 60)
+        return f"{name}{'-' if its_clock.offset > 0 else ''}{hours}:{minutes:02}"
+    given = side.facts.environment.values.get("TZ") if side.facts.environment else None
+    return given or (its_clock.localtime or "").rpartition("zoneinfo/")[2]
+
+
+def package_of(finding: Finding) -> str | None:
+    """Return its name in `Conditions`."""
+    if finding.cause and finding.is_about("package", "package bytes") and finding.check.area in ("packages", "lock"):
+        return f"python {finding.cause.name}"
+    if finding.cause and finding.is_about("node package", "node bytes"):
+        return f"node {finding.cause.name}"
+    return f"site {finding.subject}" if finding.check is HOOK else None
+
+
+def has_package(side: Side, package: str) -> bool:
+    kind, _, name = package.partition(" ")
+    facts = side.facts
+    if kind == "node":
+        return bool(facts.node and any(one.name == name for one in facts.node.packages.values()))
+    if kind == "site":
+        return bool(facts.imports and name in facts.imports.hooks)
+    return bool(facts.packages and name in facts.packages.distributions)
+
+
+def can_lend(package: str, side: Side, other: Side) -> bool:
+    """Native code needs the same platform, and an editable install has no files to lend."""
+    kind, _, name = package.partition(" ")
+    if not has_package(side, package) or kind != "python" or not side.facts.packages:
+        return has_package(side, package) and (kind == "site" or side.platform == other.platform)
+    installed = side.facts.packages.distributions[name]
+    abis = {one.facts.python.soabi if one.facts.python else None for one in (side, other)}
+    is_portable = "none-any" in installed.build or (side.platform == other.platform and len(abis) == 1)
+    return is_portable and not installed.editable
+
+
+def _package(package: str, side: Side, files: Mapping[str, File], allow_installs: bool) -> Overrides | None:
+    kind, _, name = package.partition(" ")
+    if not has_package(side, package):
+        return Overrides(Conditions(hidden_packages=[package]))
+    if archive := files.get("/" + package):
+        return Overrides(Conditions(lent_packages=[package]), {"/" + package: archive})
+    if allow_installs and kind == "python" and side.facts.packages:
+        installed = side.facts.packages.distributions[name]
+        pin = "" if installed.url else f"{name}=={installed.version}"
+        return Overrides(Conditions(install=[pin])) if re.fullmatch(r"[a-z0-9][a-z0-9-]*==[\w.+!]+", pin) else None
+    return None
+
+
+def is_about_a_file(finding: Finding) -> bool:
+    is_file = finding.is_about("path") or finding.check is PERSONAL
+    return is_file and finding.check is not tree.SUBMODULE and not finding.subject.startswith(("../", "/"))
+
+
+def wanted_paths(findings: list[Finding], side: Side) -> list[str]:
+    paths = [finding.subject for finding in findings if is_about_a_file(finding)]
+    paths += [path or "" for f in findings if f.check is tree.ACCENTS for path in (f.baseline, f.observed)]
+    return [path for path in paths if path in paths_of(side)]
+
+
+def paths_of(side: Side) -> set[str]:
+    def compute() -> set[str]:
+        its = side.facts.tree
+        return (
+            {*(side.objects.listing(its.files) or ()), *(ignored_paths(side) or ()), *its.test_config} if its else set()
+        )
+
+    return side.objects.remembered(("paths", side.stored.id), compute)
