@@ -221,10 +221,11 @@ def watching(world: World) -> Iterator[str]:
     world.here.write("many.test.js", script)
     world.here.write("package.json", "{}")
     world.with_pytest()
+    world.here.write("../../home/bin/strace", "#!/bin/sh\nexit 1\n").chmod(0o755)  # so that only the hooks trace
     suites = {"pytest": "pytest -q tests/test_many.py", "unittest": "python -m unittest tests/test_many.py"}
     suites |= {"jest": f"{need('jest')} many.test.js", "node:test": "node --test many.test.js"}
     for name, command in suites.items():
-        alone, watched = [], []
+        alone, watched, traced = [], [], []
         for _ in range(3):
             start = time.perf_counter()
             world.here.sh(f"PATH=$PWD/.venv/bin:$PATH; {command} 2>&1")
@@ -232,7 +233,9 @@ def watching(world: World) -> Iterator[str]:
             run = world.fp("run", "--", *shlex.split(command)).host("local")["run"]
             assert run["tests"] == {"passed": 2000}
             watched.append(run["seconds"])
-        yield f"{name}: {min(alone):.1f} s alone, {min(watched) / min(alone) - 1:+.1%} watched"
+            traced.append(world.fp("run", "--trace", "--", *shlex.split(command)).host("local")["run"]["seconds"])
+        added = [f"{min(times) / min(alone) - 1:+.1%}" for times in (watched, traced)]
+        yield f"{name}: {min(alone):.1f} s alone, {added[0]} watched, {added[1]} with the hooks of --trace"
 
 
 def verifying(world: World) -> Iterator[str]:

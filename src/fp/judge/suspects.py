@@ -25,7 +25,7 @@ _ONLY_COUNTS = re.compile(r"^[=_#\s-]*(FAILURES|ERRORS|(\d+|fail) .*)?[=_\s-]*$"
 
 def differences(good: Side, bad: Side, policy: Policy) -> list[Finding]:
     """List what differs, and the ignored files that both sides have, whose content is not known."""
-    found = [f for f in engine.differences(bad, good, policy) if f.check.area not in ("run", "replay")]
+    found = [f for f in engine.differences(bad, good, policy) if f.check.area not in ("receipt", "run", "replay")]
     found = [f for f in found if f.severity != "info" or f.check in (*_TELLING_INFO, *_TOUCHED_CHECKS, clock.ZONE_DATA)]
     ours = ignored_paths(good) or {}
     theirs = ignored_paths(bad) or {}
@@ -43,6 +43,13 @@ def failure_in(output: str) -> list[str]:
     return list(dict.fromkeys(telling))[:MOST_LINES] or lines[-MOST_LINES:]
 
 
+def by_key(touches: Iterable[Touched]) -> dict[str, Touched]:
+    """Merge two sides' traces. Where the runner does not say when a test begins, any of it may be a test's."""
+    found = {one.key: one for one in sorted(touches, key=lambda one: one.in_test)}
+    is_marked = any(one.in_test for one in found.values())
+    return found if is_marked else {key: one._replace(in_test=True) for key, one in found.items()}
+
+
 @dataclass(frozen=True)
 class Clues:
     """What the runs say of themselves. A clue can rank a suspect, and never clears one."""
@@ -53,9 +60,8 @@ class Clues:
 
     @classmethod
     def of(cls, output: str, touches: Iterable[Touched], own_files: Collection[str] = ()) -> "Clues":
-        by_key = {one.key: one for one in sorted(touches, key=lambda one: one.in_test)}
         frames = re.findall(r"(?:-packages|node_modules)/([\w@./-]+)", output)
-        return cls("\n".join([*failure_in(output), *frames]), by_key, own_files)
+        return cls("\n".join([*failure_in(output), *frames]), by_key(touches), own_files)
 
     def weight(self, finding: Finding) -> int:
         """Return 0 if nothing points to it."""

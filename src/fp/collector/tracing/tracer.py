@@ -36,7 +36,7 @@ class Tracer:
         tracers: Set[str] = set() if self.strace.problem else {"strace"}
         own: Set[str] = set()
         found: Dict[str, Touched] = {}
-        hooked = (event for event in notes(self._folder, "touch") if len(event) == 3)
+        hooked = (tuple(event) for event in notes(self._folder, "touch") if len(event) == 3)
         for kind, raw, in_test in dict.fromkeys(itertools.chain(hooked, self.strace.events())):
             named = namer.named(kind, raw) if kind in KINDS else None
             if kind == "tracer":

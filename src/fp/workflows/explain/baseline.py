@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from fp.checks import place
 from fp.documents.explain import Role
+from fp.judge.suspects import by_key
 from fp.shared.protocol.experiment import IN_WORKDIR, Conditions, Observation, Survey
 from fp.shared.touched import FILE, LIBRARY, VARIABLE, Touched
 from fp.shared.words import abbreviate
@@ -27,8 +28,7 @@ class Baseline:
 
     @property
     def touches(self) -> dict[str, Touched]:
-        every = (one for trace in self.traces.values() for one in trace.touched)
-        return {one.key: one for one in sorted(every, key=lambda one: one.in_test)}
+        return by_key(one for trace in self.traces.values() for one in trace.touched)
 
     def states(self, role: Role) -> dict[str, Touched]:
         """Only a run can say where it found a library."""

@@ -1,5 +1,6 @@
 """Chooses the experiments that move suspects, and draws the conclusion from them."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -47,6 +48,7 @@ class Search:
         self._trials = trials
         self._candidates = candidates
         self._weight = weight
+        self._confirm = functools.cache(self._try_twice)
 
     def _flips(self, role: Role, moved: Sequence[Suspect]) -> bool:
         return self._trials.result(role, moved) == OTHER[role]
@@ -71,9 +73,9 @@ class Search:
             pool = _joined(groups)
         return minimal_subset(pool, lambda subset: self._flips(role, subset))
 
-    def _confirm(self, role: Role, causes: list[Suspect]) -> bool | None:
+    def _try_twice(self, role: Role, *causes: Suspect) -> bool | None:
         movable = [suspect for suspect in causes if role in suspect.moves]
-        if not movable or (role == "bad" and movable != causes):
+        if not movable or (role == "bad" and len(movable) < len(causes)):
             return None
         if not self._flips(role, movable):
             return None if self._trials.result(role, movable) is None else False
@@ -92,10 +94,10 @@ class Search:
         is_for_bad_only = candidates and candidates[0].moves.keys() == {"bad"} and self._weight(candidates[0].finding)
         causes = [candidates[0]] if is_for_bad_only and self._flips("bad", candidates[:1]) else []
         causes = causes or self._narrow("good", candidates)
-        if not causes or self._confirm("bad", causes) is False:
+        if not causes or self._confirm("bad", *causes) is False:
             # Either of two causes may break the good side alone, while the bad side needs both gone.
             mending = self._narrow("bad", [*causes, *(suspect for suspect in candidates if suspect not in causes)])
-            causes = mending if self._confirm("good", mending) else list(dict.fromkeys([*causes, *mending]))
+            causes = mending if self._confirm("good", *mending) else list(dict.fromkeys([*causes, *mending]))
         if not causes:
             tried = len(self._trials.idle["good"] | self._trials.idle["bad"])
             return Conclusion(
@@ -103,7 +105,7 @@ class Search:
                 if tried
                 else "No difference could be tried"
             )
-        breaks_good, mends_bad = self._confirm("good", causes), self._confirm("bad", causes)
+        breaks_good, mends_bad = self._confirm("good", *causes), self._confirm("bad", *causes)
         proofs = {"it breaks the good side": breaks_good, "undoing it mends the bad side": mends_bad}
         if False not in proofs.values() and any(proofs.values()):
             return explained(causes, ", and ".join(filter(proofs.get, proofs)), breaks_good, mends_bad)
