@@ -42,6 +42,17 @@ def test_a_variable_with_another_value_and_only_the_failing_test_is_run(world):
     assert len(report["experiments"]) == 10
 
 
+def test_a_variable_of_the_login_that_no_hook_sees_being_read(world):
+    world.here.login("export XDG_DATA_HOME=/data")
+    assert causes(explain(world, "not sp.getoutput('echo $XDG_DATA_HOME')")) == [("env.session", "XDG_DATA_HOME")]
+
+
+def test_a_temporary_folder_with_a_long_name(world):
+    world.here.login(f"export TMPDIR={world.here.folder}/{'t' * 100}; mkdir -p $TMPDIR")
+    passes = "len(os.path.basename(os.environ['TMPDIR'])) < 100"
+    assert [subject for _, subject in causes(explain(world, passes))] == ["TMPDIR"]
+
+
 def test_a_secret_is_unset_and_never_moved(world):
     world.here.login(f"export API_TOKEN={SECRET}")
     report = explain(world, "not os.getenv('API_TOKEN')")

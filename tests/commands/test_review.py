@@ -92,6 +92,15 @@ def test_warnings_decide_only_under_strict(branch):
     reviewed(branch, "--strict", code=1)
 
 
+def test_a_renamed_function_takes_its_cases_along(branch):
+    cases = "import pytest\nfrom shop import {0}\n\n@pytest.mark.parametrize('n', {1})\ndef test_it(n):\n    assert {0}(n)\n"
+    branch.here.write("tests/test_it.py", cases.format("old", [1, 2, 3]))
+    base = branch.here.commit(f"{FIX}; echo 'old = abs' >> src/shop/__init__.py")
+    branch.here.write("tests/test_it.py", cases.format("new", [1, 2]))
+    branch.here.commit("sed -i s/old/new/ src/shop/__init__.py")
+    assert {check for check, _ in reviewed(branch, "--base", base, code=0)[1]} == {"change.expectation"}
+
+
 def test_a_red_change_says_what_failed_before(branch):
     branch.here.commit("echo 'TAX = 18' > src/shop/__init__.py")
     document, found = reviewed(branch, code=1)

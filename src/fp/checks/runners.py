@@ -78,6 +78,8 @@ def _commands(side: Side, run: Run) -> Iterator[list[str]]:
         yield [name, *arguments]
         words = list(itertools.dropwhile(lambda word: word in _VERBS or word.startswith("-"), arguments))
         script = "test" if words[:1] == ["t"] else "".join(words[:1])
+        if name == "bun" and arguments[:1] == ["test"]:  # its own runner, and not the script
+            continue
         if name in _SCRIPT_RUNNERS and script in scripts:
             pending += commands_in_script(str(scripts.pop(script)))
         elif name in (*_SCRIPT_RUNNERS, *LAUNCHERS):

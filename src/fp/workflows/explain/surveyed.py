@@ -18,8 +18,11 @@ _STRUCTURAL = re.compile(
     r"_|PATH|HOME|(OLD)?PWD|SHLVL|TMPDIR|TZ|FP_.*|SSH_.*|VIRTUAL_ENV.*|CONDA.*|PYTEST_XDIST.*|"
     + "|".join(LOCALE_VARIABLES)
 )
-# Of the login's variables, those that programs read from native code, where no hook sees it.
-_OF_THE_TERMINAL = re.compile(r"COLUMNS|LINES|TERM|.*COLOR.*|EDITOR|VISUAL|PAGER|DISPLAY|GIT_(AUTHOR|COMMITTER)_.*")
+# Without these a side's own tools are lost, which says nothing of the failure.
+_LOCATES_TOOLS = re.compile(
+    r"(PYENV|NVM|FNM|VOLTA|ASDF|MISE|MAMBA|PIXI|HOMEBREW|RUSTUP|CARGO|UV|POETRY|PIPENV|HATCH|DIRENV|PNPM)(_.*)?"
+    r"|GO[A-Z]+|_.*|BASH_FUNC_.*|.*_CACHE_DIR"
+)
 
 
 def variables(
@@ -31,7 +34,7 @@ def variables(
     for name in sorted({*good, *bad, *findings}):
         touch = touches.get(f"{VARIABLE} {name}")
         is_same = good.get(name) == bad.get(name) and (name not in good or bool(good[name].digest))
-        is_idle = login_variables.is_of_the_login(name) and not touch and not _OF_THE_TERMINAL.fullmatch(name)
+        is_idle = login_variables.is_of_the_login(name) and not touch and _LOCATES_TOOLS.fullmatch(name)
         was_only_added = name.startswith(("PYTHON", "UV_", "POETRY_", "PIPENV_", "PDM_")) and not any(
             side.facts.environment and name in side.facts.environment.names for side in sides.values()
         )

@@ -39,6 +39,8 @@ class Comparison:
         added = head.outcomes.keys() - self.old_tests
         self._renamed = renames.follow(set(self.old_tests) - head.outcomes.keys(), added, sources)
         self._old_ids = {new: old for old, new in self._renamed.items()}
+        passing = [test for test, outcome in head.outcomes.items() if outcome == "passed"]
+        self._families = {family_of(self._old_ids.get(test, test)) for test in passing}
         self.added = sorted(added - self._old_ids.keys())
 
     def _on_old_code(self, new_test: str) -> str:
@@ -95,6 +97,9 @@ class Comparison:
             self._head.outcomes.get(new_test or "", ""), "no longer run" if is_in_its_file else "gone"
         )
         before = self._before.get(test)
+        if state == BROKEN and not new_test and family_of(test) != test and family_of(test) in self._families:
+            summary = f"{name} is {now}, though its function remains. Its old version cannot be loaded on the new code"
+            return Fate(change.EXPECTATION, test, None, summary)
         if state == "failed" or (state == BROKEN and before in ("passed", "failed")):
             old = "fails" if state == "failed" else "cannot be loaded or set up"
             return Fate(change.SILENCED, test, new_test, f"{name} is {now}. Its old version {old} on the new code")

@@ -14,7 +14,7 @@ from fp.workflows.review.cells import UNREACHED, Cell, is_test
 from fp.workflows.review.change import OTHER, Change, Split, split
 from fp.workflows.review.comparison import Comparison, Fate
 from fp.workflows.review.runs import BASE, HEAD, Done, Runner, Setting
-from fp.workflows.review.sources import Sources
+from fp.workflows.review.sources import Sources, family_of
 
 # With one of these, a run's outcomes may not be those of its files.
 _SPOILS_ANY_RUN = (run.NO_OUTCOME, replay.OLD_CHECKOUT, tests.UNWATCHED, tests.CACHED)
@@ -222,7 +222,7 @@ class Inquiry:
         if mended and not self.result.fail_to_pass:
             self._doubt = self._doubt or "The only tests that failed on the old code are flaky"
         is_code = not all(map(roles.is_prose, self.split.code))
-        if is_code and comparison.added and set(mended).isdisjoint(comparison.added):
+        if is_code and comparison.added and set(map(family_of, mended)).isdisjoint(map(family_of, comparison.added)):
             summary = f"The code changed, but no added test fails without that: {abbreviate(comparison.added)}"
             self._add(checks.UNPROVEN(comparison.added[0], summary))
             self.result.diffs.setdefault(comparison.added[0], self._sources.diff(None, comparison.added[0], ()))

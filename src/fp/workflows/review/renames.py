@@ -9,6 +9,7 @@ from fp.workflows.review.sources import Sources, family_of
 
 _MOST_PAIRS = 250_000  # past this, only equal names and equal bodies are followed
 _ENOUGH = 0.7
+_TELLING_LENGTH = 30  # words
 
 
 def follow(gone: Collection[str], added: Collection[str], sources: Sources) -> dict[str, str]:
@@ -80,6 +81,8 @@ class _Matcher:
         if not before or not after:  # a loop made them, so there are only the names to go by
             return names if old_parent == new_parent or names == 1 else 0
         bodies = _likeness(before, after)
+        if len(before) >= _TELLING_LENGTH:  # a test may have grown, and still hold most of what it was
+            bodies *= max(1, (len(before) + len(after)) / (2 * len(before)))
         return max(bodies, (bodies + names) / 2 + 0.1 * (bodies > 0.3))
 
 

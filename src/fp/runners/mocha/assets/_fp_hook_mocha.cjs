@@ -5,6 +5,12 @@ function isRunner(emitter) {
   return typeof emitter.runSuite === 'function' && typeof emitter.grepTotal === 'function'
 }
 
+/** `titlePath` came with mocha 4. */
+function titles(test) {
+  if (typeof test.titlePath === 'function') return test.titlePath()
+  return test.root ? [] : [...(test.parent ? titles(test.parent) : []), test.title]
+}
+
 function grant(wishes, suite) {
   if (wishes.keeps_going) suite.bail(false)
   if (wishes.files.length) suite.tests = suite.tests.filter((test) => !test.file || wishes.files.includes(test.file))
@@ -13,14 +19,14 @@ function grant(wishes, suite) {
 
 function watch(fp, runner, session, on) {
   function add(test, outcome) {
-    const names = test.titlePath()
+    const names = titles(test)
     const isRetried = typeof test.currentRetry === 'function' && test.currentRetry() > 0
     session.add(test.file || (test.parent && test.parent.file), names, outcome, '', isRetried)
   }
 
   function noteFocus(suite) {
     for (const one of [...(suite._onlyTests || []), ...(suite._onlySuites || [])]) {
-      session.note('focused', one.file || '', one.titlePath())
+      session.note('focused', one.file || '', titles(one))
     }
     suite.suites.forEach(noteFocus)
   }
