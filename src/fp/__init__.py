@@ -18,6 +18,8 @@ _HOMES = {
     "fp.workflows.gate": ["gate"],
     "fp.workflows.review": ["review"],
     "fp.workflows.explain": ["explain"],
+    "fp.workflows.publish": ["publish"],
+    "fp.workflows.hooks": ["install_hook", "remove_hook"],
     "fp.workflows.why": ["why"],
     "fp.workflows.log": ["log"],
     "fp.workflows.changes": ["changes"],
@@ -34,6 +36,7 @@ _HOMES = {
     "fp.documents.explain": ["Explanation"],
     "fp.documents.lookups": ["HostsResult", "WhyResult"],
     "fp.documents.receipts": ["ChangeLog", "Freeze", "ReceiptDetails", "ReceiptLog", "ReceiptSummary"],
+    "fp.documents.sharing": ["HookResult", "Publication"],
     "fp.documents.storage": ["ArchiveResult", "IntakeResult", "VerifyResult"],
     "fp.shared.errors": ["FpError", "HostError", "ReceiptError", "StoreError", "UsageError"],
 }
@@ -57,6 +60,8 @@ if TYPE_CHECKING:
     from fp.documents.report import RunSummary as RunSummary
     from fp.documents.review import Review as Review
     from fp.documents.review import ReviewRun as ReviewRun
+    from fp.documents.sharing import HookResult as HookResult
+    from fp.documents.sharing import Publication as Publication
     from fp.documents.storage import ArchiveResult as ArchiveResult
     from fp.documents.storage import IntakeResult as IntakeResult
     from fp.documents.storage import VerifyResult as VerifyResult
@@ -71,11 +76,14 @@ if TYPE_CHECKING:
     from fp.workflows.explain import explain as explain
     from fp.workflows.export import export as export
     from fp.workflows.gate import gate as gate
+    from fp.workflows.hooks import install_hook as install_hook
+    from fp.workflows.hooks import remove_hook as remove_hook
     from fp.workflows.hosts import hosts as hosts
     from fp.workflows.init import init as init
     from fp.workflows.intake import import_receipts as import_receipts
     from fp.workflows.intake import pull as pull
     from fp.workflows.log import log as log
+    from fp.workflows.publish import publish as publish
     from fp.workflows.replay import replay as replay
     from fp.workflows.review import review as review
     from fp.workflows.run import run as run

@@ -14,7 +14,7 @@ UNSURE = 3
 RUN_FAILED = 125  # `fp run` exits as its command did, so its own failure needs a code apart
 
 # What a failure of fp itself exits with. Elsewhere it is UNSURE, so that it never reads as a verdict.
-_FAILURES = {"run": RUN_FAILED, "gate": BAD, "verify": BAD, "archive": BAD}
+_FAILURES = {"run": RUN_FAILED, "gate": BAD, "verify": BAD, "archive": BAD, "publish": BAD, "hook": BAD}
 
 
 def of_report(report: Report) -> int:

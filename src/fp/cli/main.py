@@ -20,7 +20,7 @@ from fp.documents.report import ErrorReport
 from fp.shared.errors import ExpectedError, FpError
 from fp.shared.lc_ctype import lc_ctype_at_start, restore_lc_ctype
 
-_TAKE_A_COMMAND = ("run", "replay", "review", "gate", "explain")
+_TAKE_A_COMMAND = ("run", "replay", "review", "gate", "explain", "publish", "hook")
 _GLOBAL_OPTIONS = {"-i": 2, "--inventory": 2, "--store": 2, "-v": 1, "--verbose": 1}  # with how many words each takes
 
 

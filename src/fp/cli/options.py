@@ -74,6 +74,13 @@ Junit = Annotated[
     str | None,
     typer.Option("--junit", metavar="PATH", help="A JUnit report that the command writes. pytest needs none."),
 ]
+FromRemote = Annotated[
+    str | None, typer.Option("--from", metavar="REMOTE", help="Take what `fp publish` pushed to this git remote.")
+]
+AllowedSigners = Annotated[
+    Path | None,
+    typer.Option("--allowed-signers", metavar="FILE", help="Require signatures by these keys; see ssh-keygen(1)."),
+]
 Trace = Annotated[bool, typer.Option("--trace", help="Also record what the command uses from outside the checkout.")]
 Yes = Annotated[
     bool, typer.Option("--yes", "-y", help="Run a command from a receipt that was not witnessed here without asking.")

@@ -22,6 +22,7 @@ class GateDecision(Struct, frozen=True, kw_only=True):
     findings: list[ReportedFinding] = []
     recorded_at: str | None = None
     run: RunSummary | None = None
+    signer: str | None = None
 
 
 class PullRequest(Struct, frozen=True, kw_only=True):
@@ -43,3 +44,5 @@ class GateResult(Struct, frozen=True, kw_only=True):
     argv: list[str]
     hosts: list[GateDecision]
     pull_request: PullRequest | None = None
+    uncommitted: bool = False  # it is about the working tree, which departs from `commit`
+    refused: list[str] = []  # why each published record counts for nothing

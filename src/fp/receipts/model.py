@@ -205,7 +205,9 @@ class StoredReceipt(Struct, frozen=True):
 
     id: str
     receipt: Receipt
-    witnessed: bool  # whether this controller saw it being made
+    witnessed: bool  # whether this controller saw it being made, or a signer who is trusted did
+    signer: str | None = None
+    signed_tree: str | None = None  # the content that the signer found it to have
 
 
 def now() -> str:

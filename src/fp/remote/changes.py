@@ -10,9 +10,11 @@ from typing import IO, NamedTuple
 from fp.remote.client import query
 from fp.shared.errors import FpError, HostError, UsageError
 from fp.shared.file_kinds import is_secret_path
+from fp.shared.hashing import WITHHELD
 from fp.shared.portable import native
 from fp.shared.protocol.requests import ListChanges
 from fp.shared.tree_entry import TreeEntry
+from fp.workspace.content import EMPTY
 from fp.workspace.model import Workspace
 
 
@@ -37,6 +39,12 @@ def departures(workspace: Workspace) -> dict[str, Departure]:
     except HostError as error:
         raise FpError(f"Cannot tell what has changed in {workspace.root}: {error}.") from None
     return found
+
+
+def as_entries(found: Mapping[str, Departure]) -> dict[str, str | None]:
+    """Return them as `Content` takes them. What cannot be told by its bytes equals nothing."""
+    special = {"empty": EMPTY, "moved": f"0 {WITHHELD}", "unreadable": f"0 {WITHHELD}"}
+    return {path: special.get(state, entry) for path, (state, entry) in found.items()}
 
 
 def changes_to_send(workspace: Workspace) -> Changes:

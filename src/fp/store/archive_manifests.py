@@ -1,9 +1,11 @@
 """An archive's manifests. Each names one batch of receipts, and the manifests that came before it."""
 
+import contextlib
 import hashlib
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 import msgspec
@@ -12,6 +14,7 @@ from msgspec import Struct
 from fp.receipts import codec
 from fp.receipts.facts.digests import Digest
 from fp.store.backends import Backend
+from fp.store.signing import Signers
 
 FINISHED, PENDING = "manifests", "pending"
 _NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z_m-[0-9a-f]{12}\.json")
@@ -36,6 +39,13 @@ class ManifestFile:
     data: bytes
     manifest: ArchiveManifest | None
     problem: str | None = None
+
+    def signer(self, backend: Backend, signers: Signers) -> str | None:
+        signature = backend.read(f"{FINISHED}/{self.name}.sig")
+        with contextlib.suppress(ValueError, OverflowError):  # its time is none
+            if self.manifest and signature:
+                return signers.who_signed(self.data, signature, datetime.fromisoformat(self.manifest.created_at))
+        return None
 
 
 def _short_id(data: bytes) -> str:

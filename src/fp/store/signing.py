@@ -1,13 +1,17 @@
 """Signatures by `ssh-keygen -Y`. Data goes through pipes: given a file, it may keep an old signature."""
 
+import base64
 import os
+import re
 import subprocess
 import tempfile
+from datetime import datetime
 from pathlib import Path
 
-from fp.shared.errors import FpError
+from fp.shared.errors import FpError, UsageError
+from fp.shared.text import decode
 
-NAMESPACE = "fp-manifest"
+MANIFESTS, RECORDS = "fp-manifest", "fp-record"  # a signature of one kind is no good for the other
 
 
 def _keygen(*arguments: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -26,22 +30,59 @@ def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     return (done.stderr.decode(errors="replace").strip().splitlines() or ["no reason given"])[-1].rstrip(".")
 
 
-def sign(key: Path, data: bytes) -> bytes:
-    done = _keygen("sign", "-n", NAMESPACE, "-f", key, stdin=data)
+def sign(key: Path, data: bytes, namespace: str = MANIFESTS) -> bytes:
+    done = _keygen("sign", "-n", namespace, "-f", key, stdin=data)
     if done.returncode or not done.stdout:
         hint = " A key with a passphrase must be in ssh-agent." if b"passphrase" in done.stderr else ""
         raise FpError(f"Cannot sign with {key}: {_complaint(done)}.{hint}")
     return done.stdout
 
 
-def signer(allowed_signers: Path, data: bytes, signature: bytes, signed_at: str) -> str | None:
-    """Who signed `data`, if that was an allowed signer at `signed_at` (YYYYMMDDHHMMSS, in UTC)."""
+def key_in(signature: bytes) -> bytes:
+    """Return the public key. It follows a magic word, a version and its own length."""
+    blob = base64.b64decode(b"".join(signature.splitlines()[1:-1]))
+    return blob[14 : 14 + int.from_bytes(blob[10:14])]
+
+
+def is_intact(data: bytes, signature: bytes, namespace: str) -> bool:
+    """Whether it is a good signature of `data`, by anyone."""
     with tempfile.NamedTemporaryFile() as file:
-        file.write(signature)
-        file.flush()
-        common = ("-f", allowed_signers, "-s", file.name, f"-Overify-time={signed_at}Z")
-        # Finding a principal only looks the key up; verifying comes after.
-        for principal in _keygen("find-principals", *common).stdout.decode(errors="replace").splitlines():
-            if _keygen("verify", "-n", NAMESPACE, "-I", principal, *common, stdin=data).returncode == 0:
-                return principal
-    return None
+        Path(file.name).write_bytes(signature)
+        return _keygen("check-novalidate", "-n", namespace, "-s", file.name, stdin=data).returncode == 0
+
+
+class Signers:
+    """An allowed signers file, as ssh-keygen(1) describes it."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = path
+        try:
+            self._text = decode(Path(path).expanduser().read_bytes()).replace("\r\n", "\n")
+        except OSError as error:
+            problem = "does not exist" if isinstance(error, FileNotFoundError) else f"cannot be read: {error.strerror}"
+            raise UsageError(f"The allowed signers file {path} {problem}.") from None
+        if re.search(r"(?m)^(ssh|ecdsa|sk)-\S+ AAAA", self._text):
+            raise UsageError(f"A line of {path} is a bare public key. Put a name before it, such as an email address.")
+
+    def who_signed(self, data: bytes, signature: bytes, at: datetime, namespace: str = MANIFESTS) -> str | None:
+        """Name the signer, if that was an allowed one at that time."""
+        with tempfile.TemporaryDirectory() as folder:
+            allowed, signed = Path(folder, "allowed"), Path(folder, "signature")
+            allowed.write_text(self._text)
+            signed.write_bytes(signature)
+            # In local time, as OpenSSH before 9.1 takes no other. Before 8.7 keys have no dates, and it takes none.
+            is_dated = "valid-" in self._text.lower()
+            common = (
+                "-f",
+                str(allowed),
+                "-s",
+                str(signed),
+                *[f"-Overify-time={at.astimezone():%Y%m%d%H%M%S}"] * is_dated,
+            )
+            found = _keygen("find-principals", *common)  # which only looks the key up
+            if b"usage:" in found.stderr or b"nsupported operation" in found.stderr:
+                raise FpError(f"This ssh-keygen cannot check signatures against {self.path}. Install OpenSSH 8.9.")
+            for principal in found.stdout.decode(errors="replace").splitlines():
+                if _keygen("verify", "-n", namespace, "-I", principal, *common, stdin=data).returncode == 0:
+                    return principal
+        return None

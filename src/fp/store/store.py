@@ -27,6 +27,8 @@ def object_path(digest: str) -> str:
 
 
 class Store:
+    has_own_reviews = True  # so that one can be believed
+
     def __init__(self, backend: Backend, is_own_host: Callable[[str], bool] = lambda host: False) -> None:
         """`is_own_host` says whose older receipts are, where nothing in the store does."""
         self.backend = backend
@@ -118,9 +120,12 @@ class Store:
                     makers.add(is_this_account(receipt.before.system))
         return makers
 
+    def _names(self) -> list[str]:
+        return self.backend.names("receipts")
+
     def entries(self, wanted: ReceiptFilter = EVERYTHING) -> Iterator[IndexEntry]:
         """Yield the entries that may be wanted, going by their names, newest first."""
-        names = self.backend.names("receipts")
+        names = self._names()
         for part in wanted.name_parts():
             names = [name for name in names if part in name]
         return (entry for entry in map(entry_named, sorted(names, reverse=True)) if entry and wanted.may_admit(entry))
@@ -151,13 +156,15 @@ class Store:
     def search(self, wanted: ReceiptFilter = EVERYTHING) -> Iterator[StoredReceipt]:
         """Yield receipts, newest first. A damaged one is noted in `problems`, and hides no other."""
         for entry in self.entries(wanted):
-            try:
-                stored = self.load(entry)
-            except (ReceiptError, StoreError) as error:
-                self.problems[entry.id] = str(error)
-                continue
-            if wanted.admits(stored):
-                yield stored
+            yield from filter(wanted.admits, self.readable(entry))
+
+    def readable(self, entry: IndexEntry) -> list[StoredReceipt]:
+        """Return the receipt, or nothing if it is damaged."""
+        try:
+            return [self.load(entry)]
+        except (ReceiptError, StoreError) as error:
+            self.problems[entry.id] = str(error)
+            return []
 
     def entry_of(self, reference: str) -> IndexEntry | None:
         """The entry that a receipt id, or a unique start of one, names."""

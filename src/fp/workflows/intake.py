@@ -6,7 +6,7 @@ from pathlib import Path
 from fp.documents.storage import IntakeResult
 from fp.inventory.model import Host
 from fp.receipts import codec
-from fp.receipts.formats.portable import PortableReceipt, from_bytes
+from fp.receipts.formats.portable import PortableReceipt, checked, from_bytes
 from fp.remote.client import Handlers, converse
 from fp.shared.errors import HostError, ReceiptError, UsageError
 from fp.shared.protocol.messages import Message
@@ -17,6 +17,7 @@ from fp.store.store import ARCHIVE_MARKER
 from fp.transport.connector import INTERRUPTED
 from fp.transport.session import Received, Session
 from fp.workflows import HOST_SECONDS, describe
+from fp.workflows.published import records_of
 from fp.workspace.model import Workspace, require_seconds
 
 
@@ -33,15 +34,39 @@ def import_receipts(workspace: Workspace, paths: Sequence[str | Path], *, host: 
     return intake.result
 
 
-def pull(workspace: Workspace, patterns: Sequence[str] = (), *, timeout: float = HOST_SECONDS) -> IntakeResult:
-    """Fetch the receipts that the one-file collector left on hosts."""
+def pull(
+    workspace: Workspace,
+    patterns: Sequence[str] = (),
+    *,
+    timeout: float = HOST_SECONDS,
+    remote: str | None = None,
+    commit: str | None = None,
+) -> IntakeResult:
+    """Fetch the receipts that the one-file collector left on hosts, or that were published to `remote` for `commit`."""
     require_seconds(timeout)
+    if (remote and patterns) or (commit and not remote):
+        raise UsageError("Pull either from hosts, or with --from REMOTE and perhaps --commit REV.")
+    if remote:
+        return _pull_published(workspace, remote, commit or "HEAD")
     hosts = workspace.hosts(patterns)
     if not hosts:
         raise UsageError(
             "There are no hosts to pull from. `fp init HOST` writes an inventory; `fp import` takes files."
         )
     return pull_from(workspace, hosts, timeout)
+
+
+def _pull_published(workspace: Workspace, remote: str, revision: str) -> IntakeResult:
+    repository = workspace.repository
+    if not repository or not (commit := repository.resolve(revision)):
+        raise UsageError(f"`{revision}` is not a commit in this checkout.")
+    tree = repository.read("rev-parse", commit + "^{tree}").strip()
+    intake = _Intake(workspace)
+    with workspace.store.writing():
+        for contents, _ in records_of(workspace, remote, tree, None, intake.result.refused):
+            for data in contents.receipts.values():
+                intake.take(checked(codec.parse(data), dict(contents.objects)))
+    return intake.result
 
 
 def pull_from(workspace: Workspace, hosts: list[Host], seconds: float) -> IntakeResult:

@@ -1,17 +1,17 @@
 """`fp verify`: finds edited, truncated, deleted and planted files in a store or an archive."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fp.documents.storage import VerifyResult
 from fp.receipts import codec
 from fp.receipts.references import required_objects
-from fp.shared.errors import ReceiptError, StoreError, UsageError
+from fp.shared.errors import ReceiptError, StoreError
 from fp.shared.hashing import digest_of
-from fp.store import archive_manifests, signing
+from fp.store import archive_manifests
 from fp.store.archive_manifests import FINISHED, PENDING, ManifestFile
 from fp.store.index import entry_for, entry_named
+from fp.store.signing import Signers
 from fp.store.store import ARCHIVE_MARKER, ARCHIVE_SCHEMA, Store, object_path
 from fp.workspace.discovery import open_store
 from fp.workspace.model import Workspace
@@ -22,7 +22,7 @@ def verify(
 ) -> VerifyResult:
     """Check an archive, or the store, for damage. With `allowed_signers`, each receipt needs a good signature."""
     store = open_store(str(place)) if place else workspace.store
-    result = _check(store, Path(allowed_signers) if allowed_signers else None)
+    result = _check(store, Signers(allowed_signers) if allowed_signers else None)
     result.verdict = "damaged" if result.damaged else "intact"
     return result
 
@@ -38,11 +38,9 @@ class _Claims:
     optional_objects: set[str] = field(default_factory=set)  # of receipts that may never have had them
 
 
-def _check(store: Store, allowed_signers: Path | None) -> VerifyResult:
+def _check(store: Store, allowed_signers: Signers | None) -> VerifyResult:
     backend = store.backend
     result = VerifyResult(location=backend.location)
-    if allowed_signers and not allowed_signers.is_file():
-        raise UsageError(f"The allowed signers file {allowed_signers} does not exist.")
     # Read in the reverse order of writing, so that an archiver at work does not look like damage.
     first = archive_manifests.read_all(backend)
     names = backend.names("receipts")
@@ -105,7 +103,7 @@ def _manifest_names(store: Store) -> list[str]:
     return [name for name in store.backend.names(FINISHED) if name.endswith(".json")]
 
 
-def _check_manifests(store: Store, filed: list[ManifestFile], allowed: Path | None, result: VerifyResult) -> _Claims:
+def _check_manifests(store: Store, filed: list[ManifestFile], allowed: Signers | None, result: VerifyResult) -> _Claims:
     digests = {one.name: digest_of(one.data) for one in filed}
     claims = _Claims()
     for one in filed:
@@ -121,12 +119,12 @@ def _check_manifests(store: Store, filed: list[ManifestFile], allowed: Path | No
         for name, digest in one.manifest.receipts.items():
             claims.listed[name] = digest if claims.listed.get(name, digest) == digest else "disputed"
         claims.objects |= dict.fromkeys(one.manifest.objects, "a manifest")
-        if allowed and (signature := store.backend.read(path + ".sig")) is not None:
-            if who := signing.signer(allowed, one.data, signature, re.sub(r"\D", "", one.manifest.created_at)[:14]):
+        if allowed and store.backend.exists(path + ".sig"):
+            if who := one.signer(store.backend, allowed):
                 claims.signed |= one.manifest.receipts.keys()
                 result.signers += [who] if who not in result.signers else []
             else:
-                result.damaged[path] = f"its signature is not good, or is by a key that {allowed} does not allow"
+                result.damaged[path] = f"its signature is not good, or is by a key that {allowed.path} does not allow"
     result.manifest_count = len(filed)
     result.heads = [head.name for head in archive_manifests.heads(filed)]
     return claims

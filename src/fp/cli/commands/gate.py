@@ -17,6 +17,11 @@ def command(
     ctx: typer.Context,
     revision: Annotated[str | None, typer.Argument(metavar="REV", help="Default: the working tree.")] = None,
     hosts: o.Hosts = None,
+    uncommitted: Annotated[
+        bool, typer.Option("--uncommitted", help="Accept a receipt of the working tree's bytes, committed or not.")
+    ] = False,
+    remote: o.FromRemote = None,
+    allowed_signers: o.AllowedSigners = None,
     trust_imported: Annotated[
         bool, typer.Option("--trust-imported", help="Count receipts that were not witnessed here too.")
     ] = False,
@@ -37,6 +42,9 @@ def command(
             strict=strict,
             trust_imported=trust_imported,
             pull_request=style is Format.MARKDOWN,
+            uncommitted=uncommitted,
+            remote=remote,
+            allowed_signers=allowed_signers,
         )
         console.show(result, view(result))
         finish(workspace, exit_codes.OK if result.verdict == "pass" else exit_codes.BAD)

@@ -1,6 +1,5 @@
 """`fp verify`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,9 +16,7 @@ from fp.report.views.verify import view
 def command(
     ctx: typer.Context,
     place: Annotated[str | None, typer.Argument(metavar="DEST", help="An archive. Default: the store.")] = None,
-    allowed_signers: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Require signatures by these keys; see ssh-keygen(1).")
-    ] = None,
+    allowed_signers: o.AllowedSigners = None,
     style: o.FormatChoice = Format.TEXT,
 ) -> None:
     """Check a store or an archive for damage."""

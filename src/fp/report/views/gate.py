@@ -15,8 +15,8 @@ _CONDITIONS: dict[Condition, str] = {
     "committed": "The content is committed",
     "command": "There is a command to ask about",
     "receipt": "A receipt has this content and this command",
-    "witnessed": "This controller saw it run",
-    "clean": "Its tree was clean",
+    "witnessed": "This controller, or an allowed signer, saw it run",
+    "clean": "Its files were exactly these",
     "complete": "It is complete",
     "green": "It is green",
     "sound": "Nothing is unknown, and nothing changed what ran",
@@ -25,7 +25,7 @@ _CONDITIONS: dict[Condition, str] = {
 
 
 def view(gate: GateResult) -> Iterator[Block]:
-    at = f" at {gate.commit[:7]}" if gate.commit else ""
+    at = (f" at {gate.commit[:7]}" if gate.commit else "") + " with the uncommitted changes" * gate.uncommitted
     what = f"`{shlex.join(gate.argv)}`" if gate.argv else "a command"
     if gate.verdict == "pass":
         yield Headline("pass", f"A receipt vouches for {what}{at}", "good")
@@ -33,6 +33,7 @@ def view(gate: GateResult) -> Iterator[Block]:
         yield Headline("fail", f"Nothing vouches for {what}{at}", "bad")
     yield Entries([_entry(decision) for decision in gate.hosts])
     yield Entries([entry_for(finding, decision.host or "") for decision in gate.hosts for finding in decision.findings])
+    yield from map(Paragraph, gate.refused)
     if gate.pull_request:
         yield _conditions(gate.hosts)
         if gate.argv:
@@ -48,7 +49,7 @@ def _entry(decision: GateDecision) -> Entry:
         lead = "Deal with the findings below, then" if has_findings else "To fix it:"
         return Entry("FAIL", decision.host or "", decision.reason or "", advice=f"{lead} `{decision.fix}`")
     summary = f"{decision.receipt}: {ending(decision.run)}, {local_time(decision.recorded_at)}"
-    return Entry("ok", decision.host or "", summary)
+    return Entry("ok", decision.host or "", summary + (f", signed by {decision.signer}" if decision.signer else ""))
 
 
 def _conditions(decisions: Sequence[GateDecision]) -> Table:

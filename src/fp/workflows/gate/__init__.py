@@ -1,21 +1,27 @@
 """`fp gate`: is there a sound, green receipt for exactly this content and command?"""
 
-import os
-import shlex
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from fp.documents.gate import GateDecision, GateResult
-from fp.inventory.model import LOCAL
-from fp.remote.changes import departures
+from fp.remote.changes import as_entries, departures
 from fp.shared import file_kinds
 from fp.shared.errors import UsageError
-from fp.shared.words import abbreviate
+from fp.store.filter import RUNS, ReceiptFilter
+from fp.store.signed import SignedArchive
+from fp.store.signing import Signers
+from fp.store.store import ARCHIVE_MARKER, Store
 from fp.workflows import describe
 from fp.workflows.assessing import assessor_for
+from fp.workflows.gate.anonymous import anonymous
 from fp.workflows.gate.conditions import Decision, Evidence, ThisMachine
 from fp.workflows.gate.pull_request import for_pull_request
+from fp.workflows.gate.remedies import Remedy, not_committed
+from fp.workflows.published import published_store
 from fp.workspace.command_line import CommandLine, as_recorded
+from fp.workspace.content import RECENT, Content
 from fp.workspace.model import Workspace, as_argv
 
 
@@ -28,55 +34,69 @@ def gate(
     strict: bool = False,
     trust_imported: bool = False,
     pull_request: bool = False,
+    uncommitted: bool = False,
+    remote: str | None = None,
+    allowed_signers: str | Path | None = None,
 ) -> GateResult:
-    """Ask whether a receipt vouches for a commit, by default the working tree. `pull_request` adds a comparison."""
-    names: list[str | None] = list(dict.fromkeys(workspace.names(hosts)))
+    """Ask whether a receipt vouches for a commit, by default the working tree. `pull_request` adds a comparison.
+
+    With `remote`, the receipts are those that were published there.
+    """
+    if uncommitted and (revision or remote):
+        raise UsageError("--uncommitted asks about the working tree, so it takes neither REV nor --from.")
+    if remote and not (allowed_signers or trust_imported):
+        raise UsageError("Anyone who can push can publish, so --from needs --allowed-signers FILE.")
     command = CommandLine(tuple(as_argv(argv) or workspace.inventory.command), workspace.folder_for(argv))
     repository = workspace.repository
     commit = repository.resolve(revision or "HEAD") if repository else None
     if revision and not commit:
         raise UsageError(f"`{revision}` is not a commit in this checkout. A command goes after `--`.")
+    refused: list[str] = []
+    workspace = replace(workspace, store=_store(workspace, commit, remote, allowed_signers, refused))
+    dirty = departures(workspace) if commit and not revision else {}
 
     this_machine = ThisMachine(workspace)
     if not repository or not commit:
         decisions = [Decision(None, "committed", f"git has no commit in {workspace.root}", "git commit")]
-    elif not revision and (dirty := departures(workspace)):
-        decisions = [_uncommitted(workspace, {path: departure.state for path, departure in dirty.items()})]
+    elif dirty and (not uncommitted or any(map(file_kinds.is_secret_path, dirty))):
+        decisions = [not_committed(workspace, {path: departure.state for path, departure in dirty.items()})]
     elif not command.argv:
         reason = "No command was given after `--`, and the inventory has no `command`"
         decisions = [Decision(None, "command", reason, "fp gate -- ARGV")]
     else:
-        tree = repository.read("rev-parse", commit + "^{tree}").strip()
+        content = Content(repository, commit, workspace.store, as_entries(dirty))
         assessor = assessor_for(workspace, strict=strict)
-        evidence = Evidence(workspace, assessor, this_machine, tree, command, trust=trust_imported)
-        decisions = [_with_fix(workspace, evidence.decide(name), command, commit, revision) for name in names or [None]]
+        evidence = Evidence(workspace, assessor, this_machine, content, command, trust=trust_imported)
+        names: list[str | None] = list(dict.fromkeys(workspace.names(hosts)))
+        remedy = Remedy(workspace, command, commit, is_of_a_commit=bool(revision), has_changes=bool(dirty))
+        decisions = [remedy.added_to(evidence.decide(name), remote) for name in names or [None]]
 
-    return GateResult(
+    result = GateResult(
         verdict="fail" if any(decision.failed for decision in decisions) else "pass",
         commit=commit,
         argv=as_recorded(command.argv),
         hosts=[_described(decision) for decision in decisions],
         pull_request=for_pull_request(workspace, commit, command, decisions, this_machine) if pull_request else None,
+        uncommitted=uncommitted and bool(dirty),
+        refused=refused,
     )
+    if not pull_request:
+        return result
+    named = [stored.receipt for stored in itertools.islice(workspace.store.search(ReceiptFilter(kinds=RUNS)), RECENT)]
+    shown = [decision.stored.receipt for decision in decisions if decision.stored]
+    return anonymous(result, [*shown, *this_machine.receipts, *named])
 
 
-def _with_fix(
-    workspace: Workspace, decision: Decision, command: CommandLine, commit: str, revision: str | None
-) -> Decision:
-    if not decision.failed or decision.fix:
-        return decision
-    options = ["--host", decision.host] if decision.host and decision.host != LOCAL else []
-    run = decision.stored.receipt.run if decision.stored else None
-    if decision.failed == "witnessed":
-        words = ["gate", *filter(None, [revision]), *options, "--trust-imported"]
-    elif revision or options or decision.failed == "clean":
-        words = ["replay", commit[:12], *options]
-    else:
-        words = ["run"]
-    if run and run.junit and decision.failed != "witnessed":
-        words += ["--junit", run.junit]
-    code = shlex.join(["fp", *words, "--", *as_recorded(command.argv)])
-    return replace(decision, fix=_in_folder(workspace, command.cwd or ".", code))
+def _store(
+    workspace: Workspace, commit: str | None, remote: str | None, allowed: str | Path | None, refused: list[str]
+) -> Store:
+    signers = Signers(allowed) if allowed else None
+    if remote and workspace.repository and commit:
+        tree = workspace.repository.read("rev-parse", commit + "^{tree}").strip()
+        return published_store(workspace, remote, tree, signers, refused)
+    if signers and not remote and not workspace.store.backend.exists(ARCHIVE_MARKER):
+        raise UsageError("--allowed-signers goes with --from REMOTE, or with --store and a signed archive.")
+    return SignedArchive(workspace.store.backend, signers) if signers else workspace.store
 
 
 def _described(decision: Decision) -> GateDecision:
@@ -90,27 +110,5 @@ def _described(decision: Decision) -> GateDecision:
         findings=[describe.reported(finding) for finding in decision.findings],
         recorded_at=describe.iso_time(receipt.recorded_at) if receipt else None,
         run=describe.run_summary(receipt.run if receipt else None),
+        signer=decision.stored.signer if decision.stored else None,
     )
-
-
-def _uncommitted(workspace: Workspace, dirty: dict[str, str]) -> Decision:
-    """A file that may hold secrets is dealt with first, so that the advice after that cannot commit it."""
-    reason = f"The working tree has uncommitted changes: {abbreviate(dirty)}"
-    secrets = [
-        path for path, state in dirty.items() if state != "deleted" and file_kinds.is_secret(os.path.basename(path))
-    ]
-    if untracked := [path for path in secrets if dirty[path] == "untracked"]:
-        patterns = shlex.join("/" + path for path in untracked)
-        fix = f"git reset -q -- {shlex.join(untracked)} && printf '\\n%s\\n' {patterns} >> .gitignore"
-    elif secrets:
-        fix = f"git stash push -- {shlex.join(secrets)}"
-    else:
-        return Decision(None, "committed", reason, "git add -A && git commit")
-    reason += f". Keep {abbreviate(secrets)} out of the commit, as it may hold secrets"
-    return Decision(None, "committed", reason, _in_folder(workspace, ".", fix))
-
-
-def _in_folder(workspace: Workspace, folder: str, code: str) -> str:
-    """Make shell code run in this folder of the checkout, wherever the user is."""
-    path = os.path.relpath(os.path.join(workspace.root, folder), workspace.cwd)
-    return code if path == "." else f"(cd {shlex.quote(path)} && {code})"

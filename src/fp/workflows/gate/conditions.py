@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from fp.checks import git as git_checks
 from fp.checks import run as run_checks
 from fp.checks import tests, unknowns
 from fp.checks.model import Finding, Side
@@ -21,7 +22,9 @@ from fp.shared.words import abbreviate
 from fp.store import journal
 from fp.store.filter import RUNS, ReceiptFilter
 from fp.store.index import time_key
+from fp.store.signed import PublishedStore, SignedArchive
 from fp.workspace.command_line import CommandLine, is_same_argv
+from fp.workspace.content import Content
 from fp.workspace.model import Workspace
 
 
@@ -45,6 +48,11 @@ class ThisMachine:
     def side(self) -> Side:
         return Side("this machine", *glimpse(self.workspace, self.workspace.local))
 
+    @property
+    def receipts(self) -> list[Receipt]:
+        """Its snapshot, if that could be taken."""
+        return [self.side.receipt] if "side" in vars(self) else []
+
 
 class Evidence:
     def __init__(
@@ -52,7 +60,7 @@ class Evidence:
         workspace: Workspace,
         assessor: Assessor,
         this_machine: ThisMachine,
-        tree: str,
+        content: Content,
         command: CommandLine,
         *,
         trust: bool,
@@ -60,13 +68,14 @@ class Evidence:
         self._store = store = workspace.store
         self._assessor = assessor
         self._this_machine = this_machine
-        self._tree = tree
+        self._content = content
         self._command = command
         self._trust = trust
+        self._is_signed = isinstance(store, PublishedStore | SignedArchive)
         # Journals are read first, so that one which is being sealed is found in one place or the other.
         self._unsealed = journal.unsealed_runs(store)
-        wanted = ReceiptFilter(tree=tree, kinds=RUNS, with_trials=False)
-        self._runs = [(stored, stored.receipt.run) for stored in store.search(wanted) if stored.receipt.run]
+        wanted = ReceiptFilter(tree=content.tree, kinds=RUNS)
+        self._runs = [(stored, stored.receipt.run) for stored in content.receipts() if stored.receipt.run]
         self._receipts = [stored for stored, run in self._runs if is_same_argv(run, command.argv)]  # newest first
         self._damaged = (
             [entry for entry in store.entries(wanted) if entry.id in store.problems] if store.problems else []
@@ -111,8 +120,9 @@ class Evidence:
         if run.cwd != self._command.cwd:
             return "receipt", f"{title} ran in the folder {run.cwd}, which makes it another command"
         if not stored.witnessed and not self._trust:
-            return "witnessed", f"{title} was pulled, imported, or seen by another controller"
-        if dirt := _dirt(receipt):
+            how = "pulled, imported, or seen by another controller"
+            return "witnessed", f"{title} was {'not witnessed by an allowed signer' if self._is_signed else how}"
+        if dirt := self._dirt(stored):
             return "clean", f"{title} ran with {dirt}"
         if not receipt.complete:
             return "complete", f"{title} is partial: {receipt.error}"
@@ -134,14 +144,26 @@ class Evidence:
         found = engine.boiled_down(tests.alone(side), side, self._assessor.policy)
         return any(finding.check is tests.HIDDEN_FAILURE for finding in counted(found, "stop"))
 
+    def _dirt(self, stored: StoredReceipt) -> str | None:
+        git, tree, replay = stored.receipt.before.git, stored.receipt.before.tree, stored.receipt.replay
+        if not self._content.is_in(stored):
+            if not git or git.is_clean:
+                return "other bytes than these"
+            is_setups = replay and replay.setup and not replay.with_changes
+            what = "unignored files that `setup` made" if is_setups else "uncommitted changes"
+            return f"{'other ' * self._content.has_changes}{what}: {abbreviate(git.dirty)}"
+        if tree and tree.test_config:
+            return f"test configuration that is not in the commit: {abbreviate(tree.test_config)}"
+        return None
+
     def _is_comparable(self, receipt: Receipt) -> bool:
-        git = receipt.before.git
-        return bool(git and git.is_clean and git.tree == self._tree and self._command.was_run_in(receipt.run))
+        return self._command.was_run_in(receipt.run) and self._content.was_run_in(receipt)
 
     def _counted(self) -> Iterator[tuple[StoredReceipt, Run]]:
         for stored in self._receipts:
-            if stored.receipt.run and self._is_comparable(stored.receipt) and (stored.witnessed or self._trust):
-                yield stored, stored.receipt.run
+            run = stored.receipt.run
+            if run and self._command.was_run_in(run) and self._content.is_in(stored):
+                yield from [(stored, run)] * (stored.witnessed or self._trust)
 
     def _doubts(self, green: Receipt) -> Iterator[str]:
         """Yield each run that is red or may be, unless it had ended before the green one began."""
@@ -187,8 +209,9 @@ class Evidence:
                 vouching.NO_ORIGINAL("original", f"It cannot be judged without its original. {error}".rstrip("."))
             )
         # A dirty original is of other content, and says nothing against this.
-        base = self._assessor.side(original, "its original") if original and not _dirt(original.receipt) else None
+        base = self._assessor.side(original, "its original") if original and not self._dirt(original) else None
         found = [*map(vouching.as_the_gate_sees, topics.found(side, base)), *more]
+        found = [f for f in found if f.check is not git_checks.UNCOMMITTED]  # the content is settled by its bytes
         if base:
             found += [f for f in run_checks.alone(base) if f.check is run_checks.INPUT_LOST]
             found += inherited(base.name, engine.examine(base, None, policy), is_replay=True)
@@ -222,15 +245,3 @@ class Evidence:
 
 def _failure(run: Run) -> str:
     return "has a test that failed or was not run" if run.exited_zero else f"ended with {run.ending}"
-
-
-def _dirt(receipt: Receipt) -> str | None:
-    git = receipt.before.git
-    tree = receipt.before.tree
-    replay = receipt.replay
-    if git and not git.is_clean:
-        is_setups = replay and replay.setup and not replay.with_changes
-        return ("unignored files that `setup` made: " if is_setups else "uncommitted changes: ") + abbreviate(git.dirty)
-    if tree and tree.test_config:
-        return f"test configuration that is not in the commit: {abbreviate(tree.test_config)}"
-    return "changes sent by --with-changes" if replay and replay.with_changes else None

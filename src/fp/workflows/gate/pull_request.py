@@ -14,7 +14,7 @@ from fp.judge.verdicts import Policy, verdict_of
 from fp.shared.errors import HostError
 from fp.shared.file_kinds import dependency_kind
 from fp.shared.git.repository import Repository
-from fp.store.reviews import reviews_of
+from fp.store.reviews import witnessed_reviews
 from fp.workflows import describe
 from fp.workflows.gate.conditions import Decision, ThisMachine
 from fp.workspace.command_line import CommandLine, as_recorded
@@ -30,40 +30,41 @@ def for_pull_request(
     if workspace.repository and commit and (base := branch_point(workspace.repository, commit)):
         changes = _lock_changes(workspace.repository, base, commit)
     try:
-        compared = list(_comparison(workspace, decisions, this_machine.side))
+        here = this_machine.side
+        compared = list(_comparison(workspace, decisions, here, is_here=here.receipt.commit == commit))
     except HostError:
         compared = []
     return PullRequest(
         lock_base=base,
         lock_changes=changes,
         comparison=[describe.host_report(assessment) for assessment in compared],
-        machines=[describe.machine(assessment.side.stored) for assessment in compared],
+        machines=[_public(describe.machine(one.side.stored), one.side.receipt.host) for one in compared],
         review=_review(workspace, commit, command),
     )
 
 
-def _comparison(workspace: Workspace, decisions: list[Decision], here: Side) -> Iterator[Assessment]:
+def _comparison(workspace: Workspace, decisions: list[Decision], here: Side, *, is_here: bool) -> Iterator[Assessment]:
     policy = Policy(workspace.inventory)
     yield Assessment(here, "match", [], is_baseline=True)
     for stored, decision in {d.stored.id: (d.stored, d) for d in decisions if d.stored}.values():
         side = Side(stored.receipt.host, stored, here.objects, place="in that run")
         counted = {(part.check, part.subject) for finding in decision.findings for part in finding.parts or [finding]}
         others = (f for f in engine.differences(side, here, policy) if (f.check, f.subject) not in counted)
+        if not is_here:  # then the files differ as the commits do
+            others = (f for f in others if f.check.area not in ("tree", "lock"))
         findings = engine.boiled_down(others, side, policy)
         yield Assessment(side, verdict_of(findings, policy), findings, here)
 
 
 def _review(workspace: Workspace, commit: str | None, command: CommandLine) -> Review | None:
-    """A review counts if its runs are in the store, and this controller saw them."""
-    store, repository = workspace.store, workspace.repository
-    for review in (
-        reviews_of(store, repository.read("rev-parse", f"{commit}^{{tree}}").strip()) if repository and commit else ()
-    ):
-        entries = [store.entry_of(run.receipt or "") for run in review.runs]
-        is_witnessed = all(entry and store.load(entry).witnessed for entry in entries)
-        if is_witnessed and (review.argv, review.cwd) == (as_recorded(command.argv), command.cwd):
-            return review
-    return None
+    if not (workspace.repository and commit):
+        return None
+    reviews = witnessed_reviews(workspace.store, workspace.repository.read("rev-parse", f"{commit}^{{tree}}").strip())
+    return next((one for one in reviews if (one.argv, one.cwd) == (as_recorded(command.argv), command.cwd)), None)
+
+
+def _public(machine: dict[str, str], host: str) -> dict[str, str]:
+    return {key: line for key, line in machine.items() if key not in ("host key", "workdir")} | {"host": host}
 
 
 def _lock_changes(repository: Repository, base: str, commit: str) -> dict[str, list[str]]:

@@ -1,0 +1,64 @@
+"""Stores in which a receipt counts as witnessed if a listed signer says so, and not otherwise."""
+
+import functools
+
+from msgspec import structs
+
+from fp.receipts import codec
+from fp.receipts.model import Receipt, StoredReceipt
+from fp.shared.errors import ReceiptError
+from fp.shared.hashing import digest_of
+from fp.store import archive_manifests
+from fp.store.backends import Backend
+from fp.store.backends.memory import MemoryBackend
+from fp.store.index import IndexEntry
+from fp.store.records import Contents
+from fp.store.reviews import put_review
+from fp.store.signing import Signers
+from fp.store.store import Store
+
+
+class PublishedStore(Store):
+    """The records of one content, in memory."""
+
+    def __init__(self, location: str) -> None:
+        super().__init__(MemoryBackend(location))
+        self._vouched: dict[bytes, tuple[str, str | None]] = {}  # by a receipt's bytes, its signer and its content
+
+    def add(self, contents: Contents, signer: str | None) -> None:
+        for digest, data in contents.objects.items():
+            self.put_object(digest, codec.pack(data))
+        for digest, data in contents.receipts.items():
+            self.put(codec.parse(data), is_seen=digest not in contents.record.originals)
+            if signer and digest not in contents.record.originals:
+                tree = contents.record.tree if digest in contents.record.receipts else None
+                self._vouched[data] = signer, tree or self._vouched.get(data, ("", None))[1]
+        for review in contents.record.reviews if signer else ():
+            put_review(self, review)
+
+    def _stored(self, entry: IndexEntry, receipt: Receipt) -> StoredReceipt:
+        signer, tree = self._vouched.get(self.backend.read(entry.path) or b"", (None, None))
+        return StoredReceipt(entry.id, receipt, witnessed=bool(signer), signer=signer, signed_tree=tree)
+
+
+class SignedArchive(Store):
+    has_own_reviews = False
+
+    def __init__(self, backend: Backend, signers: Signers) -> None:
+        super().__init__(backend)
+        self._manifests = [one for one in archive_manifests.read_all(backend) if one.manifest]
+        self._signer_of = functools.cache(lambda index: self._manifests[index].signer(backend, signers))
+
+    def _names(self) -> list[str]:
+        """One that a manifest names, and that is gone, must show as damaged: it may be red."""
+        named = (name for one in self._manifests if one.manifest for name in one.manifest.receipts)
+        return list({*super()._names(), *named})
+
+    def _stored(self, entry: IndexEntry, receipt: Receipt) -> StoredReceipt:
+        stored = StoredReceipt(entry.id, receipt, witnessed=False)
+        for index, one in enumerate(self._manifests):
+            if one.manifest and (digest := one.manifest.receipts.get(entry.name)) and self._signer_of(index):
+                if digest != digest_of(self.read(entry)):
+                    raise ReceiptError("it is not the receipt that its manifest names")
+                return structs.replace(stored, witnessed=entry.is_seen, signer=self._signer_of(index))
+        return stored

@@ -1,0 +1,115 @@
+"""`fp publish`: pushes signed receipts to refs of their own on a git remote."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fp.documents.gate import GateResult
+from fp.documents.sharing import Publication
+from fp.shared.errors import FpError, UsageError
+from fp.shared.git.repository import Repository
+from fp.store import records, signing
+from fp.store.records import Contents
+from fp.store.signed import PublishedStore
+from fp.transport.git_remote import BRANCHES, OWN_REFS, GitRemote, Refused
+from fp.workflows import describe
+from fp.workflows.gate import gate
+from fp.workflows.log import moment_from
+from fp.workflows.publish.gathering import gather, readable_in
+from fp.workspace.content import Content
+from fp.workspace.model import Workspace
+
+
+def publish(
+    workspace: Workspace,
+    revision: str = "HEAD",
+    *,
+    sign: str | Path | None = None,
+    to: str = "origin",
+    with_logs: bool = False,
+    as_branches: bool = False,
+    dry_run: bool = False,
+    prune_older_than: str | datetime | None = None,
+    pull_request: bool = False,
+    argv: Sequence[str] = (),
+) -> Publication:
+    """Publish what this controller witnessed of a commit's content. `pull_request` adds the gate's result on that."""
+    repository = workspace.repository
+    if not repository or not (commit := repository.resolve(revision)):
+        raise UsageError(f"`{revision}` is not a commit in this checkout. A command goes after `--`.")
+    cutoff = moment_from(prune_older_than, "--prune-older-than") if prune_older_than else None
+    with GitRemote.opened(repository, to) as remote:
+        result = Publication(remote=remote.name, commit=commit)
+        if sign or pull_request or not cutoff:
+            key = Path(sign).expanduser() if sign else _gits_key(repository)
+            contents, receipts = gather(workspace, Content(repository, commit, workspace.store), with_logs=with_logs)
+            result.receipts = list(map(describe.receipt_summary, receipts))
+            result.review_count = len(contents.record.reviews)
+            result.readable = readable_in(receipts, with_logs=with_logs)
+            result.gate = _as_a_reviewer_sees(workspace, commit, contents, result, argv) if pull_request else None
+            if not dry_run:
+                result.ref, result.is_new = _push(remote, contents, key, BRANCHES if as_branches else OWN_REFS)
+        if cutoff:
+            result.pruned = _prune(remote, cutoff, dry_run=dry_run)
+    return result
+
+
+def _gits_key(repository: Repository) -> Path:
+    kind, key = (repository.attempt("config", name).out.decode().strip() for name in ("gpg.format", "user.signingkey"))
+    if kind != "ssh" or not key or key.startswith(("key::", "ssh-")):
+        raise UsageError("Name an SSH key with --sign, as in `--sign ~/.ssh/id_ed25519`. git has none to sign with.")
+    return Path(key).expanduser()
+
+
+def _as_a_reviewer_sees(
+    workspace: Workspace, commit: str, contents: Contents, result: Publication, argv: Sequence[str]
+) -> GateResult:
+    store = PublishedStore("what was published")
+    store.add(contents, "its publisher")
+    if not argv and not workspace.inventory.command:
+        runs = {(tuple(one.run.argv), one.run.cwd) for one in result.receipts if one.run}
+        if len(runs) > 1:
+            raise UsageError("Several commands were run. Give the one for the pull request after `--`.")
+        ((argv, cwd),) = runs
+        workspace = replace(workspace, cwd=str(Path(workspace.root, cwd)))
+    return gate(replace(workspace, store=store), commit, argv=argv, pull_request=True)
+
+
+def _push(remote: GitRemote, contents: Contents, key: Path, prefix: str) -> tuple[str, bool]:
+    """A ref's name comes from its record and its key, so no two publishers meet, and a repeat adds nothing."""
+    files, record = contents.files(), contents.record
+    if len(files) >= records.MOST_FILES or sum(map(len, files.values())) + (1 << 16) > records.LARGEST:
+        raise FpError(f"The record would have more than {records.LARGEST >> 20} MB, which no gate would read.")
+    signature = signing.sign(key, files[records.RECORD], signing.RECORDS)
+    identity = hashlib.sha256(files[records.RECORD] + signing.key_in(signature)).hexdigest()[:16]
+    name = f"{prefix}{record.tree}/{record.newest_at.astimezone(UTC):%Y%m%d}-{identity}"
+    commit = remote.commit(files | {records.SIGNATURE: signature}, record.newest_at)
+
+    def is_there() -> bool:
+        return any((ref.name, ref.commit) == (name, commit) for ref in remote.refs(record.tree))
+
+    if is_there():
+        return name, False
+    try:
+        remote.push([f"+{commit}:{name}"])
+    except Refused as refusal:
+        if is_there():  # the same publisher, at the same time
+            return name, False
+        way_out = "Pass --as-branches if it takes only branches, or" if prefix == OWN_REFS else "You can"
+        raise FpError(f"{remote.name} refused {prefix}*: {refusal}. {way_out} name another remote with --to.") from None
+    return name, True
+
+
+def _prune(remote: GitRemote, cutoff: datetime, *, dry_run: bool) -> list[str]:
+    """A content's records go together, so that a red one never goes before a green one."""
+    refs = remote.refs()
+    recent = {ref.tree for ref in refs if ref.day >= f"{cutoff:%Y%m%d}"}
+    old = [ref.name for ref in sorted(refs, key=lambda ref: (ref.day, ref.name)) if ref.tree not in recent]
+    try:
+        for start in range(0, 0 if dry_run else len(old), 500):
+            remote.push([f":{name}" for name in old[start : start + 500]])
+    except Refused as refusal:
+        raise FpError(f"{remote.name} refused to delete old records: {refusal}.") from None
+    return old

@@ -1,0 +1,95 @@
+"""The bytes that a receipt must be of: a git tree, and any uncommitted changes to it."""
+
+import functools
+import hashlib
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+
+from fp.receipts.model import Receipt, StoredReceipt
+from fp.receipts.objects import Objects
+from fp.shared.git.repository import GITLINK, Repository
+from fp.shared.hashing import WITHHELD
+from fp.shared.portable import portable
+from fp.shared.tree_entry import TreeEntry
+from fp.store.filter import RUNS, ReceiptFilter
+from fp.store.store import Store
+
+RECENT = 100  # so many of the newest runs are searched for bytes that were committed afterwards
+EMPTY = "an empty submodule"
+_Blob = tuple[str, str]  # mode and object id
+
+
+class Content:
+    def __init__(
+        self, repository: Repository, commit: str, store: Store, changes: Mapping[str, str | None] = {}
+    ) -> None:
+        """`changes` has each uncommitted file as a list of files would, or None if it is deleted."""
+        self.tree = repository.read("rev-parse", commit + "^{tree}").strip()
+        self.has_changes = bool(changes)
+        self._repository = repository
+        self._store = store
+        self._objects = Objects(store.object)
+        self._changes = {path: _plain(entry) for path, entry in changes.items()}
+        self._departures = functools.cache(self._departures_from)
+
+    def receipts(self) -> list[StoredReceipt]:
+        """Return the runs that were made at this tree, and the recent ones that have these bytes. Newest first."""
+        found = {one.id: one for one in self._store.search(ReceiptFilter(tree=self.tree, kinds=RUNS))}
+        found |= {one.id: one for one in self._others() if self.is_in(one)}
+        wanted = (one for one in found.values() if one.receipt.run and not one.receipt.trial)
+        return sorted(wanted, key=lambda one: one.receipt.recorded_at, reverse=True)
+
+    def _others(self) -> Iterator[StoredReceipt]:
+        for entry in itertools.islice(self._store.entries(ReceiptFilter(kinds=RUNS)), RECENT):
+            if entry.content_key != self.tree[:8]:
+                yield from self._store.readable(entry)
+
+    def is_in(self, stored: StoredReceipt) -> bool:
+        return (stored.signed_tree == self.tree and not self._changes) or self.was_run_in(stored.receipt)
+
+    def was_run_in(self, receipt: Receipt) -> bool:
+        git, tree = receipt.before.git, receipt.before.tree
+        if not git or not git.tree:
+            return False
+        if git.is_clean and not self._changes:
+            return git.tree == self.tree
+        if not tree or {"moved", "unreadable"} & set(git.dirty.values()):
+            return False
+        wanted = self._departures(git.tree, git.dirty_count)
+        if wanted is None or len(wanted) != git.dirty_count or not git.dirty.keys() <= wanted.keys():
+            return False
+        listing = self._objects.listing(tree.files)
+        return listing is not None and all(
+            entry == (EMPTY if git.dirty.get(path) == "empty" else _plain(listing.get(path)))
+            and not (entry or "").endswith(WITHHELD)
+            for path, entry in wanted.items()
+        )
+
+    def _departures_from(self, tree: str, most: int) -> dict[str, str | None] | None:
+        """Say how these bytes depart from another tree. Return None if that is unknown here, or is too far off."""
+        done = self._repository.attempt("diff-tree", "-r", "-z", "--no-renames", tree, self.tree)
+        fields = done.out.decode("utf-8", "surrogateescape").split("\0")
+        pairs = {portable(path): line[1:].split(" ") for line, path in zip(fields[0::2], fields[1::2], strict=False)}
+        if done.code or len(pairs.keys() ^ self._changes.keys()) > most:
+            return None
+        found = dict(self._changes)
+        for path, (old_mode, new_mode, old_id, new_id, _) in pairs.items():
+            if path not in found:
+                found[path] = self._entry((new_mode, new_id))
+            elif found[path] == self._entry((old_mode, old_id)):
+                del found[path]
+        return found
+
+    def _entry(self, blob: _Blob) -> str | None:
+        mode, object_id = blob
+        if not mode.strip("0") or mode == GITLINK:
+            return f"{mode} {object_id}" if mode == GITLINK else None
+        done = self._repository.attempt("cat-file", "blob", object_id)
+        pointer = re.match(rb"version https://git-lfs\S+\noid sha256:(\w{64})\n", done.out)
+        digest = pointer[1].decode() if pointer else hashlib.sha256(done.out).hexdigest()
+        return f"{mode} {WITHHELD if done.code else digest}"
+
+
+def _plain(entry: str | None) -> str | None:
+    return entry if entry in (None, EMPTY) else " ".join(TreeEntry.parse(entry or "")[:2])

@@ -1,0 +1,170 @@
+"""`fp publish`, and the gate on what was published. `here` is the author, and `box` a reviewer."""
+
+import subprocess
+
+import pytest
+import yaml
+from support.github import GitHub
+from support.programs import BIN, ROOT, need
+from support.servers import keygen
+
+TRUE = ("--", "sh", "-c", "cat ~/note; test ! -e ~/red")
+
+
+@pytest.fixture
+def team(world):
+    world.remote = world.folder / "remote.git"
+    world.commit(f"echo ana@example.com $(cat {world.key}.pub) > .allowed_signers")
+    world.here.sh(f"git clone -q --bare . {world.remote}; git remote add origin {world.remote}; echo private > ~/note")
+    world.box.sh(f"git remote set-url origin {world.remote}")
+    return world
+
+
+def publish(world, *options, key=None):
+    return world.fp("publish", "--sign", key or world.key, *options)
+
+
+def reviewer(world, *arguments, **options):
+    return world.fp(*arguments, on=world.box, inventory=False, **options)
+
+
+def gate(world, *options, argv=TRUE):
+    return reviewer(world, "gate", *options, "--from", "origin", "--allowed-signers", ".allowed_signers", *argv)
+
+
+def test_a_reviewer_in_a_shallow_clone_is_left_as_it_was(team):
+    team.here.sh("echo 1 >> data/prices.csv")
+    team.text("run", *TRUE).exits(0)
+    team.here.commit()
+    team.here.sh("git push -q origin main")
+    team.box.sh(f"rm -rf .git; git clone -qn --depth 1 file://{team.remote} ../c; mv ../c/.git .; git reset -q --hard")
+    assert "fp publish" in gate(team).exits(1).json["hosts"][0]["fix"]
+    before = [machine.fingerprint(machine.repo / ".git") for machine in team.both]
+    assert [publish(team).exits(0).json["is_new"] for _ in "12"] == [True, False]
+    assert gate(team, "--strict").exits(0).json["hosts"][0]["signer"] == "ana@example.com"
+    assert [machine.fingerprint(machine.repo / ".git") for machine in team.both] == before
+
+
+def test_a_red_run_goes_too_and_output_only_on_request(team):
+    team.text("run", *TRUE).exits(0)
+    team.here.sh("touch ~/red")
+    team.text("run", *TRUE).exits(1)
+    assert publish(team, "--dry-run").exits(0).json["ref"] is None and gate(team).json["hosts"][0]["receipt"] is None
+    publish(team).exits(0)
+    assert gate(team).exits(1).json["hosts"][0]["failed"] == "newest"
+    assert len(reviewer(team, "pull", "--from", "origin").exits(0).json["receipts"]) == 2
+    assert reviewer(team, "show", "HEAD").json["output"] is None
+    publish(team, "--with-logs").exits(0)
+    reviewer(team, "pull", "--from", "origin").exits(0)
+    assert reviewer(team, "show", "HEAD").json["output"] == "private\n"
+    assert reviewer(team, "gate", *TRUE).exits(1).json["hosts"][0]["failed"] == "witnessed"
+
+
+def test_only_what_was_witnessed_is_signed(team):
+    reviewer(team, "run", *TRUE).exits(0)
+    team.text("import", team.box.repo / ".receipts").exits(0)
+    assert "witnessed" in publish(team).exits(1).json["message"]
+    team.text("replay", "--yes").exits(0)
+    replay = publish(team).exits(0).json["receipts"][0]["id"]
+    assert gate(team).exits(0).json["hosts"][0]["receipt"] == replay
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        ("git rm -q record.json.sig", "not signed"),
+        ('sed -i \'s/"newest_at": "2/"newest_at": "3/\' record.json', "altered after it was signed"),
+        ('sed -i \'s/"exit_code": 0/"exit_code":  0/\' *', "was altered or removed"),
+        ("echo [ > record.json", "not valid JSON"),
+        ("head -c 70000000 /dev/zero > large", "more than 64 MB"),
+    ],
+)
+def test_a_record_that_was_tampered_with(team, edit, reason):
+    team.text("run", *TRUE).exits(0)
+    ref = publish(team).exits(0).json["ref"]
+    team.box.sh(f"""git init -q ../edit; cd ../edit; git fetch -q {team.remote} {ref}; git checkout -q FETCH_HEAD
+        {edit}; git add -A; git commit -qm edit; git push -qf {team.remote} HEAD:{ref}""")
+    assert reason in gate(team).exits(1).json["refused"][0]
+
+
+def test_signers(team):
+    team.text("run", *TRUE).exits(0)
+    publish(team, key=keygen(team.folder / "other")).exits(0)
+    assert "not among the allowed signers" in gate(team).exits(1).json["refused"][0]
+    team.here.sh(f"git config gpg.format ssh; git config user.signingkey {team.key}")
+    team.fp("publish").exits(0)
+    line = (team.box.repo / ".allowed_signers").read_text()
+    team.box.write(".allowed_signers", "\ufeff" + line.replace("\n", "\r\n"))
+    gate(team, "HEAD").exits(0)
+    team.box.write(".allowed_signers", line.partition(" ")[2])
+    assert "bare public key" in gate(team, "HEAD").exits(2).err
+
+
+def test_a_remote_that_takes_only_branches_and_pruning(team):
+    hook = team.remote / "hooks/update"
+    hook.write_text("#!/bin/sh\ncase $1 in refs/heads/*) ;; *) exit 1; esac\n")
+    hook.chmod(0o755)
+    team.text("run", *TRUE).exits(0)
+    assert "--as-branches" in publish(team).exits(1).err
+    ref = publish(team, "--as-branches").exits(0).json["ref"]
+    gate(team).exits(0)
+    assert team.fp("publish", "--prune-older-than", "2d").exits(0).json["pruned"] == []
+    assert team.fp("publish", "--prune-older-than", "2999-01-01").exits(0).json["pruned"] == [ref]
+    gate(team).exits(1)
+
+
+def test_a_signed_archive(team):
+    vault = team.folder / "vault"
+    asking = ("gate", "--store", vault, "--allowed-signers", ".allowed_signers", *TRUE)
+    team.text("run", *TRUE).exits(0)
+    team.text("archive", "--to", vault).exits(0)
+    assert reviewer(team, *asking).exits(1).json["hosts"][0]["failed"] == "witnessed"
+    team.text("archive", "--to", vault, "--sign", team.key).exits(0)
+    assert reviewer(team, *asking).exits(0).json["hosts"][0]["signer"] == "ana@example.com"
+    team.here.sh("touch ~/red")
+    red = team.fp("run", *TRUE).exits(1).host("local")["receipt"]
+    team.text("archive", "--to", vault, "--sign", team.key).exits(0)
+    next(vault.glob(f"receipts/*{red}.json")).unlink()
+    assert "may be red" in reviewer(team, *asking).exits(1).json["hosts"][0]["reason"]
+
+
+@pytest.mark.ssh
+def test_one_comment_and_a_status(team):
+    need("gh")
+    team.with_pytest()
+    team.here.write("tests/test_new.py", "import shop\ndef test_rate():\n    assert shop.RATE\n")
+    head = team.here.commit("echo RATE = 1 >> src/shop/__init__.py")
+    github = team.enter_context(GitHub(team.here, head))
+    mark = "<!-- fp keeps this comment up to date -->"
+    others = [dict(github.say(*said)) for said in [("ana", "My own remark"), ("ben", mark), ("ana", f"> {mark}")]]
+    team.text("replay", "--host", "box", "--", "pytest", "-q").exits(0)
+    publish(team, "--pr").exits(0)
+    assert "Review: none" in github.comments[3]["body"]
+    team.text("review", "--host", "box", "--", "pytest", "-q").exits(0)
+    publish(team, "--pr").exits(0)
+    *rest, comment = github.comments
+    assert rest == others and [status["state"] for status in github.statuses] == ["success"] * 2
+    assert all(part in comment["body"] for part in ("**PASS**", "3 passed", "PROVEN", f"fp gate {head} --from origin"))
+    assert not any(private in comment["body"] for private in ("127.0.0.1", team.folder.name))
+    github.head = "0" * 40
+    assert "pushed?" in publish(team, "--pr").exits(1).err
+
+
+def test_the_documented_ci_job(team):
+    recipe = (ROOT / "docs/teams.md").read_text().partition("```yaml")[2].partition("```")[0]
+    script = yaml.safe_load(recipe)["jobs"]["fp"]["steps"][-1]["run"]
+    summary, stranger = team.folder / "summary.md", keygen(team.folder / "other")
+    team.with_pytest()
+    head = team.here.commit(f"git checkout -qb change; echo eve@example.com $(cat {stranger}.pub) >> .allowed_signers")
+    team.here.sh("git push -q origin change")
+    team.text("run", "--", "pytest", "-q").exits(0)
+    team.box.sh("rm -r .venv")
+    team.box.login(f"export HEAD={head} GITHUB_STEP_SUMMARY={summary}; mkdir -p ~/bin; ln -sf {BIN}/fp ~/bin")
+
+    def job():
+        return subprocess.run(team.box.argv("bash", "-ec", script), env={}, capture_output=True).returncode
+
+    publish(team, key=stranger).exits(0)
+    assert job() == 1 and "not among the allowed signers" in summary.read_text()
+    publish(team).exits(0)
+    assert job() == 0 and "signed by ana@example.com" in summary.read_text()
