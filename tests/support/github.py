@@ -49,9 +49,16 @@ class GitHub(socketserver.ThreadingUnixStreamServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def _pieces(self):
+        yield self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while self.headers.get("Transfer-Encoding") and (size := int(self.rfile.readline(), 16)):
+            yield self.rfile.read(size + 2)[:-2]
+        if self.headers.get("Transfer-Encoding"):
+            self.rfile.readline()
+
     def do_GET(self):
         path, _, query = self.path.partition("?")
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        body = json.loads(b"".join(self._pieces()) or "null")
         code, answer = self.server.answer(self.command, path, body)
         self.send_response(code)
         if isinstance(answer, list):
