@@ -55,3 +55,12 @@ def test_a_task_runners_cached_result_closes_the_gate(world):
     code = "echo 'shop:test: cache hit, replaying logs 1a2b'"
     assert "shop:test" in run(world, code)[1]["run.cached"]
     world.text("gate", "--", "sh", "-c", code).exits(1)
+
+
+def test_notes_that_do_not_fit_on_the_disk_are_unknown_and_not_unrun(world):
+    world.here.write(
+        "tests/test_tax.py", "import pytest\n@pytest.mark.parametrize('n', range(200))\ndef test_it(n): pass\n"
+    )
+    world.with_pytest()
+    result = world.fp("run", "--", "sh", "-c", "ulimit -f 16; pytest -q -p no:cacheprovider").exits(0)
+    assert "filled up" in result.loud("local")["run.unwatched"] and not result.host("local")["run"]["tests"]

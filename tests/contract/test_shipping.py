@@ -70,3 +70,16 @@ def test_the_one_file_collector_holds_each_source_whole(tmp_path):
 def test_assets_can_share_one_folder_on_a_host():
     names = [path.rpartition("/")[2] for path in shipping.shipped_files() if shipping.is_asset(path)]
     assert len(names) == len(set(names))
+
+
+def test_what_is_left_out_of_the_source_is_only_for_readers():
+    def essence(source):
+        tree = ast.parse(source)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+                node.body = node.body[ast.get_docstring(node) is not None :]
+                node.returns = None
+        return ast.dump(tree)
+
+    for path, source in shipping.shipped_files().items():
+        assert not path.endswith(".py") or essence(payload.lean(source)) == essence(source), path

@@ -44,7 +44,7 @@ def configure(world, text, **keys):
         ("[127.0.0.1]:{port} {other}", "has changed"),
         ("[127.0.0.1]:{port} {key}\n@revoked * {key}", "revoked"),
         ("*,![127.0.0.1]:*,!127.* {key}", "is not in"),
-        ("@cert-authority * {other}", "via: ssh"),
+        ("@cert-authority * {other}", "OpenSSH failed too"),
     ],
 )
 def test_a_doubtful_host_key_is_refused_before_login(world, line, cause):
@@ -81,6 +81,8 @@ def test_the_recorded_kind_of_key_is_asked_for_and_any_kind_logs_in(world, kind)
         ("Host box\nProxyJump one,two\nHost *\nIdentityFile {key}", 3),
         ("Host box\nProxyJump two\nHost two\nProxyJump one\nHost *\nIdentityFile {key}", 3),
         ("Host box\nProxyCommand ssh -F {config} -W %h:%p hop\nHost *\nIdentityFile {key}", 2),
+        ("Host box\nProxyJump %r@hop:%p\nHost *\nIdentityFile {key}", 2),
+        ("IdentityFile {key}\nAddressFamily inet", 1),
         ("Host box\nHostKeyAlias nickname\nIdentityFile {key}\nForwardAgent yes", 1),
     ],
 )
@@ -184,10 +186,62 @@ def test_a_host_certificate_through_the_system_client(world):
     subprocess.run([need("ssh-keygen"), "-qhs", authority, "-I", "id", f"{key}.pub"], check=True)
     sshd = world.start_sshd("certified", f"HostKey {key}", f"HostCertificate {key}-cert.pub")
     world.known_hosts.write_text(f"@cert-authority * {public(authority)}\n")
-    world.inventory(box={"port": sshd.port, "via": "ssh"})
-    works(world)
+    for via in (None, "ssh"):
+        world.inventory(box={"port": sshd.port, "via": via})
+        works(world)
     world.known_hosts.write_text("")
     assert "Host key verification failed" in fails(world)
+
+
+@pytest.mark.parametrize("token", ["%L", "%C"])
+def test_tokens_in_the_name_of_a_key_file(world, token):
+    configure(world, f"IdentityFile {world.folder}/key-{token}\nControlPath /{token}")
+    asked = subprocess.check_output([need("ssh"), "-GF", world.folder / "config", "box"], text=True)
+    world.key.rename(world.folder / f"key-{asked.partition('controlpath /')[2].split()[0]}")
+    works(world)
+
+
+def test_a_server_that_wants_two_keys(world):
+    second, sshd = keygen(world.folder / "second"), world.start_sshd("two", "AuthenticationMethods publickey,publickey")
+    configure(world, f"Port {sshd.port}\nIdentityFile {world.key}\nIdentityFile {second}")
+    assert "Permission denied" in fails(world)
+    sshd.allow(second)
+    works(world)
+
+
+def test_an_rsa_certificate_in_the_agent(world):
+    authority, key = keygen(world.folder / "authority"), keygen(world.folder / "certified", kind="rsa")
+    subprocess.run(
+        [need("ssh-keygen"), "-qs", authority, "-I", "id", "-n", getpass.getuser(), f"{key}.pub"], check=True
+    )
+    sshd = world.start_sshd("trusting", f"TrustedUserCAKeys {authority}.pub")
+    configure(world, f"Port {sshd.port}\nIdentityAgent {start_agent(world, key)}")
+    works(world)
+
+
+def test_a_proxy_command_is_for_the_users_shell(world):
+    world.here.login(f"export SHELL={need('bash')}")
+    configure(
+        world, f"Host box\nProxyCommand ssh -F {world.folder}/config {{-W,%h:%p}} hop\nHost *\nIdentityFile {world.key}"
+    )
+    works(world)
+
+
+def test_host_keys_that_only_openssh_would_let_pass(world):
+    world.known_hosts.write_text(f"@cert-authority * {public(world.key)}\n")
+    configure(world, f"IdentityFile {world.key}\nStrictHostKeyChecking accept-new")
+    works(world)
+    world.known_hosts.write_text("")
+    configure(world, f"IdentityFile {world.key}\nNoHostAuthenticationForLocalhost yes")
+    works(world)
+
+
+def test_variables_that_ssh_config_sends(world):
+    sshd = world.start_sshd("accepting", "AcceptEnv SHOP_*")
+    world.here.login("export SHOP_SENT=sent SHOP_SET=overruled SHOP_KEPT=kept")
+    configure(world, f'Port {sshd.port}\nIdentityFile {world.key}\nSendEnv SHOP_S*\nSetEnv SHOP_SET="a b"')
+    script = "echo $SHOP_SENT,$SHOP_SET,$SHOP_KEPT"
+    assert world.text("run", "--host", "box", "--", "sh", "-c", script).out == "sent,a b,\n"
 
 
 def test_any_command_as_the_way_in(world):

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import threading
+import time
 
 from support.programs import free_port, need, until
 
@@ -65,6 +66,9 @@ class Relay:
         self.target, self.fault, self.after = target, fault, after
         self.sent = self.received = 0
         self.is_frozen = False
+        self.bytes_per_second = None
+        self.is_flowing = threading.Event()  # clear it for a pause, in which nothing is lost
+        self.is_flowing.set()
         self._server = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
         self.port = self._server.getsockname()[1]
@@ -89,6 +93,8 @@ class Relay:
                     return self.cut() if self.fault == "cut" else None
                 else:
                     self.received += len(data)
+                self.is_flowing.wait()
+                time.sleep(len(data) / self.bytes_per_second if self.bytes_per_second else 0)
                 sink.sendall(data)
             if not self.is_frozen:
                 sink.shutdown(socket.SHUT_WR)

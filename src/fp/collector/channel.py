@@ -27,6 +27,7 @@ class ControllerChannel(Recorder):
         super().__init__()
         self._nonce = nonce
         self._patience = patience
+        self.is_far = patience is not None
         self._lost = False
         self._writing = threading.Lock()
         self._inbox: "queue.Queue[frames.Frame]" = queue.Queue(16)

@@ -10,6 +10,7 @@ from fp.shared import hashing, portable
 from fp.shared.errors import ExpectedError
 from fp.shared.protocol.requests import Command, Settings
 from fp.shared.redaction import redact
+from fp.shared.redaction.known import distinctive, secret_values
 
 T = TypeVar("T")
 Fact = Dict[str, Any]
@@ -85,7 +86,7 @@ class ProbeContext:
         return self.keep(portable.dumps({name: listing[name] for name in sorted(listing, key=_byte_order)}))
 
     def scrub(self, text: str) -> str:
-        return redact.scrub(text, redact.distinctive(known_secrets(self)))
+        return redact.scrub(text, distinctive(known_secrets(self)))
 
 
 def _byte_order(name: str) -> bytes:
@@ -113,4 +114,4 @@ def once(function: Callable[[ProbeContext], T]) -> Callable[[ProbeContext], T]:
 @once
 def known_secrets(context: ProbeContext) -> List[str]:
     """Return the values to mask: those of this login, and any that only the controller knows to be secret."""
-    return [*context.settings.secrets, *redact.secret_values(context.environ)]
+    return [*context.settings.secrets, *secret_values(context.environ)]

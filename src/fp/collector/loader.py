@@ -2,10 +2,9 @@
 
 import marshal
 import sys
-from _frozen_importlib import ModuleSpec  # importlib offers these two, at the cost of importing it
-from _frozen_importlib_external import MAGIC_NUMBER
+from _frozen_importlib import ModuleSpec  # importlib offers this, at the cost of importing it
 from types import ModuleType
-from typing import Dict, Optional, Tuple
+from typing import Dict, Optional
 
 
 class MemoryImporter:
@@ -34,7 +33,7 @@ class MemoryImporter:
             exec(compile(self.sources[origin], origin, "exec"), module.__dict__)
 
 
-def start(entry: str, sources: Dict[str, str], compiled: Dict[Tuple[str, bytes], Dict[str, bytes]]) -> None:
-    """Call `main(sources)` in the module `entry`. Bytecode is used only if it was made for this interpreter."""
-    sys.meta_path.insert(0, MemoryImporter(sources, compiled.get((sys.implementation.cache_tag, MAGIC_NUMBER), {})))
-    __import__(entry, fromlist=["main"]).main(sources)
+def start(entry: str, sources: Dict[str, str], compiled: Dict[str, bytes], *arguments: object) -> None:
+    """Call `main(sources, *arguments)` in the module `entry`."""
+    sys.meta_path.insert(0, MemoryImporter(sources, compiled))
+    __import__(entry, fromlist=["main"]).main(sources, *arguments)

@@ -8,6 +8,8 @@ from fp.shared.protocol.messages import Message
 
 
 class Recorder(abc.ABC):
+    is_far = False  # whether output goes over a link, which may be slow
+
     def __init__(self) -> None:
         self.stop = threading.Event()  # set when the user interrupts
         self.stop_signal = 0

@@ -10,19 +10,20 @@ from fp.collector.channel import ControllerChannel, ControllerLost
 from fp.collector.context import ProbeContext, Target
 from fp.collector.login_shell import Login, ask_login_shell
 from fp.collector.workdir import find_workdir
+from fp.shared import portable
 from fp.shared.errors import ExpectedError, reason_for
 from fp.shared.lc_ctype import login_environment
 from fp.shared.protocol import requests
 from fp.shared.protocol.messages import Message
 
 
-def main(files: Dict[str, str]) -> None:
+def main(files: Dict[str, str], encoded: bytes) -> None:
     nonce, patience, workdir, lc_ctype = sys.argv[1:5]
     try:
         os.chdir("/")  # so that this process is nobody's leftover
         channel = ControllerChannel(nonce, float(patience) or None)
         channel.tell(Message.HELLO, time.time())
-        request, settings = requests.decode(channel.receive(Message.REQUEST))
+        request, settings = requests.decode(portable.loads(encoded))
         if not isinstance(request, requests.TakeSnapshot):
             gc.enable()  # the bootstrap turned it off: a snapshot makes many objects and no garbage
         try:

@@ -17,6 +17,7 @@ class ArchiveResult(Struct, kw_only=True):
     manifest: str | None = None
     pruned_receipt_count: int = 0
     pruned_object_count: int = 0
+    forgotten_receipt_count: int = 0
     problems: list[str] = []
     unreachable: dict[str, str] = {}
 

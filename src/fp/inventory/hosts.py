@@ -7,14 +7,25 @@ from dataclasses import replace
 from typing import Any
 
 from fp.inventory.addresses import is_user_name, objection_to, parse_destination
-from fp.inventory.model import Host
+from fp.inventory.model import Host, link_seconds
 from fp.inventory.yaml_nodes import YamlNode
 from fp.shared.errors import UsageError
 
 MOST_HOSTS = 10_000
 LOCAL_KEYS = ("python", "init", "setup")
 _FILE_KEYS = ("identity_file", "known_hosts", "ssh_config")
-HOST_KEYS = ("host", "user", "port", *_FILE_KEYS, "host_key_checking", "via", "workdir", *LOCAL_KEYS, "tags")
+HOST_KEYS = (
+    "host",
+    "user",
+    "port",
+    *_FILE_KEYS,
+    "host_key_checking",
+    "via",
+    "link_timeout",
+    "workdir",
+    *LOCAL_KEYS,
+    "tags",
+)
 
 
 def settings_from(node: YamlNode, what: str, keys: tuple[str, ...] = HOST_KEYS) -> dict[str, Any]:
@@ -46,6 +57,10 @@ def _setting(key: str, node: YamlNode) -> object:
     if key == "via":
         return node.value if node.value in ("local", "ssh") else argv_from(node, what)
     text = node.text(what)
+    if key == "link_timeout":
+        if not (seconds := link_seconds(text)):
+            raise node.error(f"{what} must be a number of seconds, 5 or more, but it is `{text}`.")
+        return seconds
     if key in _FILE_KEYS:
         return text if (key, text) == ("ssh_config", "none") else local_path(node, text)
     if key == "host_key_checking" and text not in ("strict", "accept-new"):

@@ -1,5 +1,6 @@
 """An inventory as the rest of fp sees it."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -8,6 +9,11 @@ from fp.receipts.model import LOCAL as LOCAL
 
 ALL = "all"  # the pattern for every host
 PREVIOUS, MAJORITY = "previous", "majority"  # baselines
+
+
+def link_seconds(text: str) -> float | None:
+    """A shorter limit would fall between two heartbeats."""
+    return float(text) if re.fullmatch(r"\d{1,8}(\.\d+)?", text) and float(text) >= 5 else None
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Host:
     ssh_config: str | None = None
     host_key_checking: Literal["strict", "accept-new"] | None = None
     via: Literal["local", "ssh"] | tuple[str, ...] | None = None
+    link_timeout: float | None = None
     workdir: str | None = None
     python: str | None = None
     init: str | None = None

@@ -23,6 +23,7 @@ def parse(file: IO[bytes]) -> List[Case]:
     """An id is `[suite/inner suite] classname::name`. One that a suite has several times is numbered."""
     from xml.etree import ElementTree
 
+    file = _in_utf8(file)
     cases: List[Case] = []
     parents: List[ElementTree.Element] = []
     repeats: Dict[str, int] = {}
@@ -50,12 +51,25 @@ def parse(file: IO[bytes]) -> List[Case]:
     return cases
 
 
+def _in_utf8(file: IO[bytes]) -> IO[bytes]:
+    """expat reads few encodings, and Java writes in that of its platform."""
+    declared = re.match(rb"""(<\?xml[^>]*encoding=["'])(?!utf|UTF)([\w.-]+)""", file.read(200))
+    file.seek(0)
+    if not declared:
+        return file
+    try:
+        text = file.read().decode(declared.group(2).decode(), "replace")
+    except LookupError as error:
+        raise ExpectedError(f"it has an {error}") from None
+    return io.BytesIO(declared.group(1) + b"utf-8" + text[declared.end() :].encode())
+
+
 def outcome_of(attributes: Dict[str, str], children: Dict[str, Dict[str, str]]) -> Tuple[str, str]:
     if "failure" in children or "error" in children or attributes.get("status") in ("fail", "failed"):
         return "failed", ""
     if "skipped" in children:
         skip = children["skipped"]
-        return "xfailed" if skip.get("type") == "pytest.xfail" else "skipped", skip.get("message", "")[:200]
+        return "xfailed" if skip.get("type") == "pytest.xfail" else "skipped", skip.get("message", "")
     # GoogleTest and CTest have no element for a test that is switched off.
     return "skipped" if attributes.get("status") in ("notrun", "disabled", "skipped") else "passed", ""
 

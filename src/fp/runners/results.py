@@ -63,7 +63,7 @@ class Results:
                 self.retried.add(test)
             if is_retry and (earlier == "not_run" or (earlier, case.outcome) == ("failed", "passed")):
                 del self.tests[test]
-            self.add(test, case.outcome, case.reason[:200])
+            self.add(test, case.outcome, case.reason)
 
     def counts(self) -> Dict[str, int]:
         outcomes = [outcome for outcome, _ in self.tests.values()]

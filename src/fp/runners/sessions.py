@@ -44,7 +44,7 @@ def read_sessions(
         if kind == "expected":
             is_expected = True
         elif kind == "broken":
-            results.unwatched[runner] = "fp's hook does not fit this version: " + fields[0][:200]
+            results.unwatched[runner] = "fp's hook does not fit this version: " + fields[0]
         elif kind == "start":
             sessions[fields[0]] = Session(fields[1])
         elif fields[0] in sessions:

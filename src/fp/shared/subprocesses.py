@@ -18,7 +18,8 @@ class ProcessResult(NamedTuple):
     def complaint(self) -> str:
         lines = os.fsdecode(self.err).strip().splitlines()
         fatal = [line for line in lines if line.startswith(("fatal:", "error:"))]
-        return (fatal or lines[-1:] or [f"exit status {self.code}"])[0][:300]
+        line = (fatal or lines[-1:] or [f"exit status {self.code}"])[0]
+        return line if len(line) <= 300 else line[:300].rpartition(" ")[0]  # half a secret would not be recognised
 
 
 def which(name: str, search_path: str, cwd: str) -> Optional[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,15 +18,19 @@ from fp.store.backends import Backend
 from fp.store.signing import Signers
 
 FINISHED, PENDING = "manifests", "pending"
+_AT_ONCE = 16
 _NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z_m-[0-9a-f]{12}\.json")
 
 
-class ArchiveManifest(Struct, frozen=True):
+class ArchiveManifest(Struct, frozen=True, omit_defaults=True):
     schema: Literal["fp.manifest/1"]
     created_at: str
     previous: dict[str, Digest]  # by file name
     receipts: dict[str, Digest]
     objects: list[Digest]  # that this batch added
+    forgotten_day: str = ""  # whose repeats were removed on purpose,
+    forgotten: list[str] = msgspec.field(default_factory=list)  # their ids,
+    dropped: list[str] = msgspec.field(default_factory=list)  # and the manifests that named nothing else
 
     def encode(self) -> tuple[str, bytes]:
         """Return the manifest's file name and bytes."""
@@ -53,6 +58,12 @@ def _short_id(data: bytes) -> str:
 
 
 def read_all(backend: Backend, folder: str = FINISHED) -> list[ManifestFile]:
+    return list(read_each(backend, backend.names(folder), folder))
+
+
+def read_each(backend: Backend, names: Iterable[str], folder: str = FINISHED) -> Iterator[ManifestFile]:
+    """Yield the manifests among these names, oldest first."""
+
     def read(name: str) -> ManifestFile | None:
         data = backend.read(f"{folder}/{name}")
         if data is None:
@@ -64,11 +75,14 @@ def read_all(backend: Backend, folder: str = FINISHED) -> list[ManifestFile]:
         except (msgspec.DecodeError, RecursionError) as error:
             return ManifestFile(name, data, None, f"it is not a manifest that this fp reads ({error})")
 
-    with ThreadPoolExecutor(16) as pool:  # in a bucket, each read is a round trip
-        return list(filter(None, pool.map(read, sorted(filter(_NAME.fullmatch, backend.names(folder))))))
+    wanted = sorted(filter(_NAME.fullmatch, names))
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        each = pool.map if "://" in backend.location else map  # in a bucket, each read is a round trip
+        for start in range(0, len(wanted), _AT_ONCE):
+            yield from filter(None, each(read, wanted[start : start + _AT_ONCE]))
 
 
 def heads(filed: list[ManifestFile]) -> list[ManifestFile]:
     """Return the manifests that no other names yet. Archivers that ran at the same time leave several."""
-    named = {name for one in filed if one.manifest for name in one.manifest.previous}
+    named = {name for one in filed if one.manifest for name in (*one.manifest.previous, *one.manifest.dropped)}
     return [one for one in filed if one.manifest and one.name not in named]

@@ -10,38 +10,62 @@ from fp.receipts.model import now
 from fp.receipts.references import objects_of_readable
 from fp.shared.errors import ReceiptError, StoreError, UsageError
 from fp.shared.hashing import digest_of
-from fp.store import archive_manifests, signing
-from fp.store.archive_manifests import FINISHED, PENDING, ArchiveManifest
-from fp.store.index import IndexEntry
+from fp.store import archive_manifests, repeats, signing
+from fp.store.archive_manifests import FINISHED, PENDING, ArchiveManifest, ManifestFile
+from fp.store.index import IndexEntry, entry_named
+from fp.store.ledger import Ledger
+from fp.store.repeats import day_of
 from fp.store.store import ARCHIVE_MARKER, ARCHIVE_SCHEMA, Store, object_path
 
 
-def copy_to(store: Store, archive: Store, key: Path | None = None) -> tuple[ArchiveResult, set[str]]:
-    """Also return the file names of the receipts that the archive's manifests now name."""
+def open_ledger(store: Store, archive: Store, key: Path | None = None, *, adopt: bool = False) -> Ledger:
+    """Raise unless the store can be copied to this archive. Nothing is written."""
     if os.path.realpath(archive.backend.location) == os.path.realpath(store.backend.location):
         raise UsageError(f"{archive.backend.location} is the store itself. Archive to another place.")
     archive.refuse_newer_layout()
     if key:
-        signing.sign(key, b"")  # a key that cannot sign is found out before anything is written
+        signing.sign(key, b"")
+    return Ledger(store, archive, is_signed=bool(key), adopt=adopt)
+
+
+def _lacking(store: Store, archive: Store, ledger: Ledger, result: ArchiveResult) -> list[IndexEntry]:
+    """Return the receipts that are not in the archive, or that no manifest there names, oldest first."""
+    page = ledger.page
+    files = store.repeats.files()
+    page.days &= set(files)
+    by_file: dict[str, set[str]] = {}
+    for file in (file for file in files if file not in page.days):
+        try:
+            by_file[file] = set(store.repeats.receipts(file))
+        except ReceiptError as error:
+            result.problems.append(f"{repeats.FOLDER}/{file} was not archived: {error}.")
+    wanted = set(store.backend.names("receipts")).union(*by_file.values())
+    ledger.catch_up(wanted)
+    absent = wanted - set(archive.backend.names("receipts"))
+    days = set(map(day_of, absent))
+    for file in (file for file in ledger.names[repeats.FOLDER] if day_of(file) in days):
+        with contextlib.suppress(ReceiptError):
+            absent.difference_update(archive.repeats.receipts(file))
+    lacking = (absent | (wanted - page.listed)) - page.forgotten
+    page.days.update(file for file, names in by_file.items() if names.isdisjoint(lacking))
+    return list(filter(None, map(entry_named, sorted(lacking))))
+
+
+def copy_to(store: Store, archive: Store, ledger: Ledger, key: Path | None = None) -> ArchiveResult:
     result = ArchiveResult(destination=archive.backend.location)
     # Receipts are listed before objects, so each one's objects are in the second list.
-    entries = list(store.entries())
+    entries = _lacking(store, archive, ledger, result)
     at_home = store.object_digests()
-    present = set(archive.backend.names("receipts"))
-    filed = archive_manifests.read_all(archive.backend)
-    beside = set(archive.backend.names(FINISHED))
-    counted = [one.manifest for one in filed if one.manifest and (not key or one.name + ".sig" in beside)]
-    listed = {name for manifest in counted for name in manifest.receipts}
 
     batch: dict[IndexEntry, str] = {}
     needed: set[str] = set()
-    for entry in (entry for entry in reversed(entries) if entry.name not in present or entry.name not in listed):
+    for entry in entries:
         try:
             data = store.read(entry)
             needed |= objects_of_readable(data)
             batch[entry] = digest_of(data)
         except (ReceiptError, StoreError) as error:
-            if store.backend.exists(entry.path):  # else another archiver has just pruned it
+            if store.stored_bytes(entry) is not None:  # else another archiver has just pruned it
                 result.problems.append(f"{entry.id} was not archived: {error}.")
 
     if not archive.backend.exists(ARCHIVE_MARKER):
@@ -56,17 +80,18 @@ def copy_to(store: Store, archive: Store, key: Path | None = None) -> tuple[Arch
         manifest = ArchiveManifest(
             schema="fp.manifest/1",
             created_at=now(),
-            previous={head.name: digest_of(head.data) for head in archive_manifests.heads(filed)},
+            previous=dict(ledger.page.heads),
             receipts={entry.name: digest for entry, digest in batch.items()},
             objects=sorted(needed.intersection(copied)),
         )
-        _write_batch(store, archive, list(batch), manifest, key, result)
-        listed |= manifest.receipts.keys()
+        _write_batch(store, archive, list(batch), manifest, result)
+        result.manifest = finish_manifest(archive, ledger, manifest, key)
     for one in archive_manifests.read_all(archive.backend, PENDING):
-        if one.manifest and one.manifest.receipts.keys() <= listed:
+        if one.manifest and one.manifest.receipts.keys() <= ledger.page.listed:
             with contextlib.suppress(StoreError):  # a bucket may allow writing only
                 archive.backend.remove(f"{PENDING}/{one.name}")
-    return result, listed
+    ledger.save()
+    return result
 
 
 def _write_checked(archive: Store, name: str, data: bytes) -> None:
@@ -93,21 +118,21 @@ def _copy_object(store: Store, archive: Store, digest: str, is_lacking: bool, re
 
 
 def _write_batch(
-    store: Store,
-    archive: Store,
-    entries: list[IndexEntry],
-    manifest: ArchiveManifest,
-    key: Path | None,
-    result: ArchiveResult,
+    store: Store, archive: Store, entries: list[IndexEntry], manifest: ArchiveManifest, result: ArchiveResult
 ) -> None:
     name, data = manifest.encode()
     archive.backend.write(f"{PENDING}/{name}", data)
     for entry in entries:
-        receipt = store.backend.read(entry.path)
-        if receipt is not None and archive.backend.read(entry.path) != receipt:
+        receipt = store.stored_bytes(entry)
+        if receipt is not None and archive.stored_bytes(entry) != receipt:
             _write_checked(archive, entry.path, receipt)
             result.receipt_count += 1
+
+
+def finish_manifest(archive: Store, ledger: Ledger, manifest: ArchiveManifest, key: Path | None) -> str:
+    name, data = manifest.encode()
     if key:
         _write_checked(archive, f"{FINISHED}/{name}.sig", signing.sign(key, data))
     _write_checked(archive, f"{FINISHED}/{name}", data)
-    result.manifest = name
+    ledger.wrote(ManifestFile(name, data, manifest), is_signed=bool(key))
+    return name

@@ -1,6 +1,7 @@
 """Receipts out of a store and in from a path, each with its objects."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from fp.receipts import codec
@@ -12,6 +13,7 @@ from fp.shared.errors import ReceiptError
 from fp.shared.file_kinds import dependency_kind
 from fp.shared.files import read_bytes
 from fp.shared.portable import portable, to_text
+from fp.store.backends.local import LocalBackend
 from fp.store.store import Store
 
 _CAPTURED = ("host.txt", "python.txt", "pip-freeze.txt", "pip-list.txt", "node.txt")
@@ -25,6 +27,17 @@ def export(store: Store, stored: StoredReceipt) -> codec.Document:
 def _objects_in(store: Store, receipt: bytes) -> dict[str, bytes]:
     found = {digest: store.object(digest) for digest in sorted(possible_objects(receipt))}
     return {digest: data for digest, data in found.items() if data is not None}
+
+
+def repeats_in(path: Path, refused: list[str]) -> Iterator[PortableReceipt]:
+    """Yield the folded snapshots of a store or an archive. Their objects come with their neighbours."""
+    source = Store(LocalBackend(path))
+    for name in source.repeats.names((), "", source.problems) if path.is_dir() else ():
+        try:
+            yield from_bytes(source.repeats.read(name) or b"", name, 0)
+        except ReceiptError as error:
+            refused.append(f"Cannot read {name} in {path}: {error}.")
+    refused += source.problems.values()
 
 
 def read_path(path: Path) -> PortableReceipt:

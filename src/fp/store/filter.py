@@ -22,6 +22,7 @@ class ReceiptFilter:
     witnessed: bool = False
     since: datetime | None = None
     with_trials: bool = True  # the runs that a review makes of other code or tests than a commit has
+    with_repeats: bool = True  # the snapshots that were folded, as they are like both their neighbours
 
     def name_parts(self) -> list[str]:
         """Return texts that the file's name must have. Looking for them is quicker than parsing every name."""
@@ -52,3 +53,4 @@ class ReceiptFilter:
 
 
 EVERYTHING = ReceiptFilter()
+WITHOUT_REPEATS = ReceiptFilter(with_repeats=False)

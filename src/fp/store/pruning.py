@@ -1,21 +1,33 @@
 """Removes old receipts from a store, once their archived copies have been read back."""
 
 import contextlib
+import functools
 from datetime import datetime
 
 from fp.documents.storage import ArchiveResult
 from fp.receipts.model import Receipt
-from fp.receipts.references import objects_of_readable
+from fp.receipts.references import objects_of_readable, possible_objects
 from fp.shared.errors import ReceiptError, StoreError
 from fp.store.filter import RUNS, ReceiptFilter
 from fp.store.index import IndexEntry, entry_named, time_key
+from fp.store.ledger import Ledger
+from fp.store.repeats import Shape, day_of, split
 from fp.store.store import Store, object_path
 
+_MOST_SHAPES = 500
 
-def prune(store: Store, archive: Store, before: datetime, archived: set[str], result: ArchiveResult) -> None:
-    """`archived` has the file names that a finished manifest names."""
-    old = {entry for entry in store.entries() if entry.time < time_key(before) and entry.name in archived}
-    _remove(store, archive, sorted(old - _needed_by_the_gate(store, old), reverse=True), result)
+
+def prune(store: Store, archive: Store, before: datetime, ledger: Ledger, result: ArchiveResult) -> None:
+    cutoff = time_key(before)
+    names = (name for name in store.backend.names("receipts") if name < cutoff and name in ledger.page.listed)
+    old = set(filter(None, map(entry_named, names)))
+    pruner = _Pruner(store, archive, ledger, result)
+    for file in sorted(file for file in ledger.page.days if day_of(file) < day_of(cutoff)):
+        pruner.remove_day(file)
+    for entry in sorted(old - _needed_by_the_gate(store, old), reverse=True) if old else ():
+        pruner.remove(entry)
+    if result.pruned_receipt_count:
+        pruner.remove_unused_objects()
 
 
 def _needed_by_the_gate(store: Store, old: set[IndexEntry]) -> set[IndexEntry]:
@@ -41,36 +53,64 @@ def _needed_by_the_gate(store: Store, old: set[IndexEntry]) -> set[IndexEntry]:
     return set(kept)
 
 
-def _remove(store: Store, archive: Store, old: list[IndexEntry], result: ArchiveResult) -> None:
-    verified: dict[str, bool] = {}
+class _Pruner:
+    def __init__(self, store: Store, archive: Store, ledger: Ledger, result: ArchiveResult) -> None:
+        self._store = store
+        self._archive = archive
+        self._page = ledger.page
+        self._result = result
+        self._is_safe = functools.cache(
+            lambda digest: store.object(digest) is None or archive.object(digest) is not None
+        )
+        self._objects_by_shape: dict[Shape, set[str]] = {}
 
-    def is_safe(digest: str) -> bool:
-        if digest not in verified:
-            verified[digest] = store.object(digest) is None or archive.object(digest) is not None
-        return verified[digest]
+    def _objects_of(self, data: bytes) -> set[str]:
+        shape, _ = split(data)
+        if shape not in self._objects_by_shape:
+            if len(self._objects_by_shape) == _MOST_SHAPES:
+                self._objects_by_shape.clear()
+            self._objects_by_shape[shape] = objects_of_readable(data)
+        return self._objects_by_shape[shape]
 
-    for entry in old:
+    def _has_sound_copy(self, entry: IndexEntry) -> bool:
+        data = self._store.read(entry)
+        if self._archive.stored_bytes(entry) == data and all(map(self._is_safe, self._objects_of(data))):
+            return True
+        self._result.problems.append(f"{entry.id} was not pruned: its archived copy is damaged. Run `fp verify`.")
+        return False
+
+    def remove(self, entry: IndexEntry) -> None:
         with contextlib.suppress(ReceiptError):  # damaged here, or just pruned by another archiver
-            data = store.read(entry)
-            if archive.backend.read(entry.path) != data or not all(map(is_safe, objects_of_readable(data))):
-                result.problems.append(f"{entry.id} was not pruned: its archived copy is damaged. Run `fp verify`.")
-                continue
-            store.backend.remove(entry.path)
-            result.pruned_receipt_count += 1
-    with store.folder.held(alone=True) as is_alone:
-        kept = _objects_in_use(store) if is_alone else None
-        if kept is None:
-            return
-        for digest in filter(is_safe, store.object_digests() - kept):
-            store.backend.remove(object_path(digest))
-            result.pruned_object_count += 1
+            if entry.name in self._page.forgotten or self._has_sound_copy(entry):
+                self._store.backend.remove(entry.path)
+                self._result.pruned_receipt_count += 1
 
+    def remove_day(self, file: str) -> None:
+        with contextlib.suppress(ReceiptError):
+            entries = list(filter(None, map(entry_named, self._store.repeats.receipts(file))))
+            if entries and (day_of(file) <= self._page.forgotten_day or all(map(self._has_sound_copy, entries))):
+                self._store.repeats.remove(file)
+                self._result.pruned_receipt_count += len(entries)
 
-def _objects_in_use(store: Store) -> set[str] | None:
-    """Return None if there is no telling: a receipt that is being written, or cannot be read, might need any."""
-    if store.backend.names("journal") or not all(map(entry_named, store.backend.names("receipts"))):
-        return None
-    try:
-        return {digest for entry in store.entries() for digest in objects_of_readable(store.read(entry))}
-    except (ReceiptError, StoreError):
-        return None
+    def remove_unused_objects(self) -> None:
+        """Writers wait while the store is held, so all that is slow is done before that."""
+        store = self._store
+        with contextlib.suppress(ReceiptError, StoreError):  # a receipt that cannot be read might need any
+            names = set(store.backend.names("receipts"))
+            unused = store.object_digests() - self._used_by(names)
+            for file in store.repeats.files():
+                unused -= possible_objects(store.repeats.content(file))
+            unused = set(filter(self._is_safe, unused))
+            with store.folder.held(alone=True) as is_alone:
+                if is_alone and not store.backend.names("journal"):
+                    for digest in unused - self._used_by(set(store.backend.names("receipts")) - names):
+                        store.backend.remove(object_path(digest))
+                        self._result.pruned_object_count += 1
+
+    def _used_by(self, names: set[str]) -> set[str]:
+        used: set[str] = set()
+        for name in sorted(names):
+            if not (entry := entry_named(name)):
+                raise ReceiptError("its name is not a receipt's")
+            used |= self._objects_of(self._store.read(entry))
+        return used

@@ -50,9 +50,9 @@ class SignedArchive(Store):
         self._signer_of = functools.cache(lambda index: self._manifests[index].signer(backend, signers))
 
     def _names(self) -> list[str]:
-        """One that a manifest names, and that is gone, must show as damaged: it may be red."""
+        """A run that a manifest names, and that is gone, must show as damaged: it may be red."""
         named = (name for one in self._manifests if one.manifest for name in one.manifest.receipts)
-        return list({*super()._names(), *named})
+        return list({*super()._names(), *(name for name in named if "_snapshot_" not in name)})
 
     def _stored(self, entry: IndexEntry, receipt: Receipt) -> StoredReceipt:
         stored = StoredReceipt(entry.id, receipt, witnessed=False)

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import heapq
+import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from fp.receipts import codec
 from fp.receipts.model import LOCAL, Receipt, StoredReceipt
@@ -12,7 +14,8 @@ from fp.store.backends import Backend, open_backend
 from fp.store.backends.local import LocalBackend
 from fp.store.controller import is_this_account, is_this_controller
 from fp.store.filter import EVERYTHING, ReceiptFilter
-from fp.store.index import IndexEntry, entry_for, entry_named
+from fp.store.index import IndexEntry, entry_for, entry_named, time_key
+from fp.store.repeats import Repeats, day_of
 
 ARCHIVE_MARKER = "archive.json"  # tells an archive that lost its manifests from a store that never had any
 ARCHIVE_SCHEMA = "fp.archive/1"
@@ -32,6 +35,7 @@ class Store:
     def __init__(self, backend: Backend, is_own_host: Callable[[str], bool] = lambda host: False) -> None:
         """`is_own_host` says whose older receipts are, where nothing in the store does."""
         self.backend = backend
+        self.repeats = Repeats(backend)
         self._is_own_host = is_own_host
         self.problems: dict[str, str] = {}  # damaged receipts that a search has passed over
         self._sound_objects: set[str] = set()
@@ -60,7 +64,7 @@ class Store:
 
     def hide_from_git(self) -> None:
         # A folder that holds other things too must not vanish from git.
-        is_ours = set(self.backend.names("")) <= {"receipts", "objects", "journal", "reviews"}
+        is_ours = set(self.backend.names("")) <= {"receipts", "objects", "journal", "reviews", "repeats", "archives"}
         if (is_ours or self.folder.path.name == ".receipts") and not self.backend.exists(".gitignore"):
             self.backend.write(".gitignore", b"*\n")
 
@@ -92,7 +96,7 @@ class Store:
         for digest, content in objects.items():
             self.put_object(digest, codec.pack(content))
         entry = entry_for(receipt, codec.receipt_id(data), is_seen=is_seen)
-        if self.backend.exists((seen := entry._replace(origin="seen")).path):
+        if self.has(seen := entry._replace(origin="seen")):
             entry = seen  # it was exported from here, and has come back
         elif self.backend.read(entry.path) != data:
             self.backend.write(entry.path, data)
@@ -111,7 +115,7 @@ class Store:
     @functools.cached_property
     def _older_makers(self) -> set[bool]:
         """For a sample of the older receipts of `local`, whether this account made them."""
-        entries = sorted(self.entries(ReceiptFilter(hosts=[LOCAL], witnessed=True)))
+        entries = sorted(self.entries(ReceiptFilter(hosts=[LOCAL], witnessed=True, with_repeats=False)))
         makers = set()
         for entry in entries[:: len(entries) // _SAMPLE + 1]:
             with contextlib.suppress(ReceiptError, StoreError):
@@ -128,10 +132,24 @@ class Store:
         names = self._names()
         for part in wanted.name_parts():
             names = [name for name in names if part in name]
-        return (entry for entry in map(entry_named, sorted(names, reverse=True)) if entry and wanted.may_admit(entry))
+        found: Iterable[str] = sorted(names, reverse=True)
+        if wanted.kinds and "snapshot" not in wanted.kinds:
+            found = (name for name in found if "_snapshot_" not in name)
+        elif wanted.with_repeats:
+            since = day_of(time_key(wanted.since)) if wanted.since else ""
+            both = heapq.merge(found, self.repeats.names(wanted.name_parts(), since, self.problems), reverse=True)
+            found = (name for name, _ in itertools.groupby(both))
+        return (entry for entry in map(entry_named, found) if entry and wanted.may_admit(entry))
+
+    def has(self, entry: IndexEntry) -> bool:
+        return self.backend.exists(entry.path) or self.repeats.read(entry.name) is not None
+
+    def stored_bytes(self, entry: IndexEntry) -> bytes | None:
+        data = self.backend.read(entry.path)
+        return self.repeats.read(entry.name) if data is None else data
 
     def read(self, entry: IndexEntry) -> bytes:
-        data = self.backend.read(entry.path)
+        data = self.stored_bytes(entry)
         if data is None:
             raise ReceiptError("it is missing")
         if codec.receipt_id(data) != entry.id:
@@ -146,7 +164,7 @@ class Store:
 
     def data(self, stored: StoredReceipt) -> bytes:
         seen = entry_for(stored.receipt, stored.id, is_seen=True)
-        return self.read(seen if self.backend.exists(seen.path) else seen._replace(origin="told"))
+        return self.read(seen if self.has(seen) else seen._replace(origin="told"))
 
     def document(self, stored: StoredReceipt) -> codec.Document:
         """The receipt as it was written, with any fields that this version does not know."""
@@ -170,7 +188,10 @@ class Store:
         """The entry that a receipt id, or a unique start of one, names."""
         if not re.fullmatch(r"r-[0-9a-f]{4,12}", reference):
             return None
-        matches = {entry.id: entry for entry in reversed(list(self.entries(ReceiptFilter(id=reference))))}
+        entries = list(self.entries(ReceiptFilter(id=reference, with_repeats=False)))
+        if not entries or entries[0].id != reference:
+            entries = list(self.entries(ReceiptFilter(id=reference)))
+        matches = {entry.id: entry for entry in reversed(entries)}
         if len(matches) > 1:
             raise UsageError(f"{reference} could be {' or '.join(sorted(matches)[:5])}. Give more of it.")
         return next(iter(matches.values()), None)

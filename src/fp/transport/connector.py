@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fp.inventory.model import Host
+from fp.shared.errors import HostError
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import Request, Settings, command_of
 from fp.transport.link import Deadline, Link
 from fp.transport.payload import COMMAND
 from fp.transport.process import ProcessLink
 from fp.transport.session import Session
-from fp.transport.ssh import config
+from fp.transport.ssh import config, openssh
 
 if TYPE_CHECKING:
     from fp.transport.ssh.client import SshClient
@@ -34,12 +35,17 @@ _log = logging.getLogger(__name__)
 
 class Connector:
     def __init__(
-        self, ask_passphrase: Callable[[str], str | None] | None = None, *, keeps_signals: bool = False
+        self,
+        ask_passphrase: Callable[[str], str | None] | None = None,
+        notice: Callable[[str], None] = lambda text: None,
+        *,
+        keeps_signals: bool = False,
     ) -> None:
         """An interrupt is raised again once the work has wound down, unless the caller `keeps_signals`."""
         self._keeps_signals = keeps_signals
         self.interrupted: int | None = None  # by which signal
         self._ask_passphrase = ask_passphrase
+        self._notice = notice
         self._ssh: SshClient | None = None
         self._lock = threading.Lock()
         self._live: dict[Deadline, Session | None] = {}  # None, unless it runs a command
@@ -56,7 +62,7 @@ class Connector:
             deadline.check("not reached", "reached")
             link = self._open(host, deadline)
             _log.debug("%s: sending %s over %s", host.name, type(request).__name__, link.via)
-            with contextlib.closing(Session(link, host, request, settings, deadline)) as session:
+            with contextlib.closing(Session(link, host, request, settings, deadline, self._notice)) as session:
                 self._live[deadline] = session if command_of(request) else None
                 yield session
         finally:
@@ -67,7 +73,7 @@ class Connector:
         if host.via == "local":
             return ProcessLink(("/bin/sh", *COMMAND[1:]), "local")
         if host.via == "ssh":
-            return ProcessLink([*_openssh_argv(host), shlex.join(COMMAND)], "openssh", host.address)
+            return openssh.open_link(host, COMMAND)
         if host.via:
             # ssh joins its arguments into one line for a shell; other commands pass them on as they are.
             is_ssh = os.path.basename(host.via[0]) == "ssh"
@@ -77,7 +83,13 @@ class Connector:
                 from fp.transport.ssh.client import SshClient  # a quarter of a second, so only when needed
 
                 self._ssh = SshClient(self._ask_passphrase)
-        return self._ssh.open(host, COMMAND, deadline)
+        try:
+            return self._ssh.open(host, COMMAND, deadline)
+        except openssh.NeedsOpenSsh as excuse:
+            if not config.ssh_program():
+                raise HostError(f"{excuse}. OpenSSH's client may manage, and is not installed", excuse.step) from None
+            _log.debug("%s: handing over to OpenSSH: %s", host.name, excuse)
+            return openssh.open_link(host, COMMAND, excuse)
 
     def each(self, hosts: Sequence[Host], work: Callable[[Host], T]) -> list[T | None]:
         """Results in the order of `hosts`. One is None if an interrupt left no time to wait for it."""
@@ -151,17 +163,3 @@ def _signals_to(events: "queue.SimpleQueue[Any]") -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-
-
-def _openssh_argv(host: Host) -> list[str]:
-    flags = {"-F": config.config_file(host), "-l": host.user, "-p": host.port, "-i": host.identity_file}
-    options = {
-        "BatchMode": "yes",
-        "ClearAllForwardings": "yes",
-        "RemoteCommand": "none",
-        "StrictHostKeyChecking": {"strict": "yes", "accept-new": "accept-new", None: None}[host.host_key_checking],
-        "UserKnownHostsFile": host.known_hosts and f'"{host.known_hosts}"',
-    }
-    words = [word for flag, value in flags.items() if value for word in (flag, str(value))]
-    words += [f"-o{name}={value}" for name, value in options.items() if value]
-    return ["ssh", "-T", "-a", "-x", *words, "--", host.address]

@@ -1,5 +1,6 @@
 """The collector as bytes: to push down a pipe, or to save as one file."""
 
+import bz2
 import functools
 import importlib.util
 import json
@@ -15,6 +16,7 @@ from importlib.machinery import SourceFileLoader
 
 from fp.inventory.model import Host
 from fp.shared.hashing import digest_of
+from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import Job
 from fp.transport.shipping import LOADER, files_for, is_asset, shipped_files
 
@@ -24,22 +26,6 @@ COMMAND = (
     "-c",
     'while read -r FP_STAGE_LINE; do case $FP_STAGE_LINE in fp:*) eval "${FP_STAGE_LINE#fp:}";; esac; done',
 )
-# Unbuffered, to leave what follows on the pipe. zlib checks the digest. stage.sh reads the exit status.
-_BOOTSTRAP = """\
-import gc, marshal, os, sys, zlib
-gc.disable()
-if sys.version_info < (3, 6): sys.exit(1)
-try:
- payload = b""
- for piece in iter(lambda: os.read(0, {size} - len(payload)), b""): payload += piece
- sources, compiled = marshal.loads(zlib.decompress(payload))
- loader = {{}}
- exec(sources["fp/collector/loader.py"], loader)
- loader["start"]("fp.collector.serve", sources, compiled)
-except Exception as error:
- sys.stderr.write(repr(error))
- sys.exit(128)
-"""
 _SPARE_LINES = b"\n" * 8  # for startup files that read a line or two
 _building = threading.Lock()
 
@@ -62,13 +48,51 @@ def _bytecode(path: str) -> bytes:
     return marshal.dumps(SourceFileLoader(path, location).get_code(path))
 
 
+def lean(source: str) -> str:
+    """Leave out what only a reader needs. This relies on ruff's formatting, and a test checks it for every file."""
+    source = re.sub(r'(?ms)(\A|:\n +)""".*?"""\n', r'\1""\n', source)
+    parts = source.split('"""')  # each second one is inside a string
+    for place in range(0, len(parts), 2):
+        code = re.sub(r"\n *#.*|  # .*|\n(?=\n)", "", parts[place])
+        code = re.sub(r"\) -> .*:\n", "):\n", code)
+        parts[place] = re.sub(r"\n(?:    )+", lambda indent: "\n" + " " * (len(indent[0]) // 4), code)
+    return '"""'.join(parts)
+
+
+_files_for = functools.cache(files_for)
+
+
 @functools.cache
-def _payload(job: Job) -> bytes:
-    """Bytecode goes too, since compiling is an eighth of a snapshot's time on a host with this same Python."""
-    paths = files_for(job)
+def _source(job: Job) -> bytes:
+    texts = {path: shipped_files()[path] for path in _files_for(job)}
+    return marshal.dumps(({path: lean(text) if path.endswith(".py") else text for path, text in texts.items()}, {}), 2)
+
+
+@functools.cache
+def _small(job: Job) -> bytes:
+    return bz2.compress(_source(job))
+
+
+@functools.cache
+def _other_form(job: Job, wanted: Message) -> bytes:
+    if wanted is Message.NEED_SOURCE:
+        return zlib.compress(_source(job))
+    paths = _files_for(job)
     compiled = {path: _bytecode(path) for path in paths if path != LOADER and not is_asset(path)}
-    made_for = (sys.implementation.cache_tag, importlib.util.MAGIC_NUMBER)
-    return zlib.compress(marshal.dumps(({path: shipped_files()[path] for path in paths}, {made_for: compiled}), 2), 3)
+    texts = {path: "" if path in compiled else shipped_files()[path] for path in paths}
+    return zlib.compress(marshal.dumps((texts, compiled), 2), 1)
+
+
+def other_form(job: Job, wanted: Message) -> bytes:
+    """Return the collector as the bootstrap asked for it."""
+    with _building:
+        data = _other_form(job, wanted)
+    return b"%010d" % len(data) + data
+
+
+@functools.cache
+def _bootstrap() -> str:
+    return lean(resources.files("fp.transport").joinpath("bootstrap.py").read_text())
 
 
 @functools.cache
@@ -77,10 +101,14 @@ def _stage() -> str:
     return re.sub(r"(?m)^\s*(#.*\n)?", "", resources.files("fp.transport").joinpath("stage.sh").read_text())
 
 
-def opening(host: Host, job: Job, nonce: str, patience: float | None) -> bytes:
-    """What goes to COMMAND's standard input: a line of sh, then the collector."""
+def opening(host: Host, job: Job, nonce: str, patience: float | None, request: bytes) -> bytes:
+    """What goes to COMMAND's standard input: a line of sh, the request, and the collector unless this is local."""
     with _building:
-        payload = _payload(job)
+        small = b"" if host.via == "local" else _small(job)
+    made_for = (sys.implementation.cache_tag, importlib.util.MAGIC_NUMBER)
+    bootstrap = (
+        _bootstrap().replace("(0, 0)", str((len(request), len(small))), 1).replace('("", b"")', str(made_for), 1)
+    )
     variables = {
         "NONCE": nonce,
         "PATIENCE": str(patience or 0),
@@ -89,11 +117,11 @@ def opening(host: Host, job: Job, nonce: str, patience: float | None) -> bytes:
         "VERSION": "python{}.{}".format(*sys.version_info),
         "INIT": host.init or "",
         "INIT_ANYWHERE": "yes" if job.builds_checkout else "",
-        "BOOTSTRAP": _BOOTSTRAP.format(size=len(payload)),
+        "BOOTSTRAP": bootstrap,
     }
     script = "".join(f"FP_STAGE_{name}={shlex.quote(value)}\n" for name, value in variables.items()) + _stage()
     one_line = re.sub(rb"[^ -~]|['\\]", lambda match: b"\\0%03o" % match[0][0], os.fsencode(script))
-    return _SPARE_LINES + b"fp:eval \"$(printf %b '" + one_line + b"')\"\n" + payload
+    return _SPARE_LINES + b"fp:eval \"$(printf %b '" + one_line + b"')\"\n" + request + small
 
 
 def one_file() -> str:

@@ -20,7 +20,10 @@ _log = logging.getLogger(__name__)
 class ProcessLink:
     host_key: str | None = None
 
-    def __init__(self, argv: Sequence[str], via: str, address: str | None = None) -> None:
+    def __init__(
+        self, argv: Sequence[str], via: str, address: str | None = None, excuse: HostError | None = None
+    ) -> None:
+        self.excuse = excuse
         self.via = via
         self.address = address
         _log.debug("starting %s", argv[0])  # its arguments may hold secrets

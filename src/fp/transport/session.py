@@ -6,7 +6,7 @@ import queue
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
 import msgspec
@@ -17,12 +17,13 @@ from fp.shared.portable import to_text
 from fp.shared.protocol import frames, requests
 from fp.shared.protocol.frames import Frame, FrameError, FrameReader
 from fp.shared.protocol.messages import Message
-from fp.shared.protocol.requests import JOBS, Request, Settings
+from fp.shared.protocol.requests import Request, Settings
 from fp.shared.redaction.redact import scrub
 from fp.transport import payload
 from fp.transport.link import POLL_SECONDS, Deadline, Link
 
-SILENCE_SECONDS = 30.0  # both ends send a heartbeat every two
+LINK_SECONDS = 600.0  # of silence, unless `link_timeout` says otherwise; both ends send a heartbeat every two
+WORRY_SECONDS = 30.0
 START_SECONDS = 60.0  # startup files and `init` may be slow, and send none
 
 # What went wrong, by the last thing that the host said: when the link ends, and when time runs out.
@@ -54,19 +55,31 @@ class Received(NamedTuple):
 
 
 class Session:
-    def __init__(self, link: Link, host: Host, request: Request, settings: Settings, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        link: Link,
+        host: Host,
+        request: Request,
+        settings: Settings,
+        deadline: Deadline,
+        notice: Callable[[str], None],
+    ) -> None:
         self.link = link
+        self._host = host
+        self._notice = notice
+        self._job = requests.job_for(request, settings)
         self.clock_skew: float | None = None
         self._deadline = deadline
         self._nonce = secrets.token_hex(12)
         self._reader = FrameReader(self._nonce)
         self._phase: Message | None = None
+        self._is_worried = False
         self._opened_at = time.time()
         # A pipe's end is certain, and a process on this machine may be suspended without being lost.
-        self._patience = None if link.via == "local" else SILENCE_SECONDS
+        self._patience = None if link.via == "local" else host.link_timeout or LINK_SECONDS
         self._outbox: queue.SimpleQueue[bytes | IO[bytes] | None] = queue.SimpleQueue()
-        opening = payload.opening(host, JOBS[type(request)], self._nonce, self._patience)
-        self._outbox.put(opening + self._frame(Message.REQUEST, requests.encode(request, settings)))
+        encoded = _encoded(requests.encode(request, settings))
+        self._outbox.put(payload.opening(host, self._job, self._nonce, self._patience, encoded))
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
 
@@ -75,7 +88,7 @@ class Session:
         return self._phase is Message.HELLO
 
     def tell(self, kind: Message, value: object) -> None:
-        self._outbox.put(self._frame(kind, value))
+        self._outbox.put(frames.encode(self._nonce, kind.value, _encoded(value)))
 
     def upload(self, file: IO[bytes]) -> None:
         """Send a file as a stream, and close it."""
@@ -98,7 +111,9 @@ class Session:
                     self._note_time(message.json())
                 if message.kind in _ENDED:
                     self._phase = message.kind
-                if message.kind not in (Message.SHELL, Message.INIT, Message.BEAT):
+                if message.kind in (Message.NEED_SOURCE, Message.NEED_BYTECODE) and not self.has_started:
+                    self._outbox.put(payload.other_form(self._job, message.kind))
+                elif message.kind not in (Message.SHELL, Message.INIT, Message.BEAT):
                     yield message
 
     def _raise_if_failed(self, message: Received) -> None:
@@ -134,20 +149,26 @@ class Session:
                 raise self._error(message.format(self._deadline.reason), step)
             if data == b"":
                 raise self._error(*_ENDED[self._phase])
-            if not self.has_started and now - waiting_since > START_SECONDS:
-                self._deadline.expire(f"in {START_SECONDS:g} s")
-            elif self.has_started and self._patience and now - heard_at > self._patience:
-                raise HostError(f"the link went silent for {self._patience:g} s")
+            self._mind_silence(now - (heard_at if self.has_started else waiting_since))
+
+    def _mind_silence(self, seconds: float) -> None:
+        if not self.has_started:
+            if seconds > (limit := max(START_SECONDS, self._host.link_timeout or 0)):
+                self._deadline.expire(f"in {limit:g} s")
+        elif self._patience and seconds > self._patience:
+            raise HostError(f"the link went silent for {self._patience:g} s; `link_timeout` sets that limit")
+        elif self._patience and seconds > WORRY_SECONDS and not self._is_worried:
+            wait = f"fp waits {self._patience:g} s in all, and Ctrl-C twice gives up"
+            self._notice(f"The link to {self._host.name} has gone silent. {wait}.")
+        self._is_worried = seconds > WORRY_SECONDS
 
     def _error(self, message: str, step: str) -> HostError:
+        if self._phase is None and self.link.excuse and not self._deadline.reason:
+            message, step = f"{self.link.excuse}. OpenSSH failed too", self.link.excuse.step
         said = b"" if self.has_started else self.link.errors().strip() or self._reader.noise.strip()
         if said:
             message += f". It said: {scrub(' '.join(to_text(said).splitlines()[-3:]))[-300:]}"
         return HostError(message, step, timed_out=self.has_started and self._deadline.has_run_out)
-
-    def _frame(self, kind: Message, value: object) -> bytes:
-        payload = json.dumps(value, ensure_ascii=False).encode("utf-8", "surrogateescape")
-        return frames.encode(self._nonce, kind.value, payload)
 
     def _write(self) -> None:
         with contextlib.suppress(OSError, ValueError):  # the reader finds out, and says so
@@ -163,8 +184,12 @@ class Session:
     def _next_to_send(self) -> bytes | IO[bytes] | None:
         try:
             return self._outbox.get(timeout=frames.HEARTBEAT_SECONDS)
-        except queue.Empty:
-            return frames.encode(self._nonce, Message.BEAT.value)
+        except queue.Empty:  # the bootstrap reads no frames
+            return frames.encode(self._nonce, Message.BEAT.value) if self.has_started else b""
+
+
+def _encoded(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode("utf-8", "surrogateescape")
 
 
 def _received(frame: Frame) -> Received:

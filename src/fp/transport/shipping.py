@@ -40,7 +40,8 @@ def is_asset(path: str) -> bool:
 def files_for(job: Job) -> list[str]:
     """Return the paths of the job's module, of all that it imports, and of its assets."""
     files = shipped_files()
-    pending = [LOADER, *_paths_of("fp.collector.serve"), *_paths_of(f"fp.collector.jobs.{job.module}")]
+    modules = ("fp.collector.serve", f"fp.collector.jobs.{job.module}", *job.extras)
+    pending = [LOADER, *(path for module in modules for path in _paths_of(module))]
     needed: set[str] = set()
     while pending:
         if (path := pending.pop()) not in needed:

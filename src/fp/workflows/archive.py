@@ -1,20 +1,26 @@
 """`fp archive`."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from fp.documents.storage import ArchiveResult, IntakeResult
 from fp.inventory.model import Host
 from fp.shared.errors import StoreError, UsageError
-from fp.store.archiving import copy_to
+from fp.store.archiving import copy_to, open_ledger
+from fp.store.folding import fold
+from fp.store.forgetting import forget, require_key
+from fp.store.index import time_key
 from fp.store.pruning import prune
+from fp.store.repeats import day_of
 from fp.store.store import Store
 from fp.workflows import HOST_SECONDS
 from fp.workflows.intake import pull_from
 from fp.workflows.log import moment_from
 from fp.workflows.sweep import snapshot_all, with_local
 from fp.workspace.model import Workspace, require_seconds
+
+UNFOLDED = timedelta(days=1)  # today's and yesterday's snapshots stay files of their own
 
 
 def archive(
@@ -26,6 +32,8 @@ def archive(
     sweep: bool = False,
     sign: str | Path | None = None,
     prune_older_than: str | datetime | None = None,
+    forget_older_than: str | datetime | None = None,
+    adopt: bool = False,
     timeout: float = HOST_SECONDS,
 ) -> ArchiveResult:
     """Copy the store to a folder or an s3:// URL. With `pull` or `sweep`, collect from the matching hosts first."""
@@ -35,6 +43,7 @@ def archive(
     store = workspace.store
     destination = Store.at(str(to))
     cutoff = moment_from(prune_older_than, "--prune-older-than") if prune_older_than else None
+    horizon = moment_from(forget_older_than, "--forget-older-than") if forget_older_than else None
     if pull or sweep:
         collected = _collect(workspace, workspace.hosts(patterns), timeout, pull=pull, sweep=sweep)
     elif patterns:
@@ -44,12 +53,26 @@ def archive(
     else:
         collected = IntakeResult()
 
-    result, archived = copy_to(store, destination, Path(sign).expanduser() if sign else None)
+    key = Path(sign).expanduser() if sign else None
+    ledger = open_ledger(store, destination, key, adopt=adopt)
+    if horizon:
+        require_key(ledger, key)
+    result = copy_to(store, destination, ledger, key)
+    fold_before = max(map(_day, filter(None, [datetime.now(UTC) - UNFOLDED, horizon])))
+    fold(destination, fold_before)
+    if horizon:
+        forget(destination, ledger, _day(horizon), key, result)
+        ledger.save()
     if cutoff:
-        prune(store, destination, cutoff, archived, result)
+        prune(store, destination, cutoff, ledger, result)
+    fold(store, fold_before)
     result.problems += collected.refused
     result.unreachable = collected.unreachable
     return result
+
+
+def _day(moment: datetime) -> str:
+    return day_of(time_key(moment))
 
 
 def _collect(workspace: Workspace, hosts: list[Host], seconds: float, *, pull: bool, sweep: bool) -> IntakeResult:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from msgspec import structs
+
 from fp.checks import tools, unknowns
 from fp.checks.model import Finding, Side
 from fp.documents.receipts import ChangeLog, HostChange
@@ -26,7 +28,7 @@ def changes(
     everything: bool = False,
 ) -> ChangeLog:
     """List what changed between each host's receipts, newest first. `everything` includes `info` findings."""
-    found = _changes(workspace, search(workspace, hosts, commit, since), everything)
+    found = _changes(workspace, search(workspace, hosts, commit, since, with_repeats=False), everything)
     listed, has_more = first_few(found, limit)
     return ChangeLog(changes=listed, more=has_more)
 
@@ -37,10 +39,16 @@ def _changes(workspace: Workspace, receipts: Iterable[StoredReceipt], everything
     for stored in receipts:
         receipt = stored.receipt
         if receipt.complete and not receipt.replay and not receipt.converted_from:
-            if newer := later.get(receipt.host):
+            if (newer := later.get(receipt.host)) and _timeless(receipt) != _timeless(newer.receipt):
                 before = Side("the receipt before", stored, objects, is_earlier=True)
                 yield from _between(before, Side(receipt.host, newer, objects), Policy(workspace.inventory), everything)
             later[receipt.host] = stored
+
+
+def _timeless(receipt: Receipt) -> Receipt:
+    clock = receipt.before.clock
+    before = structs.replace(receipt.before, clock=clock and structs.replace(clock, utc=""))
+    return structs.replace(receipt, recorded_at=datetime.min, before=before)
 
 
 def _between(before: Side, after: Side, policy: Policy, everything: bool) -> Iterator[HostChange]:

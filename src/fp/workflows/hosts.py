@@ -12,6 +12,7 @@ from fp.shared.protocol.requests import Ping
 from fp.transport.connector import INTERRUPTED
 from fp.transport.link import STEPS as LINK_STEPS
 from fp.transport.ssh import config
+from fp.workspace.command_line import as_recorded
 from fp.workspace.model import Workspace, require_seconds
 
 STEPS = (*LINK_STEPS[:-1], "workdir")
@@ -61,9 +62,9 @@ def _route(host: Host) -> str:
     if host.via == "local":
         return "this machine"
     if isinstance(host.via, tuple):
-        return " ".join(host.via)
+        return " ".join(as_recorded(host.via))
     route = config.route_to(host)
     through = ["a ProxyCommand"] if route[0].proxy_command else []
     through += [hop.alias for hop in route[:-1]]
     text = f"{route[-1].user}@{route[-1].place}" + (f" through {', '.join(through)}" if through else "")
-    return f"{text} with ssh" if host.via == "ssh" else text
+    return f"{text} with ssh" if host.via == "ssh" or any(hop.unsupported for hop in route) else text

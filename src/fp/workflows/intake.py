@@ -11,8 +11,9 @@ from fp.remote.client import Handlers, converse
 from fp.shared.errors import HostError, ReceiptError, UsageError
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import PullReceipts
-from fp.store.exchange import read_path
-from fp.store.index import host_key
+from fp.store.exchange import read_path, repeats_in
+from fp.store.filter import WITHOUT_REPEATS
+from fp.store.index import entry_for, host_key
 from fp.store.store import ARCHIVE_MARKER
 from fp.transport.connector import INTERRUPTED
 from fp.transport.session import Received, Session
@@ -31,6 +32,8 @@ def import_receipts(workspace: Workspace, paths: Sequence[str | Path], *, host: 
                     intake.take(read_path(file).renamed(host))
                 except ReceiptError as error:
                     intake.result.refused.append(str(error))
+            for receipt in repeats_in(path, intake.result.refused):
+                intake.take(receipt.renamed(host))
     return intake.result
 
 
@@ -89,14 +92,15 @@ class _Intake:
     def __init__(self, workspace: Workspace) -> None:
         self.result = IntakeResult()
         self._workspace = workspace
-        entries = list(workspace.store.entries())
+        entries = list(workspace.store.entries(WITHOUT_REPEATS))
         self._had = {entry.id for entry in entries}
         # The one-file collector names its file by the receipt's time, so what was pulled before need not travel.
         self._pulled = {(entry.host_key, entry.time + ".json") for entry in entries if not entry.is_seen}
 
     def take(self, receipt: PortableReceipt) -> None:
         stored = self._workspace.store.put(receipt.document, is_seen=False, objects=receipt.objects)
-        if stored.id in self._had:
+        is_folded = self._workspace.store.repeats.read(entry_for(stored.receipt, stored.id, is_seen=True).name)
+        if stored.id in self._had or is_folded:
             self.result.known_count += 1
         else:
             self._had.add(stored.id)

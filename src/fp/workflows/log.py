@@ -35,12 +35,18 @@ def log(
 
 
 def search(
-    workspace: Workspace, hosts: Sequence[str], commit: str | None, since: str | datetime | None
+    workspace: Workspace,
+    hosts: Sequence[str],
+    commit: str | None,
+    since: str | datetime | None,
+    *,
+    with_repeats: bool = True,
 ) -> Iterator[StoredReceipt]:
     wanted = ReceiptFilter(
         since=moment_from(since, "--since") if since else None,
         commit=_commit(workspace, commit) if commit else "",
         hosts=workspace.names(hosts),
+        with_repeats=with_repeats,
     )
     return workspace.store.search(wanted)
 

@@ -1,5 +1,6 @@
 """`fp verify`: finds edited, truncated, deleted and planted files in a store or an archive."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from fp.receipts import codec
 from fp.receipts.references import required_objects
 from fp.shared.errors import ReceiptError, StoreError
 from fp.shared.hashing import digest_of
-from fp.store import archive_manifests
+from fp.shared.words import count
+from fp.store import archive_manifests, journal, repeats
 from fp.store.archive_manifests import FINISHED, PENDING, ManifestFile
 from fp.store.index import entry_for, entry_named
 from fp.store.signing import Signers
@@ -34,6 +36,7 @@ class _Claims:
     listed: dict[str, str] = field(default_factory=dict)  # each receipt's digest, by file name
     signed: set[str] = field(default_factory=set)  # the receipts that a good signature covers
     pending: set[str] = field(default_factory=set)  # those of unfinished batches
+    forgotten: set[str] = field(default_factory=set)  # the ids of those that were removed on purpose
     objects: dict[str, str] = field(default_factory=dict)  # by digest, what names it
     optional_objects: set[str] = field(default_factory=set)  # of receipts that may never have had them
 
@@ -43,7 +46,7 @@ def _check(store: Store, allowed_signers: Signers | None) -> VerifyResult:
     result = VerifyResult(location=backend.location)
     # Read in the reverse order of writing, so that an archiver at work does not look like damage.
     first = archive_manifests.read_all(backend)
-    names = backend.names("receipts")
+    names = {*backend.names("receipts"), *_repeated(store, result)}
     unfinished = archive_manifests.read_all(backend, PENDING)
     filed = archive_manifests.read_all(backend) if len(first) != len(_manifest_names(store)) else first
     is_archive = bool(filed) or backend.exists(ARCHIVE_MARKER)
@@ -61,12 +64,37 @@ def _check(store: Store, allowed_signers: Signers | None) -> VerifyResult:
         if problem := problem or _unclaimed(name, claims, needs_signature=bool(allowed_signers), is_archive=is_archive):
             result.damaged[f"receipts/{name}"] = problem
     for name in claims.listed.keys() - names:
-        if not (entry_named(name) and backend.exists(f"receipts/{name}")):
+        entry = entry_named(name)
+        if not (entry and ((entry.kind == "snapshot" and entry.id in claims.forgotten) or store.has(entry))):
             result.damaged[f"receipts/{name}"] = "it was deleted; a manifest names it"
     if waiting := claims.pending - claims.listed.keys():
         result.notes.append(f"A batch of {len(waiting)} receipts is not finished. `fp archive` will finish it.")
+    if claims.forgotten:
+        result.notes.append(f"{count(len(claims.forgotten), 'unchanged snapshot')} went by --forget-older-than.")
     _check_objects(store, claims, result)
+    _check_journals(store, result)
     return result
+
+
+def _repeated(store: Store, result: VerifyResult) -> Iterator[str]:
+    files = store.repeats.files()
+    for stranger in set(store.backend.names(repeats.FOLDER)) - {*files, *store.repeats.files()}:
+        result.damaged[f"{repeats.FOLDER}/{stranger}"] = "its name is not that of a day's repeats"
+    for file in files:
+        try:
+            yield from store.repeats.receipts(file)
+        except ReceiptError as error:
+            result.damaged[f"{repeats.FOLDER}/{file}"] = str(error)
+
+
+def _check_journals(store: Store, result: VerifyResult) -> None:
+    """One that could not be sealed, as on a full disk, is no damage if it can be read."""
+    unsealed = journal.unsealed_runs(store)
+    for name in (name for name in store.problems if name.endswith(".jsonl")):
+        if name in unsealed and not unsealed[name]:
+            result.damaged[f"journal/{name}"] = "it cannot be read"
+        else:
+            result.notes.append(f"The journal {name} is not a receipt yet. The next command that can write seals it.")
 
 
 def _check_receipt(store: Store, name: str, claims: _Claims, result: VerifyResult) -> str | None:
@@ -106,28 +134,35 @@ def _manifest_names(store: Store) -> list[str]:
 def _check_manifests(store: Store, filed: list[ManifestFile], allowed: Signers | None, result: VerifyResult) -> _Claims:
     digests = {one.name: digest_of(one.data) for one in filed}
     claims = _Claims()
+    links, dropped = [], set()
     for one in filed:
-        path = f"{FINISHED}/{one.name}"
         if not one.manifest:
-            result.damaged[path] = str(one.problem)
+            result.damaged[f"{FINISHED}/{one.name}"] = str(one.problem)
             continue
-        for name, digest in one.manifest.previous.items():
-            if digests.get(name) != digest:
-                result.damaged.setdefault(
-                    f"{FINISHED}/{name}", f"it was {'edited' if name in digests else 'deleted'}; {one.name} names it"
-                )
+        links += [(name, digest, one.name) for name, digest in one.manifest.previous.items()]
         for name, digest in one.manifest.receipts.items():
             claims.listed[name] = digest if claims.listed.get(name, digest) == digest else "disputed"
         claims.objects |= dict.fromkeys(one.manifest.objects, "a manifest")
-        if allowed and store.backend.exists(path + ".sig"):
-            if who := one.signer(store.backend, allowed):
-                claims.signed |= one.manifest.receipts.keys()
-                result.signers += [who] if who not in result.signers else []
-            else:
-                result.damaged[path] = f"its signature is not good, or is by a key that {allowed.path} does not allow"
+        if not allowed or _is_signed(store, one, allowed, result):
+            claims.signed.update(one.manifest.receipts if allowed else ())
+            claims.forgotten.update(one.manifest.forgotten)
+            dropped.update(one.manifest.dropped)
+    for name, digest, by in links:
+        if digests.get(name) != digest and name not in dropped:
+            how = "edited" if name in digests else "deleted"
+            result.damaged.setdefault(f"{FINISHED}/{name}", f"it was {how}; {by} names it")
     result.manifest_count = len(filed)
     result.heads = [head.name for head in archive_manifests.heads(filed)]
     return claims
+
+
+def _is_signed(store: Store, one: ManifestFile, allowed: Signers, result: VerifyResult) -> bool:
+    path = f"{FINISHED}/{one.name}"
+    if who := one.signer(store.backend, allowed):
+        result.signers += [who] if who not in result.signers else []
+    elif store.backend.exists(path + ".sig"):
+        result.damaged[path] = f"its signature is not good, or is by a key that {allowed.path} does not allow"
+    return bool(who)
 
 
 def _check_objects(store: Store, claims: _Claims, result: VerifyResult) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from fp.receipts.model import Run
 from fp.shared.redaction import redact
+from fp.shared.redaction.known import distinctive, secret_values
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class CommandLine:
 
 
 def as_recorded(argv: Sequence[str]) -> list[str]:
-    return redact.scrub_argv(argv, redact.distinctive(redact.secret_values(dict(os.environ))))
+    return redact.scrub_argv(argv, distinctive(secret_values(dict(os.environ))))
 
 
 def is_same_argv(run: Run, argv: Sequence[str]) -> bool:

@@ -49,7 +49,7 @@ def open_workspace(
     _log.debug("the workdir is %s, the inventory %s, and the store %s", project, file or "missing", location)
     opened = open_store(location, lambda host: location == usual or host in loaded.hosts)
     observer = observer or Observer()
-    connector = Connector(observer.ask_passphrase, keeps_signals=observer.keeps_signals)
+    connector = Connector(observer.ask_passphrase, observer.notice, keeps_signals=observer.keeps_signals)
     return Workspace(loaded, opened, cwd, project, observer, connector, workdir)
 
 

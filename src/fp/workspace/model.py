@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fp.inventory.addresses import is_address
-from fp.inventory.model import LOCAL, Host, Inventory
+from fp.inventory.model import LOCAL, Host, Inventory, link_seconds
 from fp.inventory.patterns import as_patterns, select
 from fp.receipts.model import StoredReceipt
 from fp.receipts.objects import Objects
@@ -19,7 +19,7 @@ from fp.shared.git.repository import Repository, find_root, is_project
 from fp.shared.paths import is_within
 from fp.shared.portable import portable
 from fp.shared.protocol.requests import Project, Settings
-from fp.shared.redaction import redact
+from fp.shared.redaction.known import distinctive, secret_values
 from fp.store.filter import ReceiptFilter
 from fp.store.store import Store
 from fp.transport.connector import Connector
@@ -69,7 +69,11 @@ class Workspace:
 
     def hosts(self, patterns: Sequence[str]) -> list[Host]:
         return [
-            self.local if host.name == LOCAL else replace(host, workdir=host.workdir or self.default_workdir)
+            self.local
+            if host.name == LOCAL
+            else replace(
+                host, workdir=host.workdir or self.default_workdir, link_timeout=_link_timeout() or host.link_timeout
+            )
             for host in select(self.inventory, patterns)
         ]
 
@@ -128,9 +132,17 @@ class Workspace:
         return project
 
 
+def _link_timeout() -> float | None:
+    if not (text := os.environ.get("FP_LINK_TIMEOUT")):
+        return None
+    if not (seconds := link_seconds(text)):
+        raise UsageError(f"FP_LINK_TIMEOUT must be a number of seconds, 5 or more, but it is `{text}`.")
+    return seconds
+
+
 def _secrets_in(argv: Sequence[str]) -> list[str]:
     """Return the values of this machine's secret variables that are in `argv`. A host could not know them."""
-    values = redact.distinctive(redact.secret_values(dict(os.environ))) if argv else []
+    values = distinctive(secret_values(dict(os.environ))) if argv else []
     return [value for value in values if any(value in word for word in argv)]
 
 

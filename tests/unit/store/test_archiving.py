@@ -4,7 +4,7 @@ import pytest
 from support.receipts import SAMPLE
 
 from fp.receipts.formats import portable
-from fp.store.archiving import copy_to
+from fp.store.archiving import copy_to, open_ledger
 from fp.store.backends.memory import MemoryBackend
 from fp.store.store import Store
 
@@ -26,9 +26,13 @@ def store():
     return store
 
 
+def copied(store, backend):
+    return copy_to(store, Store(backend), open_ledger(store, Store(backend)))
+
+
 def test_a_batch_is_written_in_an_order_that_can_stop_anywhere(store):
     backend = Recording()
-    result, _ = copy_to(store, Store(backend))
+    result = copied(store, backend)
     assert list(dict.fromkeys(backend.written)) == ["archive.json", "objects", "pending", "receipts", "manifests"]
     assert (result.receipt_count, result.object_count) == (1, len(store.object_digests()))
     assert not backend.names("pending")
@@ -36,6 +40,6 @@ def test_a_batch_is_written_in_an_order_that_can_stop_anywhere(store):
 
 def test_a_second_copy_writes_nothing(store):
     backend = Recording()
-    copy_to(store, Store(backend))
+    copied(store, backend)
     backend.written.clear()
-    assert copy_to(store, Store(backend))[0].receipt_count == 0 and not backend.written
+    assert copied(store, backend).receipt_count == 0 and not backend.written

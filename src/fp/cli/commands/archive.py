@@ -26,6 +26,13 @@ def command(
     prune_older_than: Annotated[
         str | None, typer.Option(metavar="AGE", help="Then remove older local receipts, such as 30d, once verified.")
     ] = None,
+    forget_older_than: Annotated[
+        str | None,
+        typer.Option(metavar="AGE", help="Remove older unchanged snapshots from the archive. Runs and changes stay."),
+    ] = None,
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Use DEST although it is not the archive that was there before.")
+    ] = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing on success.")] = False,
     timeout: o.HostTimeout = HOST_SECONDS,
     workdir: o.Workdir = None,
@@ -42,6 +49,8 @@ def command(
             sweep=sweep,
             sign=sign,
             prune_older_than=prune_older_than,
+            forget_older_than=forget_older_than,
+            adopt=adopt,
             timeout=timeout,
         )
         console.show(result, () if quiet else view(result))

@@ -24,4 +24,4 @@ def command(
     with opened(ctx, console, store=place) as workspace:
         result = fp.verify(workspace, allowed_signers=allowed_signers)
         console.show(result, view(result))
-        finish(workspace, exit_codes.BAD if result.damaged or workspace.store.problems else exit_codes.OK)
+        finish(workspace, exit_codes.BAD if result.damaged else exit_codes.OK)

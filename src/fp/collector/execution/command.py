@@ -8,8 +8,9 @@ import signal
 import subprocess
 import threading
 import time
-from typing import Mapping, NamedTuple, Optional, Sequence
+from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
+from fp.collector.execution.spool import Spool
 from fp.collector.recorder import Recorder
 from fp.shared import subprocesses
 from fp.shared.capped_log import CappedLog
@@ -22,6 +23,7 @@ GRACE_SECONDS = 2.0
 # A background child may hold the pipes open for ever, so reading stops this long after the exit.
 LINGER_SECONDS = 0.25
 _LARGEST_PIPE = 1 << 20
+_RELEASE_SECONDS = 0.1  # how long an unfinished line is held back
 
 
 class CommandResult(NamedTuple):
@@ -31,6 +33,7 @@ class CommandResult(NamedTuple):
     reason: Optional[str] = None
     group: Optional[int] = None
     output: bytes = b""  # the first and last of it, masked
+    seconds: float = 0.0
 
 
 def execute(
@@ -55,22 +58,27 @@ def execute(
         if missing and re.search(r"[\s=|;]", argv[0]):
             reason += " (no shell reads the command; give each word apart, or use `sh -c` or `env`)"
         return CommandResult("not_started", 127 if missing else 126, reason=reason)
-    watcher = _Watcher(recorder, process, timeout)
+    started = time.monotonic()
+    spool = Spool(recorder) if recorder.is_far else None
+    watcher = _Watcher(
+        recorder, process, timeout, lambda: time.monotonic() - started - (spool.seconds_full if spool else 0)
+    )
     try:
         watcher.start()
-        output = _relay(recorder, process, secrets, streams)
+        output = _relay(spool.put if spool else recorder.output, process, secrets, streams)
         code = process.wait()
     except BaseException:
         end_group(process, signal.SIGTERM)
         raise
     finally:
         watcher.finished.set()
+    seconds = round(time.monotonic() - started, 3)
     if watcher.verdict:
         watcher.join()
-        return watcher.verdict._replace(group=process.pid)
-    if code < 0:
-        return CommandResult("signalled", signal=-code, group=process.pid, output=output)
-    return CommandResult("exited", code, group=process.pid, output=output)
+    if spool:
+        spool.drain(hurry=bool(watcher.verdict))
+    ending = CommandResult("signalled", signal=-code) if code < 0 else CommandResult("exited", code)
+    return (watcher.verdict or ending._replace(output=output))._replace(group=process.pid, seconds=seconds)
 
 
 def end_group(process: "subprocess.Popen[bytes]", first: int) -> None:
@@ -87,28 +95,37 @@ def end_group(process: "subprocess.Popen[bytes]", first: int) -> None:
 class _Watcher(threading.Thread):
     """Ends the command on a timeout or an interrupt, even while passing on its output is blocked."""
 
-    def __init__(self, recorder: Recorder, process: "subprocess.Popen[bytes]", timeout: Optional[float]) -> None:
+    def __init__(
+        self,
+        recorder: Recorder,
+        process: "subprocess.Popen[bytes]",
+        timeout: Optional[float],
+        elapsed: Callable[[], float],
+    ) -> None:
         super().__init__(daemon=True)
         self.recorder = recorder
         self.process = process
         self.timeout = timeout
+        self.elapsed = elapsed
         self.finished = threading.Event()
         self.verdict: Optional[CommandResult] = None
 
     def run(self) -> None:
-        started = time.monotonic()
         while not self.finished.wait(0.05) and self.process.poll() is None:
             if self.recorder.stop.is_set():
                 self.verdict = CommandResult("signalled", signal=self.recorder.stop_signal, reason="interrupted")
                 return end_group(self.process, self.recorder.stop_signal)
-            if self.timeout and time.monotonic() - started > self.timeout:
+            if self.timeout and self.elapsed() > self.timeout:
                 self.verdict = CommandResult("timed_out", reason=f"still running after {self.timeout:g} s")
                 return end_group(self.process, signal.SIGTERM)
         return None
 
 
 def _relay(
-    recorder: Recorder, process: "subprocess.Popen[bytes]", secrets: Sequence[str], streams: Sequence[Message]
+    send: Callable[[Message, bytes], None],
+    process: "subprocess.Popen[bytes]",
+    secrets: Sequence[str],
+    streams: Sequence[Message],
 ) -> bytes:
     """Return the first and last of the output."""
     assert process.stdout and process.stderr
@@ -117,15 +134,22 @@ def _relay(
     reading = list(names)
     log = CappedLog(io.BytesIO())
 
+    released_at = dict.fromkeys(names, time.monotonic())
+
+    def emit(fd: int, masked: bytes) -> None:
+        log.write(masked)
+        for start in range(0, len(masked), frames.CHUNK):
+            send(names[fd], masked[start : start + frames.CHUNK])
+            released_at[fd] = time.monotonic()
+
     def pass_on(wait: float) -> None:
         for fd in select.select(reading, [], [], wait)[0]:
             data = os.read(fd, _LARGEST_PIPE)
-            masked = maskers[fd].feed(data)
-            log.write(masked)
-            for start in range(0, len(masked), frames.CHUNK):
-                recorder.output(names[fd], masked[start : start + frames.CHUNK])
+            emit(fd, maskers[fd].feed(data))
             if not data:
                 reading.remove(fd)
+        for fd in (fd for fd in names if time.monotonic() - released_at[fd] > _RELEASE_SECONDS):
+            emit(fd, maskers[fd].release())
 
     while reading and process.poll() is None:
         pass_on(0.05)
@@ -135,8 +159,5 @@ def _relay(
     while reading and time.monotonic() < deadline:
         pass_on(0.02)
     for fd, masker in maskers.items():
-        held = masker.finish()
-        if held:
-            log.write(held)
-            recorder.output(names[fd], held)
+        emit(fd, masker.finish())
     return log.read()

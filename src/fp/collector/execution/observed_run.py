@@ -9,7 +9,7 @@ import tempfile
 import time
 from typing import Callable, Dict, List, Optional, Sequence
 
-from fp.collector.context import Interpreter, ProbeContext, known_secrets
+from fp.collector.context import Interpreter, ProbeContext
 from fp.collector.execution.command import CommandResult, execute
 from fp.collector.execution.observer import RunObserver
 from fp.collector.probes import processes
@@ -18,6 +18,7 @@ from fp.collector.probes.python.distributions import PythonEnvironment, environm
 from fp.collector.probes.python.interpreter import interpreter_info, interpreter_of, search_path_of
 from fp.collector.probes.python.project import is_another_language
 from fp.collector.recorder import Recorder
+from fp.collector.secret_files import secrets_in_output
 from fp.collector.snapshot import take_snapshot
 from fp.collector.tracing.tracer import Trace
 from fp.collector.worktree.hashes import hashes_of
@@ -30,8 +31,10 @@ from fp.shared.files import blocks, stamp
 from fp.shared.paths import is_within
 from fp.shared.protocol.requests import Command
 from fp.shared.redaction import redact
+from fp.shared.redaction.known import as_printed, distinctive
 
 MOST = 100
+LONGEST_REASON = 200
 
 
 def timestamp() -> str:
@@ -41,8 +44,8 @@ def timestamp() -> str:
 
 def announce(recorder: Recorder, context: ProbeContext, command: Command) -> List[str]:
     """Record the argv, masked. Return every value that must not be seen in output."""
-    secrets = known_secrets(context)
-    masked = redact.scrub_argv(command.argv, redact.distinctive(secrets))
+    secrets = secrets_in_output(context)
+    masked = redact.scrub_argv(command.argv, distinctive(secrets))
     _record(recorder, argv=masked, argv_masked=masked != list(command.argv))
     return secrets + [part for pair in zip(command.argv, masked) for part in redact.masked_parts(*pair)]
 
@@ -104,13 +107,12 @@ def _execute(
     added = {name: value for name, value in wanted.items() if context.environ.get(name) != value}
     _record(recorder, added_env={name: context.scrub(value) for name, value in added.items()}, started_at=timestamp())
     recorder.started()
-    started = time.monotonic()
     with observer.reports.reading():
         argv = observer.to_start(command.argv, search_path_of(context))
         result = execute(recorder, argv, cwd, {**context.environ, **added}, secrets, command.timeout)
     if result.exit_code == 127 and result.reason and context.target.login.problem:
         result = result._replace(reason=f"{result.reason} ({context.target.login.problem}, so PATH may lack folders)")
-    _record(recorder, seconds=round(time.monotonic() - started, 3), finished_at=timestamp())
+    _record(recorder, seconds=result.seconds, finished_at=timestamp())
     _record(recorder, exit_code=result.exit_code, signal=result.signal, reason=result.reason, outcome=result.outcome)
     return result
 
@@ -188,15 +190,17 @@ def _stamps(before: ProbeContext) -> Dict[str, int]:
 
 
 def _test_results(context: ProbeContext, results: Results, root: str, secrets: Sequence[str]) -> Dict[str, object]:
+    known = as_printed(distinctive(secrets))
+
     def clean(text: str) -> str:
-        return redact.scrub(text.replace(root, "<checkout>"), redact.distinctive(secrets))
+        return redact.scrub(text.replace(root, "<checkout>"), known)
 
     fields: Dict[str, object] = {"tests_unknown": clean(results.problems[0])} if results.problems else {}
-    fields["unwatched"] = {runner: clean(reason) for runner, reason in results.unwatched.items()}
+    fields["unwatched"] = {runner: clean(reason)[: 2 * LONGEST_REASON] for runner, reason in results.unwatched.items()}
     if results.sources:
         cleaned = Results()  # masking can give two tests one id, and the worse must stand
         for test, (outcome, reason) in results.tests.items():
-            cleaned.add(clean(test), outcome, clean(reason))
+            cleaned.add(clean(test), outcome, clean(reason)[:LONGEST_REASON])
         source = "+".join(sorted(results.sources))
         listing = context.keep_listing(cleaned.tests)
         fields["tests"] = {

@@ -21,6 +21,8 @@ from fp.shared.environments.place import is_environment, python_in
 from fp.shared.errors import ExpectedError
 from fp.shared.protocol.requests import Command
 
+_WHOLE = "notes-are-whole"  # a hook that cannot write a note removes this file
+
 
 def _addition(old: str, new: str) -> Tuple[str, str]:
     """Return what was put before or after a variable's value, and the character between the two."""
@@ -31,13 +33,26 @@ def _addition(old: str, new: str) -> Tuple[str, str]:
     return new, " " if " " in new else os.pathsep
 
 
+def _write_hooks(context: ProbeContext, command: Command, folder: str) -> None:
+    hooks = {
+        os.path.basename(path): text
+        for path, text in context.assets.items()
+        if "/assets/" in path and (command.trace or "/tracing/" not in path)
+    }
+    try:
+        for name, text in {**hooks, _WHOLE: ""}.items():
+            with open(os.path.join(folder, name), "wb") as file:
+                file.write(text.encode())
+    except OSError as error:
+        raise ExpectedError(
+            f"cannot write to {os.path.dirname(folder)}: {error.strerror}; set TMPDIR in `init`"
+        ) from None
+
+
 class RunObserver:
     def __init__(self, context: ProbeContext, command: Command, cwd: str, folder: str) -> None:
         """`folder` is empty, and is removed after the run."""
-        for path, text in context.assets.items():
-            if "/assets/" in path and (command.trace or "/tracing/" not in path):
-                with open(os.path.join(folder, os.path.basename(path)), "wb") as file:
-                    file.write(text.encode())
+        _write_hooks(context, command, folder)
         self._started_ns = os.stat(folder).st_mtime_ns
         pipe = folder + "/junit.xml"
         self.reports = JUnitReports(os.path.join(cwd, command.junit) if command.junit else None, pipe)
@@ -71,6 +86,12 @@ class RunObserver:
         results = Results()
         for runner in RUNNERS:
             runner.read(self._launch._replace(output=output, piped=self.reports.piped()), results)
+        if not os.path.exists(os.path.join(self._launch.folder, _WHOLE)):
+            reason = f"the disk of {os.path.dirname(self._launch.folder)} filled up, or fp's notes there were removed"
+            results.unwatched.update(dict.fromkeys(results.sources or ["the tests"], reason))
+            results.tests = {test: result for test, result in results.tests.items() if result[0] == "failed"}
+            results.sources = results.sources if results.tests else set()
+            results.source_of = {test: results.source_of[test] for test in results.tests}
         self.reports.add_to(results)
         if self._is_narrowed:
             results.narrowed_by = "fp's own selection"

@@ -7,7 +7,7 @@ import signal
 import tempfile
 
 from fp.collector.channel import ControllerChannel
-from fp.collector.context import ProbeContext, known_secrets
+from fp.collector.context import ProbeContext
 from fp.collector.execution.command import execute
 from fp.collector.execution.observer import RunObserver
 from fp.collector.experiments import packages, place, survey
@@ -15,6 +15,7 @@ from fp.collector.experiments.conditions import under
 from fp.collector.probes.python.interpreter import search_path_of
 from fp.collector.sandbox.checkout import apply_changes, inside, scratch_folder
 from fp.collector.sandbox.environment import refuse_old_paths, stage
+from fp.collector.secret_files import secrets_in_output
 from fp.collector.snapshot import require_workdir
 from fp.collector.worktree.walk import root_of
 from fp.shared import file_kinds, subprocesses
@@ -24,6 +25,7 @@ from fp.shared.protocol.experiment import IN_WORKDIR, Conditions, Observation
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import Command, ExtractFiles, RunExperiment
 from fp.shared.redaction import redact
+from fp.shared.redaction.known import as_printed, distinctive, secret_values
 
 LARGEST_MOVED_FILE = 16 << 20
 _OUTPUT_KEPT = 1 << 16
@@ -31,7 +33,7 @@ _OUTPUT_KEPT = 1 << 16
 
 def extract_job(channel: ControllerChannel, old: ProbeContext, request: ExtractFiles) -> None:
     """Send this side's version of some files, unless they may hold secrets, and of some packages."""
-    known = redact.secret_values(old.environ)
+    known = secret_values(old.environ)
     with scratch_folder(old) as scratch, contextlib.ExitStack() as cleanup:
         root = place.rebuild(channel, old, request.source, Conditions(), scratch, cleanup)
         for path in request.paths:
@@ -89,10 +91,11 @@ def _observe(channel: ControllerChannel, context: ProbeContext, command: Command
     environ = {**context.full_environ, **observer.variables, "PWD": cwd}
     with observer.reports.reading():
         argv = observer.to_start(command.argv, search_path_of(context))
-        result = execute(channel, argv, cwd, environ, known_secrets(context), command.timeout)
+        result = execute(channel, argv, cwd, environ, secrets_in_output(context), command.timeout)
     trace = observer.tracer.trace()._asdict() if observer.tracer else {}
     if result.group:
         subprocesses.signal_group(result.group, signal.SIGKILL)
-    tests = {context.scrub(test): outcome for test, (outcome, _) in observer.results(result.output).tests.items()}
+    known = as_printed(distinctive(secrets_in_output(context)))
+    tests = {redact.scrub(test, known): outcome for test, (outcome, _) in observer.results(result.output).tests.items()}
     output = (result.output[-_OUTPUT_KEPT:].decode(errors="replace") or result.reason or "").replace(cwd + "/", "")
     return Observation(result.outcome, result.exit_code, result.signal, tests, output, [], {}, [], **trace)

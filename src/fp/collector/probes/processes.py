@@ -10,6 +10,7 @@ from fp.collector.context import ProbeContext
 from fp.shared import subprocesses
 from fp.shared.paths import is_within
 from fp.shared.redaction import redact
+from fp.shared.redaction.known import secret_values
 
 PROC = "/proc"
 
@@ -114,7 +115,7 @@ def command_line(context: ProbeContext, process: RunningProcess) -> str:
     argv = process.argv or _read(f"{process.pid}/cmdline").rstrip("\0").split("\0")
     # The process may have been started with secrets that this login does not have.
     pairs = (entry.partition("=") for entry in _read(f"{process.pid}/environ").split("\0"))
-    known = redact.secret_values({name: value for name, _, value in pairs})
+    known = secret_values({name: value for name, _, value in pairs})
     return context.scrub(" ".join(redact.scrub_argv(argv, known)))[:200]
 
 

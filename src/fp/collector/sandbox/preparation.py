@@ -8,10 +8,11 @@ import time
 from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence
 
 from fp.collector.channel import ControllerChannel
-from fp.collector.context import Interpreter, ProbeContext, known_secrets
+from fp.collector.context import Interpreter, ProbeContext
 from fp.collector.execution.command import execute
 from fp.collector.probes.python.interpreter import place_of
 from fp.collector.sandbox.checkout import inside
+from fp.collector.secret_files import secrets_in_output
 from fp.shared import portable, subprocesses
 from fp.shared.argv import commands_in, launcher_in
 from fp.shared.environments.place import Place
@@ -97,7 +98,7 @@ class Preparation:
         self.channel.tell(Message.STEP, context.scrub(purpose))
         started = time.monotonic()
         result = execute(
-            self.channel, argv, folder, environ, known_secrets(context), seconds, [Message.SETUP_OUTPUT] * 2
+            self.channel, argv, folder, environ, secrets_in_output(context), seconds, [Message.SETUP_OUTPUT] * 2
         )
         if result.group:
             subprocesses.signal_group(result.group, signal.SIGKILL)

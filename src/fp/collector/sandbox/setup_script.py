@@ -1,12 +1,12 @@
 """Runs the inventory's `setup` in a fresh checkout."""
 
 import os
-import time
 from typing import Optional
 
-from fp.collector.context import ProbeContext, known_secrets
+from fp.collector.context import ProbeContext
 from fp.collector.execution.command import execute
 from fp.collector.sandbox.preparation import Preparation
+from fp.collector.secret_files import secrets_in_output
 from fp.shared import file_kinds
 from fp.shared.errors import ExpectedError
 from fp.shared.protocol.messages import Message
@@ -18,13 +18,13 @@ def run_setup(preparation: Preparation, setup: str, first_on_path: Optional[str]
     environ = {**context.full_environ, "PWD": context.workdir}
     if first_on_path:
         environ["PATH"] = first_on_path + os.pathsep + environ.get("PATH", os.defpath)
-    secrets = known_secrets(context) + redact.masked_parts(setup, context.scrub(setup))
+    secrets = secrets_in_output(context) + redact.masked_parts(setup, context.scrub(setup))
     timeout = context.command.timeout if context.command else None
     argv = ["/bin/sh", "-ec", setup]
-    started = time.monotonic()
     outcome = execute(preparation.channel, argv, context.workdir, environ, secrets, timeout, [Message.SETUP_OUTPUT] * 2)
-    seconds = round(time.monotonic() - started, 3)
-    preparation.note("setup", {"code": context.scrub(setup), "exit_code": outcome.exit_code, "seconds": seconds})
+    preparation.note(
+        "setup", {"code": context.scrub(setup), "exit_code": outcome.exit_code, "seconds": outcome.seconds}
+    )
     if outcome.exit_code != 0:
         how = f"exit status {outcome.exit_code}" if outcome.exit_code else outcome.reason or "a signal"
         raise ExpectedError(f"`setup` failed ({how}): {context.scrub(setup)}")

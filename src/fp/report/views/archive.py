@@ -13,6 +13,8 @@ def view(result: ArchiveResult) -> Iterator[Block]:
         text = f"Archived {_amount(result.receipt_count, result.object_count)} to {result.destination}."
     if result.pruned_receipt_count or result.pruned_object_count:
         text += f" Pruned {_amount(result.pruned_receipt_count, result.pruned_object_count)} here."
+    if result.forgotten_receipt_count:
+        text += f" Forgot {count(result.forgotten_receipt_count, 'unchanged snapshot')}."
     yield Paragraph(text)
 
 

@@ -11,6 +11,10 @@ class Message(enum.Enum):
     NO_PYTHON = "no-python"
     KILLED = "killed"
 
+    # From the bootstrap, which asks for the collector in another form than it was sent in.
+    NEED_SOURCE = "need-source"
+    NEED_BYTECODE = "need-bytecode"
+
     # From the collector.
     HELLO = "hello"  # the host's time
     RECORD = "record"  # a path in the receipt, and its value
@@ -33,7 +37,6 @@ class Message(enum.Enum):
     END = "end"
 
     # From the controller.
-    REQUEST = "request"
     WANT = "want"
     PROCEED = "proceed"
     STOP = "stop"  # a signal's number, for the command

@@ -140,6 +140,7 @@ class Job(NamedTuple):
     function: str
     assets: Sequence[str] = ()  # patterns for the files that go with it, and are not imported
     builds_checkout: bool = False  # then `init` runs even if the workdir is missing
+    extras: Sequence[str] = ()  # modules that it imports only for some settings
 
 
 _QUERY = ("fp/collector/probes/python/assets/*",)
@@ -159,6 +160,18 @@ JOBS: Dict[Any, Job] = {
     PullReceipts: Job("pull", "pull_job"),
     LocateImport: Job("why", "why_job", _QUERY),
 }
+
+
+# By ecosystem. They are a tenth of the collector, so they are sent only for --verify-packages.
+VERIFIERS = {
+    "node": "fp.collector.probes.node.verify",
+    "go": "fp.collector.probes.go.modules",
+    "cargo": "fp.collector.probes.cargo.crates",
+}
+
+
+def job_for(request: Request, settings: Settings) -> Job:
+    return JOBS[type(request)]._replace(extras=tuple(VERIFIERS.values()) if settings.verifies_packages else ())
 
 
 def command_of(request: Request) -> Optional[Command]:

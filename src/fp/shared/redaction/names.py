@@ -1,11 +1,14 @@
 """Whether a name is that of a secret, going by its words."""
 
+import functools
 import re
 from typing import List
 
 _SECRET_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIAL", "CREDENTIALS")
 _SECRET_IF_LAST = frozenset("PASS PWD PAT AUTH DSN COOKIE KEY WEBHOOK SECRETS AUTHORIZATION SSHPASS".split())
-_SECRET_KEYS = frozenset("API ACCESS SECRET PRIVATE SIGNING ENCRYPTION MASTER LICENSE AUTH".split())
+_SECRET_KEYS = frozenset(
+    "API ACCESS SECRET PRIVATE SIGNING ENCRYPTION MASTER LICENSE AUTH ACCOUNT SUBSCRIPTION".split()
+)
 _ORDINARY_KEYS = frozenset("SORT CACHE PARTITION PRIMARY FOREIGN PUBLIC ROUTING SHARD PROJECT CONFIG GPG".split())
 _ABOUT_A_SECRET = frozenset(
     """
@@ -32,6 +35,7 @@ def is_secret_variable(name: str) -> bool:
     return words[-1] in _SECRET_IF_LAST or any(word.endswith(_SECRET_ENDINGS) for word in words)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_secret_option(name: str) -> bool:
     """Whether a flag or a setting takes a secret. `--api-key` does, but `--key` and `--token-limit` do not."""
     if name.isupper() and not name.startswith("-"):
@@ -41,4 +45,6 @@ def is_secret_option(name: str) -> bool:
         return False
     if words[-1] == "KEY":
         return len(words) > 1 and words[-2] in _SECRET_KEYS
-    return words[-1].endswith(_SECRET_ENDINGS) or (words[-1] in ("PASS", "PWD") and len(words) > 1)
+    if words[-1] in ("PASS", "PWD"):
+        return len(words) > 1 or name == "Pwd"  # as in a connection string
+    return words[-1].endswith((*_SECRET_ENDINGS, "STOREPASS", "KEYPASS")) or name.endswith("sonar.login")

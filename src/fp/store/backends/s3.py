@@ -22,6 +22,12 @@ class S3Backend:
         except ImportError:
             raise UsageError("s3:// needs the `s3` extra: install fp again with `[s3]` after its path.") from None
         self._files.retries = 2
+        bucket = url.removeprefix("s3://").partition("/")[0]
+        with self._explained("read"), contextlib.suppress(PermissionError):  # keys may allow one prefix only
+            try:
+                self._files.call_s3("head_bucket", Bucket=bucket)
+            except FileNotFoundError:
+                raise OSError(f"the bucket {bucket} does not exist.") from None
 
     @contextlib.contextmanager
     def _explained(self, action: str) -> Iterator[None]:
@@ -38,7 +44,10 @@ class S3Backend:
     def names(self, folder: str) -> list[str]:
         with self._explained("read"), contextlib.suppress(FileNotFoundError):
             paths = self._files.ls(f"{self.location}/{folder}", detail=False)
-            return [path.rstrip("/").rpartition("/")[2] for path in paths]
+            # A console that makes a folder leaves an empty object of the folder's own name.
+            own = f"{self.location}/{folder}".removeprefix("s3://").rstrip("/")
+            names = (path.rstrip("/").rpartition("/")[2] for path in paths if path.rstrip("/") != own)
+            return list(dict.fromkeys(n for n in names if not n.startswith(".") and not n.endswith("_$folder$")))
         return []
 
     def read(self, name: str) -> bytes | None:

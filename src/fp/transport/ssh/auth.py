@@ -25,9 +25,10 @@ _KEY_CLASSES = (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey)
 
 
 class LoginRefused(HostError):
-    def __init__(self, message: str, locked: list[str]) -> None:
+    def __init__(self, message: str, locked: list[str], may_suit_openssh: bool) -> None:
         super().__init__(message, "login")
         self.locked = locked  # key files that might work, given their passphrase
+        self.may_suit_openssh = may_suit_openssh  # there is a key or a method that paramiko cannot use
 
 
 class Unusable(NamedTuple):
@@ -38,6 +39,7 @@ class Unusable(NamedTuple):
 
 
 _LOCKED = Unusable("needs a passphrase: add it to ssh-agent, or run fp on a terminal", is_locked=True)
+_FOREIGN = Unusable("is of a kind that paramiko cannot use")
 
 
 class Keyring:
@@ -88,7 +90,7 @@ def _load(path: str, passphrase: str | None) -> paramiko.PKey | Unusable:
             return _LOCKED
         except Exception:  # each class fails in its own way on another class's key
             continue
-    return Unusable("did not open with that passphrase" if passphrase else "is of a kind that needs `via: ssh`")
+    return Unusable("did not open with that passphrase") if passphrase else _FOREIGN
 
 
 class _Agent(AgentSSH):
@@ -139,6 +141,7 @@ class Login:
         self._keyring = keyring
         self._notes: list[str] = []
         self._locked: list[str] = []
+        self._may_suit_openssh = endpoint.shares_connection
 
     def authenticate(self, transport: paramiko.Transport) -> None:
         endpoint = self._endpoint
@@ -160,15 +163,17 @@ class Login:
                     break
                 if not further:
                     return
-                self._notes.append(f"the server wants {' or '.join(further)}; set up a key, or use `via: ssh`")
+                self._notes.append(f"the server wants {' or '.join(further)}")
+                self._may_suit_openssh = True
                 break
         tried = f"it refused {', '.join(dict.fromkeys(refused))}" if refused else "no key was offered"
         notes = self._notes or ([] if refused else ["set `identity_file`, or add a key to ssh-agent"])
         message = f"cannot log in as {endpoint.user}@{endpoint.place}: {'; '.join([tried, *notes])}"
-        raise LoginRefused(message, self._locked)
+        raise LoginRefused(message, self._locked, self._may_suit_openssh)
 
     def _candidates(self, agent_keys: list[paramiko.PKey]) -> Iterator[tuple[str, paramiko.PKey]]:
         endpoint = self._endpoint
+        self._may_suit_openssh |= any("-cert-" in key.get_name() for key in agent_keys)
         spare = {key.asbytes(): key for key in agent_keys}
         for position, path in enumerate(endpoint.identity_files):
             if not os.path.exists(path) and not os.path.exists(path + ".pub"):
@@ -180,11 +185,13 @@ class Login:
             if isinstance(key, Unusable):
                 self._notes.append(f"{path} {key.reason}")
                 self._locked += [path] if key.is_locked else []
+                self._may_suit_openssh |= key is _FOREIGN
                 continue
             for name in (*endpoint.certificate_files, path + "-cert.pub"):
                 certificate = _public_blob(name)
                 # After its type, a certificate repeats the fields of the key that it is for.
                 if certificate and key.asbytes()[4 + len(key.get_name()) :] in bytes(certificate.key_blob):
+                    self._may_suit_openssh = True
                     yield name, _certified(key, certificate)
             yield path, key
         if not endpoint.identities_only:

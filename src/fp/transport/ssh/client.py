@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import random
 import shlex
 import socket
@@ -21,6 +22,7 @@ from fp.transport.link import KEPT_ERROR_BYTES, POLL_SECONDS, Deadline
 from fp.transport.ssh import known_hosts, sockets
 from fp.transport.ssh.auth import AskPassphrase, Keyring, Login, LoginRefused
 from fp.transport.ssh.config import Endpoint, route_to
+from fp.transport.ssh.openssh import NeedsOpenSsh
 
 HANDSHAKES_PER_SERVER = 8  # sshd's default MaxStartups begins to drop connections at 10
 ATTEMPTS = 5
@@ -47,10 +49,10 @@ class SshClient:
         route = route_to(host)
         for hop in route:
             if hop.unsupported:
-                raise HostError(f"{hop.unsupported} is set for {hop.alias}, which needs `via: ssh`", "reached")
+                raise NeedsOpenSsh(f"paramiko cannot honour {hop.unsupported}, which is set for {hop.alias}", "reached")
         link = self._log_in(route, deadline)
         try:
-            link.start(shlex.join(command), deadline)
+            link.start(shlex.join(command), route[-1].variables, deadline)
         except BaseException:
             link.close()
             raise
@@ -71,8 +73,9 @@ class SshClient:
                     raise
             except LoginRefused as refusal:
                 with deadline.paused():
-                    if not any(map(self._keyring.unlock, refusal.locked)):
-                        raise
+                    if any(map(self._keyring.unlock, refusal.locked)):
+                        continue
+                raise NeedsOpenSsh(str(refusal), "login") if refusal.may_suit_openssh else refusal from None
 
     @contextlib.contextmanager
     def _turn(self, first: Endpoint, deadline: Deadline) -> Iterator[None]:
@@ -100,6 +103,7 @@ class _HostKeyCheck(paramiko.MissingHostKeyPolicy):
 
 class SshLink:
     via = "ssh"
+    excuse: HostError | None = None
     _channel: paramiko.Channel
 
     def __init__(self, route: list[Endpoint], keyring: Keyring, deadline: Deadline) -> None:
@@ -164,7 +168,7 @@ class SshLink:
 
     def _diagnosis(self, hop: Endpoint, error: Exception, step: str, waited: float) -> HostError:
         if isinstance(error, paramiko.ssh_exception.IncompatiblePeer):
-            return HostError(f"{hop.place} needs an algorithm that paramiko lacks ({error}); set `via: ssh`", step)
+            return NeedsOpenSsh(f"{hop.place} needs an algorithm that paramiko lacks ({error})", step)
         if self._proxy and (said := self._proxy.complaint()):
             return HostError(f"the ProxyCommand for {hop.alias} failed: {said}", step)
         if waited >= hop.connect_seconds:
@@ -173,11 +177,13 @@ class SshLink:
             return _Dropped(f"{hop.place} broke off the SSH handshake ({error or 'end of stream'})", step)
         return _Dropped(f"{hop.place} did not answer as an SSH server; it may be overloaded, or not sshd", step)
 
-    def start(self, command: str, deadline: Deadline) -> None:
+    def start(self, command: str, variables: dict[str, str], deadline: Deadline) -> None:
         watchdog = Deadline(STEP_SECONDS)  # paramiko waits for ever for the answer to an exec
         sockets.cut_on_expiry(self._socket, watchdog)
         try:
             self._channel = self._transports[-1].open_session()
+            for name, value in variables.items():  # the server takes those that its AcceptEnv names
+                self._channel.set_environment_variable(name, os.fsencode(value))
             self._channel.exec_command(command)
             self._socket.settimeout(IDLE_SECONDS)
         except (paramiko.SSHException, OSError, EOFError) as error:

@@ -10,7 +10,9 @@ import shutil
 import socket
 import subprocess
 import threading
+from collections.abc import Container
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from fp.inventory.model import Host
@@ -20,6 +22,12 @@ Options = dict[str, list[str]]
 
 MOST_JUMPS = 8
 _DEFAULT_KEYS = [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")]
+# paramiko does not honour these. If one departs from OpenSSH's default, OpenSSH makes the connection.
+_ONLY_OPENSSH = """
+    AddressFamily BindAddress BindInterface CASignatureAlgorithms Ciphers HostbasedAuthentication HostKeyAlgorithms
+    KexAlgorithms KnownHostsCommand MACs NoHostAuthenticationForLocalhost PKCS11Provider ProxyUseFdpass
+    PubkeyAcceptedAlgorithms PubkeyAuthentication RequiredRSASize RevokedHostKeys VerifyHostKeyDNS
+""".split()
 _asking = [threading.Lock() for _ in range(16)]  # hosts at one address share one answer
 _JUMP = re.compile(r"(?:ssh://)?(?:(.+)@)?(?:\[(.+)\]|([^:]+))(?::(\d+))?")
 
@@ -41,6 +49,8 @@ class Endpoint:
     connect_seconds: float
     proxy_command: str | None
     jumps: str | None
+    shares_connection: bool  # a ControlMaster may have logged in already
+    variables: dict[str, str]  # from SetEnv and SendEnv
     unsupported: str | None  # a setting that only the system's client can honour
 
     @property
@@ -82,9 +92,13 @@ def _account() -> pwd.struct_passwd:
         return pwd.struct_passwd((os.environ.get("USER", "root"), "", 0, 0, "", os.path.expanduser("~"), ""))
 
 
+def has_own_home() -> bool:
+    return home() != _account().pw_dir
+
+
 def config_file(host: Host) -> str | None:
     own = f"{home()}/.ssh/config"
-    return host.ssh_config or (own if home() != _account().pw_dir and os.path.exists(own) else None)
+    return host.ssh_config or (own if has_own_home() and os.path.exists(own) else None)
 
 
 def _endpoint(host: Host, alias: str, user: str | None, port: int | None, *, is_target: bool) -> Endpoint:
@@ -100,6 +114,7 @@ def _endpoint(host: Host, alias: str, user: str | None, port: int | None, *, is_
     port = int(one("port", "22"))
     tokens = {"%": "%", "d": home(), "h": hostname, "n": alias, "p": str(port), "r": user, "u": _account().pw_name}
     tokens |= {"i": str(os.getuid()), "k": one("hostkeyalias", alias), "l": socket.gethostname()}
+    tokens["L"] = tokens["l"].partition(".")[0]
 
     def expand(text: str) -> str:
         return re.sub(r"%(.)", lambda match: tokens.get(match[1], match[0]), text)
@@ -135,10 +150,30 @@ def _endpoint(host: Host, alias: str, user: str | None, port: int | None, *, is_
         hash_new=one("hashknownhosts") == "yes",
         connect_seconds=float(one("connecttimeout", "10")) or 10,
         proxy_command=expand(one("proxycommand")) or None,
-        jumps=one("proxyjump") or None,
-        unsupported=next((name for name in ("RevokedHostKeys", "KnownHostsCommand") if one(name.lower())), None)
-        or ("ProxyUseFdpass" if one("proxyusefdpass") == "yes" else None),
+        jumps=expand(one("proxyjump")) or None,
+        shares_connection=bool(one("controlpath")),
+        variables=_variables(options),
+        unsupported=_unsupported(options, tokens),
     )
+
+
+def _variables(options: Options) -> dict[str, str]:
+    patterns = options.get("sendenv", [])
+    sent = {name: value for name, value in os.environ.items() if any(fnmatchcase(name, one) for one in patterns)}
+    return sent | {name: value for name, _, value in (pair.partition("=") for pair in options.get("setenv", [])[::-1])}
+
+
+def _unsupported(options: Options, tokens: Container[str]) -> str | None:
+    with _asking[0]:
+        defaults = _options("none", "host.invalid", None, None) if ssh_program() else {}
+    for name in _ONLY_OPENSSH:
+        if options.get(name.lower()) not in (None, defaults.get(name.lower(), ["no"])):
+            return name
+    for name in ("IdentityFile", "CertificateFile", "IdentityAgent", "UserKnownHostsFile", "ProxyCommand"):
+        for token in re.findall(r"%(.)", " ".join(options.get(name.lower(), []))):
+            if token not in tokens:
+                return f"%{token} in {name}"
+    return None
 
 
 def _file_list(text: str) -> list[str]:
@@ -147,7 +182,7 @@ def _file_list(text: str) -> list[str]:
 
 
 @functools.cache
-def _ssh_program() -> str | None:
+def ssh_program() -> str | None:
     return shutil.which("ssh")
 
 
@@ -155,7 +190,7 @@ def _ssh_program() -> str | None:
 def _options(config: str | None, alias: str, user: str | None, port: int | None) -> Options:
     if config not in (None, "none") and not os.path.exists(str(config)):
         raise HostError(f"the ssh_config file {config} does not exist", "reached")
-    if not (ssh := _ssh_program()):
+    if not (ssh := ssh_program()):
         given = {name: [str(value)] for name, value in (("user", user), ("port", port)) if value}
         return _options_without_ssh(config or f"{home()}/.ssh/config", alias) | given
     flags = [
@@ -183,7 +218,8 @@ def _options_without_ssh(config: str, alias: str) -> Options:
         found = paramiko.SSHConfig.from_text(_with_includes(config)).lookup(alias)
     except (paramiko.SSHException, OSError, ValueError) as error:
         raise HostError(f"cannot read {config} without OpenSSH's client installed: {error}", "reached") from None
-    return {name: value if isinstance(value, list) else [value] for name, value in found.items() if value}
+    lists = {name: shlex.split(found[name]) for name in ("setenv", "sendenv") if found.get(name)}
+    return {name: value if isinstance(value, list) else [value] for name, value in found.items() if value} | lists
 
 
 def _with_includes(config: str, depth: int = 0) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from fp.shared.errors import HostError
 from fp.transport.ssh.config import Endpoint
+from fp.transport.ssh.openssh import NeedsOpenSsh
 
 _adding = threading.Lock()
 
@@ -102,7 +103,7 @@ def verify(endpoint: Endpoint, key_type: str, key: bytes) -> None:
             fix = f"If the box was rebuilt, run `ssh-keygen -R '{name}' -f {plain[0].where.rpartition(':')[0]}`"
             raise HostError(f"the host key of {name} has changed: it is {shown}, unlike {plain[0].where}. {fix}", "key")
         if any(known.marker == "@cert-authority" for known in records):
-            raise HostError(f"the host key of {name} needs its certificate checked; set `via: ssh` for that", "key")
+            raise NeedsOpenSsh(f"paramiko cannot check a certificate for the host key of {name}", "key")
         if not endpoint.accept_new:
             fix = "Connect once with ssh and check it, or set `host_key_checking: accept-new`"
             raise HostError(f"the host key of {name} ({shown}) is not in {endpoint.known_hosts[0]}. {fix}", "key")

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import queue
+import shutil
 import signal
 import socket
 import subprocess
@@ -98,7 +99,7 @@ class Proxy:
         self.socket, far = socket.socketpair()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         with far:
-            argv = ["/bin/sh", "-c", "exec " + command]
+            argv = [shutil.which(os.environ.get("SHELL", "")) or "/bin/sh", "-c", "exec " + command]  # as OpenSSH does
             self._process = subprocess.Popen(
                 argv, stdin=far.fileno(), stdout=far.fileno(), stderr=self._errors, start_new_session=True
             )

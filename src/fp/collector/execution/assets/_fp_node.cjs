@@ -3,7 +3,7 @@
 'use strict'
 
 const { EventEmitter } = require('events')
-const { appendFileSync, readdirSync, readFileSync, realpathSync } = require('fs') // before a test mocks them
+const { appendFileSync, readdirSync, readFileSync, realpathSync, unlinkSync } = require('fs') // before a test mocks them
 const { stringify } = JSON
 const path = require('path')
 
@@ -50,7 +50,11 @@ function forRunner(runner) {
   function note(...fields) {
     try {
       appendFileSync(path.join(__dirname, runner + '.notes'), stringify(fields) + '\n')
-    } catch (error) {} // the run is over, or a sandbox forbids it
+    } catch (error) {
+      try {
+        unlinkSync(path.join(__dirname, 'notes-are-whole')) // which works on a full disk too
+      } catch (error) {} // the run is over, or a sandbox forbids it
+    }
   }
 
   /** Whatever goes wrong in a hook is fp's fault, and must not reach the runner. */

@@ -17,17 +17,28 @@ _is_hidden = False
 def notebook(name: str) -> "Callable[..., None]":
     """Return a function that adds one line to the notes that `fp.runners.runner.notes` reads by this name."""
 
+    open_file, write, close = os.open, os.write, os.close  # before a test mocks them
+
     def note(*fields: object) -> None:
         try:
-            fd = os.open(f"{FOLDER}/{name}.notes", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)  # tests mock `open`
+            fd = open_file(f"{FOLDER}/{name}.notes", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             try:
-                os.write(fd, ascii(fields).encode() + b"\n")
+                line = ascii(fields).encode() + b"\n"
+                write(fd, line[write(fd, line) :])  # the second write fails, if the first fell short
             finally:
-                os.close(fd)
+                close(fd)
         except OSError:
-            pass
+            _say_that_notes_are_lost()
 
     return note
+
+
+def _say_that_notes_are_lost() -> None:
+    """Removing a file works on a full disk too."""
+    try:  # noqa: SIM105
+        os.unlink(f"{FOLDER}/notes-are-whole")
+    except OSError:
+        pass
 
 
 def _table(name: str) -> "Dict[str, Any]":

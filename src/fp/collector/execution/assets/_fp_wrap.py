@@ -20,10 +20,11 @@ _PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP, sign
 
 def note(runner: str, *fields: object) -> None:
     try:
-        with open(f"{FOLDER}/{runner}.notes", "ab", buffering=0) as file:
+        with open(f"{FOLDER}/{runner}.notes", "ab") as file:
             file.write(ascii(fields).encode() + b"\n")
-    except OSError:  # the run is over, or a sandbox forbids it
-        pass
+    except OSError:  # the disk is full, the run is over, or a sandbox forbids it
+        if os.access(FOLDER, os.W_OK) and os.path.exists(FOLDER + "/notes-are-whole"):
+            os.unlink(FOLDER + "/notes-are-whole")
 
 
 def inherited() -> "Dict[str, str]":

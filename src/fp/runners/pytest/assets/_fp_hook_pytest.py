@@ -122,7 +122,7 @@ def pytest_runtest_logreport(report: "Any") -> None:
         note("test", report.nodeid, "xfailed", "")
     elif report.skipped:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
-        note("test", report.nodeid, "skipped", str(reason).replace("Skipped: ", "", 1)[:200])
+        note("test", report.nodeid, "skipped", str(reason).replace("Skipped: ", "", 1))
     elif report.failed:
         note("test", report.nodeid, "failed", "")
     elif report.passed and report.when == "call":

@@ -1,0 +1,74 @@
+"""The values that are known to be secret, from variables and from files, and the forms in which they get printed."""
+
+import json
+import os
+import re
+from typing import Container, Iterable, Iterator, List, Mapping, Sequence, Set, Tuple
+
+from fp.shared.redaction import redact
+from fp.shared.redaction.names import is_secret_option, is_secret_variable
+
+_TRIVIAL = {"password", "secret", "testing", "disabled", "enabled", "default", "changeme"}
+# NAME=value, `name: value` and `"name": "value"`; a quoted value may take several lines
+_SETTING = (
+    r"""(?m)^[ \t"'{-]*(?:export +|//\S*:)?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*))"""
+)
+_NETRC = r"(?:^|\s)password\s+(\S+)"
+_PGPASS = r"(?m)^[^#:\s=]+:(?:\d+|\*):[^:\n]+:[^:\n]+:(.+)"
+_RANDOM = r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12}"
+
+
+def secret_values(environ: Mapping[str, str]) -> List[str]:
+    """Return the values to mask, longest first."""
+    return _worth_masking(part for name, value in environ.items() for part in _in_setting(name, value))
+
+
+def values_in_file(text: str, public: Container[str]) -> List[str]:
+    """In a file that is for secrets, a value that looks random is one, whatever its name.
+
+    A word that is `public`, or that the file also uses openly, is not: a test database's password is often its name.
+    """
+    found = {*re.findall(_NETRC, text), *re.findall(_PGPASS, text), *re.findall(r"(?m)^[A-Za-z\d+/=]{40,}$", text)}
+    in_the_open = set()
+    for name, value in _settings(text):
+        found.update(_in_setting(name, value))
+        if is_secret_option(name) or (re.search(_RANDOM, value) and not re.search(r"\s|://|^[/.~]", value)):
+            found.add(value)
+        elif not is_secret_variable(name):
+            in_the_open.add(value)
+    words = (value for value in found if value not in in_the_open and value not in public)
+    return _worth_masking(value for value in words if not re.fullmatch(r"\$\{?\w+\}?", value))
+
+
+def _settings(text: str) -> Iterator[Tuple[str, str]]:
+    for name, double, single, bare in re.findall(_SETTING, text):
+        yield name, double or single or re.sub(r"\s+#.*|,?\s*$", "", bare)
+        if "\\" in double:
+            yield name, re.sub(r"\\(.)", lambda escape: escape.group(1).replace("n", "\n"), double)
+    yield from (("", line) for line in text.split() if "://" in line)
+
+
+def _in_setting(name: str, value: str) -> Set[str]:
+    found = set(redact.masked_parts(value, redact.scrub_credentials(value)))
+    if is_secret_variable(name) and not (value.startswith("/") and os.path.exists(value)):
+        found.update([value], (line for line in value.splitlines() if len(line) >= 16 and "-----" not in line))
+    return found
+
+
+def _worth_masking(values: Iterable[str]) -> List[str]:
+    return sorted({v for v in values if len(v) >= 6 and v.lower() not in _TRIVIAL}, key=len, reverse=True)
+
+
+def distinctive(values: Sequence[str]) -> List[str]:
+    """Return those that are masked in arguments and names too, where a password such as "postgres" is a word."""
+    return [value for value in values if not re.fullmatch(r"[a-z]{1,10}", value)]
+
+
+def as_printed(values: Sequence[str]) -> List[str]:
+    """Add what `repr`, JSON and a URL make of each value."""
+    forms = set(values)
+    for value in values:
+        data = os.fsencode(value)
+        forms.update(text[1:-1] for text in (repr(value), repr(data)[1:], json.dumps(value), repr(repr(value)[1:-1])))
+        forms.add(re.sub(rb"[^\w.~-]", lambda byte: b"%%%02X" % ord(byte.group()), data).decode())
+    return sorted(forms, key=len, reverse=True)
