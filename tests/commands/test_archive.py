@@ -238,6 +238,11 @@ def test_s3(world):
     world.here.login("export AWS_EC2_METADATA_DISABLED=true AWS_DEFAULT_REGION=us-east-1")
     bucket, receipt = "s3://bucket/team", world.fp("sweep").host()["receipt"]
     archive(world, bucket, "--prune-older-than", "0s").exits(0)
+    for stranger in ("receipts/", "receipts/.DS_Store"):
+        direct.open(
+            urllib.request.Request(f"http://127.0.0.1:{port}/bucket/team/{stranger}", b"", method="PUT")
+        ).close()
+    assert "does not exist" in world.text("log", "--store", "s3://missing/team").exits(3).err
     assert world.fp("verify", bucket).exits(0).json["receipt_count"] == 2 and not world.log()
     world.text("diff", "local", receipt, "--store", bucket).exits(0)
     name = next(

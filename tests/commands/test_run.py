@@ -107,6 +107,7 @@ def test_an_interrupt_ends_the_group_and_nothing_else(world, number):
 @pytest.mark.ssh
 def test_a_lost_run_leaves_its_first_snapshot_and_output(world, fault):
     relay = world.relay()
+    world.here.login("export FP_LINK_TIMEOUT=5")
     process, pid = start_sleeper(world)
     if fault == "kill":
         process.kill()

@@ -46,6 +46,7 @@ class Console(Observer):
         self._status: Status | None = None
         self._unfinished: dict[tuple[str, int], bytes] = {}
         self._is_mid_line = False
+        self.lost_output: str | None = None  # why some of a command's output could not be written
 
     def progress(self, host: str, state: str | None) -> None:
         with self._lock:
@@ -87,9 +88,11 @@ class Console(Observer):
             try:
                 target.write(data)
                 target.flush()
-            except OSError:
+            except OSError as error:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), fd)
-                return False
+                if isinstance(error, BrokenPipeError):
+                    return False
+                self.lost_output = self.lost_output or error.strerror
         return True
 
     def has_unread_input(self) -> bool:

@@ -13,6 +13,7 @@ import fp
 from fp.cli import exit_codes
 from fp.cli.console import Console
 from fp.cli.messages import say
+from fp.shared.errors import FpError
 from fp.shared.printable import printable
 
 MOST_PROBLEMS = 10
@@ -76,6 +77,8 @@ def opened(
             console.stop_progress()
             for problem in list(workspace.store.problems.values())[:MOST_PROBLEMS]:
                 say(problem)
+            if console.lost_output:
+                raise FpError(f"The command's output could not be written: {console.lost_output}. `fp show` has it.")
 
 
 def finish(workspace: "fp.Workspace", exit_code: int) -> NoReturn:

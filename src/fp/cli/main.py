@@ -28,12 +28,22 @@ def main() -> None:
     gc.set_threshold(50_000)  # importing makes many objects, and collecting among them finds nothing
     sys.setswitchinterval(0.05)  # threads mostly wait on sockets, and need not wake to demand their turn
     restore_lc_ctype(lc_ctype_at_start())  # `local` and its commands inherit these variables
+    _fill_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with _terminal_kept():
         exit_code = invoke(sys.argv[1:])
     gc.freeze()  # so that Python does not collect garbage on its way out
     sys.exit(exit_code)
+
+
+def _fill_closed_streams() -> None:
+    """Or the next file that is opened would take a stream's place. Writing to a closed stdout must still fail."""
+    for number, (name, mode) in enumerate((("stdin", "r"), ("stdout", "w"), ("stderr", "w"))):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, open(number, mode))  # noqa: SIM115
 
 
 def invoke(words: list[str]) -> int:
@@ -43,7 +53,7 @@ def invoke(words: list[str]) -> int:
         try:
             app(arguments, prog_name="fp", obj=command)
         finally:
-            sys.stdout.flush()
+            _flush()
     except SystemExit as stop:
         # typer has printed any complaint of its own, and exits from the handler that caught it.
         if complaint := getattr(stop.__context__, "format_message", None):
@@ -57,10 +67,21 @@ def invoke(words: list[str]) -> int:
     except Exception as error:
         if os.environ.get("FP_DEBUG") and not isinstance(error, FpError):
             raise
-        say(*_message_for(error).split("\n"))
+        with contextlib.suppress(OSError):
+            say(*_message_for(error).split("\n"))
         _print_error_document(arguments, _message_for(error))
         return exit_codes.of_error(arguments[0] if arguments else "", error)
     return exit_codes.OK
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python tries again as it exits
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise FpError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str] | None]:

@@ -1,8 +1,9 @@
 """Digests of all the files below a folder of installed code."""
 
 import os
-from typing import Container, Dict, List, Tuple
+from typing import Container, Dict, List, Sequence, Tuple
 
+from fp.collector.parallel import in_parts
 from fp.shared import file_kinds, hashing
 from fp.shared.errors import ExpectedError
 from fp.shared.files import Failures, each_opened, stamp
@@ -51,20 +52,30 @@ class HashedDirectory:
         secrets = list(filter(file_kinds.is_secret_path, paths))
         self.files.update(dict.fromkeys(secrets, WITHHELD))
         wanted = [path for path in paths if path not in self.files] if secrets else paths
-        failures: Failures = {}
-        for path, fd in each_opened(self.root, wanted, failures):
-            try:
-                if path[-3:] == ".py":
-                    status = os.fstat(fd)
-                    self.files[path] = hashing.sha256_from(fd, status.st_size)
-                    self.sources[path] = source_times(status)
-                else:
-                    self.files[path] = hashing.sha256_from(fd)
-                if keeps_stamps:
-                    self.stamps[self.root + "/" + path] = stamp(os.fstat(fd))
-            except OSError as error:
-                failures[path] = error.errno
-        self.unreadable += [self.root + "/" + path for path in failures]
+        for files, sources, stamps, failures in in_parts(lambda part: _read(self.root, part, keeps_stamps), wanted):
+            self.files.update(files)
+            self.sources.update(sources)
+            self.stamps.update(stamps)
+            self.unreadable += [self.root + "/" + path for path in failures]
+
+
+def _read(
+    root: str, paths: Sequence[str], keeps_stamps: bool
+) -> Tuple[Dict[str, str], Dict[str, SourceTimes], Dict[str, int], Failures]:
+    files, sources, stamps = {}, {}, {}
+    failures: Failures = {}
+    for path, fd in each_opened(root, paths, failures):
+        try:
+            status = os.fstat(fd)
+            files[path] = hashing.sha256_from(fd, status.st_size)
+        except OSError as error:
+            failures[path] = error.errno
+            continue
+        if path[-3:] == ".py":
+            sources[path] = source_times(status)
+        if keeps_stamps:
+            stamps[root + "/" + path] = stamp(status)
+    return files, sources, stamps, failures
 
 
 def source_times(status: os.stat_result) -> SourceTimes:

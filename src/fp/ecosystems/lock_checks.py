@@ -1,5 +1,6 @@
 """The lock checks that every ecosystem reports under, and the wording that they share."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 
 from fp.checks.model import Check, Finding, Side
@@ -65,7 +66,8 @@ UNREADABLE = Check(
 
 def remedy(lock: Lock, path: str) -> str:
     folder = lockfiles.folder_of(path)
-    return f"Run `{lock.remedy.format(path=path)}` {f'in {folder}' if folder and '{' not in lock.remedy else 'there'}"
+    where = f"in {shlex.quote(folder)}" if folder and "{" not in lock.remedy else "there"
+    return f"Run `{lock.remedy.format(path=shlex.quote(path))}` {where}"
 
 
 def wanted(locked: LockedPackage) -> str:

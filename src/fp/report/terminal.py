@@ -52,7 +52,7 @@ def _padded(text: str, width: int) -> str:
 def _hanging(lead: Line, text: str, width: int, style: str = "") -> Iterator[Line]:
     """Paths and commands are never broken, so that they can be copied."""
     indent = sum(_width(piece) for piece, _ in lead)
-    glued = re.sub(r"`[^`]{1,60}`", lambda command: command[0].replace(" ", "\0"), printable(text))
+    glued = re.sub(r"`[^`]+`", lambda command: command[0].replace(" ", "\0"), printable(text))
     parts = textwrap.wrap(glued, max(width - indent, 24), break_long_words=False, break_on_hyphens=False)
     for number, part in enumerate(parts or [""]):
         yield [*(lead if number == 0 else [(" " * indent, "")]), (part.replace("\0", " "), style)]

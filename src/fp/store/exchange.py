@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fp.receipts import codec
 from fp.receipts.formats import legacy
-from fp.receipts.formats.portable import PortableReceipt, checked, from_bytes
+from fp.receipts.formats.portable import PortableReceipt, checked, from_bytes, from_file
 from fp.receipts.model import StoredReceipt
 from fp.receipts.references import possible_objects
 from fp.shared.errors import ReceiptError
@@ -48,11 +48,12 @@ def read_path(path: Path) -> PortableReceipt:
             files = {n: read_bytes(str(path / n)) for n in names if not (path / n).is_symlink()}
             return checked(*legacy.from_capture(files, name, path.stat().st_mtime))
         with path.open("rb") as file:
-            data = file.read(codec.LARGEST_FILE + 1)
-            portable_receipt = from_bytes(data, name, os.fstat(file.fileno()).st_mtime)
+            portable_receipt = from_file(file, name)
         if (folder := path.absolute().parent).name == "receipts":  # of a store or an archive
             return PortableReceipt(
-                portable_receipt.document, _objects_in(Store.at(str(folder.parent)), data) | portable_receipt.objects
+                portable_receipt.document,
+                _objects_in(Store.at(str(folder.parent)), codec.encode(portable_receipt.document))
+                | portable_receipt.objects,
             )
         return portable_receipt
     except OSError as error:

@@ -1,6 +1,7 @@
 """Signatures by `ssh-keygen -Y`. Data goes through pipes: given a file, it may keep an old signature."""
 
 import base64
+import errno
 import os
 import re
 import subprocess
@@ -12,6 +13,7 @@ from fp.shared.errors import FpError, UsageError
 from fp.shared.text import decode
 
 MANIFESTS, RECORDS = "fp-manifest", "fp-record"  # a signature of one kind is no good for the other
+LARGEST_SIGNERS = 4 << 20
 
 
 def _keygen(*arguments: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -51,13 +53,20 @@ def is_intact(data: bytes, signature: bytes, namespace: str) -> bool:
         return _keygen("check-novalidate", "-n", namespace, "-s", file.name, stdin=data).returncode == 0
 
 
+def _at_most(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:  # which may be a pipe
+        if len(data := file.read(size + 1)) > size:
+            raise OSError(errno.EFBIG, f"it is larger than {size >> 20} MB")
+    return data
+
+
 class Signers:
     """An allowed signers file, as ssh-keygen(1) describes it."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = path
         try:
-            self._text = decode(Path(path).expanduser().read_bytes()).replace("\r\n", "\n")
+            self._text = decode(_at_most(Path(path).expanduser(), LARGEST_SIGNERS))
         except OSError as error:
             problem = "does not exist" if isinstance(error, FileNotFoundError) else f"cannot be read: {error.strerror}"
             raise UsageError(f"The allowed signers file {path} {problem}.") from None

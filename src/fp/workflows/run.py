@@ -1,6 +1,7 @@
 """`fp run`."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ from fp.shared.protocol.requests import Command, RunCommand
 from fp.workflows import describe
 from fp.workflows.assessing import assessor_for
 from fp.workspace.model import Workspace, as_argv, require_seconds
+
+_DESCRIPTOR = re.compile(r"^(?:-[\w-]+=)?/(?:dev|proc/self)/fd/(?:[3-9]|\d\d+)$")
 
 
 def run(
@@ -35,6 +38,9 @@ def run(
     request = RunCommand(
         Command(as_argv(argv) or workspace.inventory.command, cwd, timeout, junit and os.fspath(junit), trace=trace)
     )
+    if piped := next(filter(_DESCRIPTOR.search, request.command.argv), None):
+        why = "it gets no open file of yours, such as that of `<(...)`, since no replay could"
+        workspace.observer.notice(f"The command will not find {piped}: {why}. Put the whole line in `bash -c '...'`.")
     (done,) = record_all(workspace, [target], lambda target: record(workspace, target, request))
     if not done.stored:
         return describe.report("run", [describe.unreachable(target.name, done.error)])

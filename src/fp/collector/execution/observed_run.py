@@ -3,13 +3,13 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
 import tempfile
 import time
 from typing import Callable, Dict, List, Optional, Sequence
 
 from fp.collector.context import Interpreter, ProbeContext
+from fp.collector.disposable import disposable_folder
 from fp.collector.execution.command import CommandResult, execute
 from fp.collector.execution.observer import RunObserver
 from fp.collector.probes import processes
@@ -86,8 +86,7 @@ def record_run(
         return refuse(recorder, reason)
 
     with contextlib.ExitStack() as cleanup:
-        folder = tempfile.mkdtemp(prefix="fp-watch-")
-        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        folder = cleanup.enter_context(disposable_folder("fp-watch-", tempfile.gettempdir()))
         observer = RunObserver(before, command, cwd, folder)
         result = _execute(recorder, before, command, cwd, observer, secrets)
         if end_leftovers and result.group:

@@ -8,6 +8,7 @@ from typing import Iterator, Mapping, Optional, Sequence
 
 from fp.collector.channel import ControllerChannel
 from fp.collector.context import ProbeContext
+from fp.collector.disposable import disposable_folder, kept_folder
 from fp.collector.sandbox.git_cache import cache_for, init, own_repository, stock
 from fp.shared import subprocesses
 from fp.shared.errors import ExpectedError
@@ -26,12 +27,11 @@ def scratch_folder(context: ProbeContext, keep: bool = False) -> Iterator[str]:
     for parent in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
         if not is_within(os.path.realpath(parent), root):
             break
-    folder = os.path.realpath(tempfile.mkdtemp(prefix="fp-replay-", dir=parent))
-    try:
-        yield folder
-    finally:
-        if not keep:
-            remove_tree(folder)
+    if keep:
+        yield kept_folder("fp-replay-", os.path.realpath(parent))
+    else:
+        with disposable_folder("fp-replay-", os.path.realpath(parent)) as folder:
+            yield folder
 
 
 def checkout_name(context: ProbeContext) -> str:

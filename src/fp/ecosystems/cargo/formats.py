@@ -1,10 +1,9 @@
 """Cargo.lock."""
 
-import tomllib
-
 from msgspec import Struct, convert
 
 from fp.ecosystems.locks import Lock, LockedPackage, require_format
+from fp.ecosystems.syntax import toml_document
 
 
 class _Package(Struct):
@@ -19,7 +18,7 @@ class _Document(Struct):
 
 
 def parse_lock(text: str) -> Lock:
-    raw = tomllib.loads(text)
+    raw = toml_document(text)
     require_format(raw, "version", newest=4)
     entries = convert(raw, _Document).package
     packages = tuple(LockedPackage(one.name, one.version, source=one.checksum or one.source) for one in entries)

@@ -1,6 +1,11 @@
 """Receipts as files that stand alone: a receipt with an `objects` key, which holds each object as text."""
 
+import itertools
+import os
+import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import BinaryIO
 
 from fp.receipts import codec
 from fp.receipts.formats import legacy
@@ -10,6 +15,10 @@ from fp.shared.errors import ReceiptError
 from fp.shared.hashing import digest_of
 from fp.shared.portable import to_bytes
 from fp.shared.text import decode
+
+LARGEST_TEXT = 4 << 20  # of another script's output
+MOST_VALUES = 4_000_000
+_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,9 +37,29 @@ class PortableReceipt:
         return PortableReceipt(self.document | {"host": host}, self.objects) if host else self
 
 
-def from_bytes(data: bytes, name: str, modified: float) -> PortableReceipt:
-    if len(data) > codec.LARGEST_FILE:
+def from_file(file: BinaryIO, name: str) -> PortableReceipt:
+    """What is past a limit is refused before it is in memory."""
+    status = os.fstat(file.fileno())
+    if not stat.S_ISREG(status.st_mode):
+        return from_bytes(file.read(codec.LARGEST_FILE + 1), name, status.st_mtime)
+    _require_limits(status.st_size, iter(lambda: file.read(_BLOCK), b""))
+    file.seek(0)
+    return from_bytes(file.read(), name, status.st_mtime)
+
+
+def _require_limits(size: int, blocks: Iterator[bytes]) -> None:
+    if size > codec.LARGEST_FILE:
         raise ReceiptError(f"it is larger than {codec.LARGEST_FILE >> 20} MB")
+    first = next(blocks, b"")
+    if size > LARGEST_TEXT and not decode(first[:4096]).lstrip().startswith("{"):
+        raise ReceiptError(f"it is not a JSON object, and is larger than {LARGEST_TEXT >> 20} MB")
+    counts = (len(block) - len(block.translate(None, b",[{")) for block in itertools.chain([first], blocks))
+    if any(count > MOST_VALUES for count in itertools.accumulate(counts)):
+        raise ReceiptError(f"it has more than {MOST_VALUES:,} values")
+
+
+def from_bytes(data: bytes, name: str, modified: float) -> PortableReceipt:
+    _require_limits(len(data), (data[start : start + _BLOCK] for start in range(0, len(data), _BLOCK)))
     text = decode(data)
     if not text.lstrip().startswith(("{", "[")):
         converted = legacy.from_text(text, name, modified)

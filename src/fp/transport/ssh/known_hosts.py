@@ -7,6 +7,7 @@ import hashlib
 import hmac
 import os
 import re
+import shlex
 import threading
 from dataclasses import dataclass
 
@@ -100,7 +101,8 @@ def verify(endpoint: Endpoint, key_type: str, key: bytes) -> None:
         if any(known.key == key for known in plain):
             return
         if plain:
-            fix = f"If the box was rebuilt, run `ssh-keygen -R '{name}' -f {plain[0].where.rpartition(':')[0]}`"
+            removal = shlex.join(["ssh-keygen", "-R", name, "-f", plain[0].where.rpartition(":")[0]])
+            fix = f"If the box was rebuilt, run `{removal}`"
             raise HostError(f"the host key of {name} has changed: it is {shown}, unlike {plain[0].where}. {fix}", "key")
         if any(known.marker == "@cert-authority" for known in records):
             raise NeedsOpenSsh(f"paramiko cannot check a certificate for the host key of {name}", "key")

@@ -3,8 +3,9 @@
 import json
 import posixpath
 import re
-import tomllib
 from typing import Any
+
+from fp.ecosystems.syntax import toml_document
 
 _TOML_TABLE = re.compile(r"(?m)^(?=\[\[?[\w\"'. -]+\]\]?\s*(?:#.*)?$)")
 _RUNNER_TABLES = re.compile(r"\[tool\.(pytest|coverage|tox)\b")
@@ -50,7 +51,7 @@ def _sections(code: str, tests: str, header: re.Pattern[str], wanted: re.Pattern
 
 def _pyproject(code: str, tests: str) -> str | None:
     def parts(text: str) -> tuple[dict[str, Any], list[Any]]:
-        document = tomllib.loads(text)
+        document = toml_document(text)
         tools = document.setdefault("tool", {})
         return document, [tools.pop(name, None) for name in ("pytest", "coverage", "tox")]
 

@@ -9,8 +9,8 @@ from msgspec import Struct, convert
 from fp.ecosystems.conda.formats.model import is_archive, named_by
 from fp.ecosystems.conda.versions import Spec, parse_spec
 from fp.ecosystems.locks import Lock
-from fp.ecosystems.node.formats.common import last_yaml_document
 from fp.ecosystems.python.formats import requirements
+from fp.ecosystems.syntax import last_yaml_document
 
 # conda-lock's `# [linux]`. To conda it is a comment, so whether such a line applies depends on the tool.
 _SELECTED = re.compile(r"(?m)^.*\S\s+#\s*\[[\w ]+\]\s*$")

@@ -8,6 +8,7 @@ from msgspec import Struct, convert, field
 from packaging.requirements import Requirement
 
 from fp.ecosystems.conda.versions import Spec, allows, parse_spec
+from fp.ecosystems.syntax import toml_document
 from fp.shared.ecosystems import normalise
 
 Table = dict[str, str | dict[str, Any]]
@@ -55,9 +56,7 @@ class PixiManifest:
 
 
 def parse(text: str, *, is_pyproject: bool = False) -> PixiManifest:
-    import tomli  # which most commands do not need
-
-    raw = tomli.loads(text)
+    raw = toml_document(text)
     document = convert(_table(_table(raw, "tool"), "pixi") if is_pyproject else raw, _Document)
     lists = _python_lists(raw) if is_pyproject else {}
     implied = {normalise(one.name) for requirements in lists.values() for one in requirements}

@@ -1,6 +1,5 @@
 """bun.lock. An entry's key is its name, after those of the packages that it is nested under."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +12,7 @@ from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Mismatch, Proje
 from fp.ecosystems.node.formats.package_json import Dependencies, Dependency, excludes, texts_in
 from fp.ecosystems.node.formats.platforms import Limits
 from fp.ecosystems.node.formats.workspace import Workspace, as_folder
+from fp.ecosystems.syntax import json_document
 
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[]}])')
 
@@ -31,7 +31,7 @@ class _Document(Struct):
 
 
 def parse(text: str) -> Lock:
-    raw = json.loads(_TRAILING_COMMA.sub(r"\1", text))
+    raw = json_document(_TRAILING_COMMA.sub(r"\1", text))
     require_format(raw, "lockfileVersion", newest=2)
     document = convert(raw, _Document)
     listed = {key: _described(fields) for key, fields in document.packages.items()}

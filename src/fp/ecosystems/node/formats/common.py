@@ -1,10 +1,5 @@
 """What Node's lock formats share."""
 
-import re
-from typing import Any
-
-from msgspec import convert
-
 from fp.ecosystems.locks import LockError
 
 DEV = "dev"
@@ -23,20 +18,6 @@ def split_spec(spec: str) -> tuple[str, str]:
 def name_in(selector: str) -> str:
     """Return the name in `name` or `name@range`."""
     return selector[:1] + selector[1:].partition("@")[0]
-
-
-def last_yaml_document(text: str) -> dict[str, Any]:
-    """Every scalar stays text, and a top key without a value is left out."""
-    import yaml
-
-    if re.search(r"[\[{]{100}|(?:- ){100}| {400}", text):
-        raise LockError("it is nested too deeply")
-    try:
-        documents = list(yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
-    except yaml.YAMLError as error:
-        raise LockError(f"it is not valid YAML: {' '.join(str(error).split())[:150]}") from None
-    document = convert(documents[-1] if documents else None, dict[str, Any])
-    return {key: value for key, value in document.items() if value != ""}
 
 
 def fill_bare_keys(table: object) -> None:

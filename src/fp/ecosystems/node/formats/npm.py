@@ -1,6 +1,5 @@
 """package-lock.json and npm-shrinkwrap.json. Entries go by folder, and are found as Node would find them."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -22,6 +21,7 @@ from fp.ecosystems.node.formats.package_json import (
 from fp.ecosystems.node.formats.platforms import Limits
 from fp.ecosystems.node.formats.workspace import ROOT, Workspace, as_folder
 from fp.ecosystems.node.lookup import places_for
+from fp.ecosystems.syntax import json_document
 
 
 class _Package(Dependencies):
@@ -48,7 +48,7 @@ class _Document(Struct):
 
 
 def parse(text: str) -> Lock:
-    raw = json.loads(text)
+    raw = json_document(text)
     require_format(raw, "lockfileVersion", newest=3)
     document = convert(raw, _Document)
     listed = document.packages or dict(_flatten(document.dependencies, ""))

@@ -1,6 +1,5 @@
 """package.json, and the version ranges in it."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from msgspec import Struct, convert
 
 from fp.ecosystems.locks import MAIN
 from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER
+from fp.ecosystems.syntax import json_document
 
 _Section = dict[str, Any] | list[Any] | None  # npm takes an empty list too
 
@@ -72,7 +72,7 @@ class PackageJson(Dependencies):
 
 
 def parse(text: str) -> PackageJson:
-    return convert(json.loads(text), PackageJson)
+    return convert(json_document(text), PackageJson)
 
 
 def table_in(value: object, *keys: str) -> dict[str, Any]:

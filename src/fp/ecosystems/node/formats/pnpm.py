@@ -13,7 +13,6 @@ from fp.ecosystems.node.formats.common import (
     OPTIONAL,
     PEER,
     fill_bare_keys,
-    last_yaml_document,
     name_in,
     split_spec,
 )
@@ -29,6 +28,7 @@ from fp.ecosystems.node.formats.package_json import (
 )
 from fp.ecosystems.node.formats.platforms import Limits
 from fp.ecosystems.node.formats.workspace import Settings, Workspace, as_folder
+from fp.ecosystems.syntax import last_yaml_document
 
 _SETTINGS_FILE = "pnpm-workspace.yaml"
 

@@ -9,8 +9,8 @@ from typing import Any
 from msgspec import Struct, convert
 
 from fp.ecosystems.globs import matches_folder
-from fp.ecosystems.node.formats.common import last_yaml_document
 from fp.ecosystems.node.formats.package_json import PackageJson, texts_in
+from fp.ecosystems.syntax import last_yaml_document
 
 ROOT = ""
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import convert
 
 from fp.ecosystems.locks import MAIN, Lock, LockedPackage, LockError, require_format
-from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER, last_yaml_document, split_spec
+from fp.ecosystems.node.formats.common import DEV, OPTIONAL, PEER, split_spec
 from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Mismatch, Project, lock_of
 from fp.ecosystems.node.formats.package_json import (
     Dependencies,
@@ -20,6 +20,7 @@ from fp.ecosystems.node.formats.package_json import (
 )
 from fp.ecosystems.node.formats.platforms import Limits
 from fp.ecosystems.node.formats.workspace import ROOT, Workspace, as_folder
+from fp.ecosystems.syntax import last_yaml_document
 
 _NAME = r"(?:@[^/]+/)?[^/@]+"
 _RESOLUTION = re.compile(rf"(?:\*\*/)?(?:({_NAME})(?:@([^/]+))?/)??({_NAME})(?:@([^/]+))?")

@@ -1,12 +1,11 @@
 """pdm.lock."""
 
-import tomllib
-
 from msgspec import Struct, convert
 from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN, UNSURE, Lock, LockedPackage, require_format
 from fp.ecosystems.python.formats.flat import ListedFile, Row, lock_of, wheels_among
+from fp.ecosystems.syntax import toml_document
 
 
 class _Package(Struct):
@@ -30,7 +29,7 @@ class _Document(Struct):
 
 
 def parse(text: str) -> Lock:
-    raw = tomllib.loads(text)
+    raw = toml_document(text)
     require_format(raw, "metadata", "lock_version", newest=4)
     rows = []
     for entry in convert(raw, _Document).package:

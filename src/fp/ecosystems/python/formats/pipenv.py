@@ -1,6 +1,5 @@
 """Pipfile.lock."""
 
-import json
 from typing import Any
 
 from msgspec import Struct, convert
@@ -8,6 +7,7 @@ from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, LockError, require_format, sha256_in
 from fp.ecosystems.python.formats.flat import Row, lock_of
+from fp.ecosystems.syntax import json_document
 
 
 class _Package(Struct):
@@ -21,7 +21,7 @@ class _Package(Struct):
 
 
 def parse(text: str) -> Lock:
-    categories = convert(json.loads(text), dict[str, Any])
+    categories = convert(json_document(text), dict[str, Any])
     require_format(categories, "_meta", "pipfile-spec", newest=6)
     if categories.pop("_meta", None) is None:
         raise LockError("it lacks `_meta`")

@@ -1,6 +1,5 @@
 """poetry.lock."""
 
-import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN, UNSURE, Lock, LockedPackage, require_format
 from fp.ecosystems.python.formats.flat import ListedFile, Row, lock_of, wheels_among
+from fp.ecosystems.syntax import toml_document
 
 
 class _Source(Struct, frozen=True):
@@ -42,7 +42,7 @@ class _Document(Struct):
 
 
 def parse(text: str) -> Lock:
-    raw = tomllib.loads(text)
+    raw = toml_document(text)
     require_format(raw, "metadata", "lock-version", newest=2)
     document = convert(raw, _Document)
     rows = []

@@ -3,7 +3,6 @@
 `packaging.pylock` refuses files that installers write and use, such as uv's for an index that gives no hashes.
 """
 
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -13,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, require_format
 from fp.ecosystems.python.formats.flat import Row, lock_of
+from fp.ecosystems.syntax import toml_document
 
 
 class _File(Struct):
@@ -43,7 +43,7 @@ class _Document(Struct, rename="kebab"):
 
 
 def parse(text: str) -> Lock:
-    raw = tomllib.loads(text)
+    raw = toml_document(text)
     require_format(raw, "lock-version", newest=1)
     document = convert(raw, _Document)
     rows = []

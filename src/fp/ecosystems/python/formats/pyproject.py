@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from packaging.utils import canonicalize_name
 
 from fp.ecosystems.locks import MAIN
 from fp.ecosystems.python.formats.markers import NEVER
+from fp.ecosystems.syntax import toml_document
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class _Pipfile(Struct, rename="kebab"):
 
 
 def parse_pyproject(text: str) -> Manifest:
-    raw = tomllib.loads(text)
+    raw = toml_document(text)
     document = convert(raw, _Pyproject)
     project, tool = document.project, document.tool
     lists = [
@@ -124,7 +124,7 @@ def parse_pyproject(text: str) -> Manifest:
 
 
 def parse_pipfile(text: str) -> Manifest:
-    document = convert(tomllib.loads(text), _Pipfile)
+    document = convert(toml_document(text), _Pipfile)
     return Manifest(None, (*_from_table(document.packages, MAIN), *_from_table(document.dev_packages, "develop")))
 
 

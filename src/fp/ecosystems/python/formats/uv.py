@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from packaging.utils import canonicalize_name
 from fp.ecosystems.locks import MAIN, Artifact, Lock, LockedPackage, require_format, sha256_in
 from fp.ecosystems.python.formats.markers import ALWAYS, NEVER, Markers, holds
 from fp.ecosystems.python.formats.uv_project import Need, Project, Workspace, origin_of
+from fp.ecosystems.syntax import toml_document
 
 # Conflicting extras and groups appear in markers under made-up names, several of which may be on at once.
 _CONFLICT_TERM = re.compile(r"extra (==|!=) '((?:extra|group|project)-\d+-[^']*)'")
@@ -96,7 +96,7 @@ class UvLock(Lock):
 
 
 def parse(text: str) -> Lock:
-    raw = tomllib.loads(text)
+    raw = toml_document(text)
     require_format(raw, "version", newest=1)
     document = convert(raw, _Document)
     graph = _Graph(document)
