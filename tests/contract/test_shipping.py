@@ -76,7 +76,7 @@ def test_what_is_left_out_of_the_source_is_only_for_readers():
     def essence(source):
         tree = ast.parse(source)
         for node in ast.walk(tree):
-            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
                 node.body = node.body[ast.get_docstring(node) is not None :]
                 node.returns = None
         return ast.dump(tree)

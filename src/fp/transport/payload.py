@@ -26,6 +26,15 @@ COMMAND = (
     "-c",
     'while read -r FP_STAGE_LINE; do case $FP_STAGE_LINE in fp:*) eval "${FP_STAGE_LINE#fp:}";; esac; done',
 )
+_PIECES = re.compile(
+    r"""
+      (?P<string> "{3}(?:\\.|[^\\])*?"{3} | '{3}(?:\\.|[^\\])*?'{3} | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' )
+    | [ ]{2}\#[^\n]*
+    | \)[ ]->[ ][^\n#]*:(?=\n|[ ]{2}\#)
+    | (?:\n[ ]*\#[^\n]*|\n(?=\n))* \n(?P<indent>[ ]*) (?P<docstring>"{3}[A-Z`(a-z].*?"{3}(?=\n))?
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 _SPARE_LINES = b"\n" * 8  # for startup files that read a line or two
 _building = threading.Lock()
 
@@ -50,13 +59,13 @@ def _bytecode(path: str) -> bytes:
 
 def lean(source: str) -> str:
     """Leave out what only a reader needs. This relies on ruff's formatting, and a test checks it for every file."""
-    source = re.sub(r'(?ms)(\A|:\n +)""".*?"""\n', r'\1""\n', source)
-    parts = source.split('"""')  # each second one is inside a string
-    for place in range(0, len(parts), 2):
-        code = re.sub(r"\n *#.*|  # .*|\n(?=\n)", "", parts[place])
-        code = re.sub(r"\) -> .*:\n", "):\n", code)
-        parts[place] = re.sub(r"\n(?:    )+", lambda indent: "\n" + " " * (len(indent[0]) // 4), code)
-    return '"""'.join(parts)
+
+    def shorten(found: re.Match[str]) -> str:
+        if found["indent"] is not None:
+            return "\n" + " " * (len(found["indent"]) // 4) + '""' * bool(found["docstring"])
+        return found["string"] or ("):" if found[0][0] == ")" else "")
+
+    return _PIECES.sub(shorten, "\n" + source)
 
 
 _files_for = functools.cache(files_for)

@@ -129,6 +129,12 @@ def test_each_issuers_tokens(prefix):
     assert masked(f"got \x1b[31m{prefix}{body} back\n") == "got \x1b[31m*** back\n"
 
 
+def test_tokens_of_other_shapes():
+    bodies = {"AKIA": "A2" * 8, "ASIA": "A2" * 8, "AIza": "aB3" * 11 + "xy", "ATATT3": "aB3" * 20, "dapi": "a3" * 16}
+    bodies |= {"SG.": "aB" * 11 + "." + "c" * 43, "eyJ": "aB3" * 4 + ".eyJ" + "aB3" * 4 + ".aB3"}
+    assert {masked(f"got {start}{bodies[start]}\n") for start in tokens.OTHER_SHAPES} == {"got ***\n"}
+
+
 @pytest.mark.parametrize("joint", ["\n", "\nE       ", "\\n"])
 @given(cuts=st.lists(st.integers(0, 999), max_size=4))
 def test_a_private_key(joint, cuts):

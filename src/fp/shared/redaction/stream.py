@@ -16,31 +16,39 @@ _CONTEXT = 200
 def _after_a_prefix(separator: str) -> str:
     """A search is quick only if it starts with a fixed character, so the prefix is found by looking back."""
     prefixes = [prefix for prefix in tokens.PREFIXES if prefix.endswith(separator)]
-    letters = "".join(sorted({prefix[-2] for prefix in prefixes}))
-    whole = "|".join(f"(?<={re.escape(prefix)})" for prefix in prefixes)
-    return rf"{re.escape(separator)}(?<=[{letters}].)(?![a-z]{{1,12}}[_\s])(?:{whole})"
+    ends = "|".join(sorted({prefix[-3:] for prefix in prefixes}))
+    whole = "|".join(f"(?<={prefix})" for prefix in prefixes)
+    return rf"{separator}(?<={ends})(?![a-z]{{1,12}}[_.\s])(?:{whole})"
 
 
-_IS_SET = r"""s?(?:[\w-]{0,20}\\?["']?[ \t]*[=:](?!:)| \S{6})"""
+_IS_SET = r"""s?(?:(?:[_-]\w{1,20})?\\?["']?[ \t]*[=:](?!:)| \S{6})"""
 _IN_LOWER_CASE = [
     re.compile(sign.encode())
     for sign in (
-        r"pass(?:word|wd|phrase)?" + _IS_SET.replace(r"[\w-]{0,20}", r"(?:_\w{1,20})?"),
+        r"pass(?!ed)(?:word|wd|phrase)?" + _IS_SET,
         r"key(?:_\w{1,20})?(?:\\?[\"']?[ \t]*[=:](?!:)|(?<=-key) |(?: block)?-----)",
         "token" + _IS_SET,
         "secret" + _IS_SET,
         "credential" + _IS_SET,
-        r"=(?<=[^=]=)(?:(?<=pwd=|pat=|dsn=)|(?<=auth=|okie=|hook=|ogin=))",
-        r":(?://\S*(?:[@?]|/t/|/services/|/webhooks/|$)|(?<=tion:|okie:)|(?<=tion[\"']:|okie[\"']:)|[^\s:]{8,}@)",
+        r"=(?<=wd=|at=|sn=|th=|ie=|ok=|in=)(?:(?<=pwd=|pat=|dsn=)|(?<=auth=|okie=|hook=|ogin=))",
+        r"zation[\"']?:",
+        r"k(?:ie[\"']?:|(?<=hook)s[./])",
         r"bearer \S",
     )
 ]
 _AS_IT_IS = [
     re.compile(sign.encode())
     for sign in (
-        *map(_after_a_prefix, "_-."),
+        *map(_after_a_prefix, "_-"),
+        r"A(?:KIA|SIA|Iza|TATT3)",
+        r"G\.(?<=SG\.)",
+        r"d(?:api|p\.)",
+        r"y(?:J|a29\.)",
+        r"hv[sb]\.",
         r"-(?<= -)(?:[aupwUP]|-user|-proxy-user)",
-        *map(re.escape, tokens.OTHER_SHAPES),
+        r"@(?<=\S{4}@)",
+        r"\?\S+=",
+        "/t/",
     )
 ]
 _OPEN_KEY = re.compile(rf"{tokens.KEY_START}(?:{tokens.KEY_LINE}[A-Za-z\d+/=]+)*(?:{tokens.KEY_LINE})?\Z".encode())
@@ -52,6 +60,7 @@ class StreamMasker:
     def __init__(self, values: Sequence[str]) -> None:
         self._known = as_printed(values)
         self._encoded = [os.fsencode(value) for value in self._known]
+        self._ends = {end for value in self._encoded for end in (value[:FRAGMENT], value[-FRAGMENT:])}
         self._held = b""
         self._released = b""  # the end of what was let go of the line that is held
 
@@ -69,7 +78,7 @@ class StreamMasker:
 
     def release(self) -> bytes:
         """Let go of an unfinished line, such as a row of dots, so that progress shows."""
-        has_sign = any(True for _ in self._signs(self._released[-20:] + self._held))
+        has_sign = self._has_sign(self._released[-20:] + self._held)
         return b"" if has_sign else self._let_go(self._before_any_value(len(self._held)))
 
     def finish(self) -> bytes:
@@ -90,19 +99,22 @@ class StreamMasker:
         masked = self._mask(data)
         fresh = masked[len(os.path.commonprefix([masked[:_CONTEXT], self._released])) :]  # noqa: RUF071
         rest_of_line = re.split(rb"[\r\n]", masked[-_CONTEXT:])[-1]
-        self._released = b"" if any(True for _ in self._signs(rest_of_line)) else rest_of_line
+        self._released = b"" if self._has_sign(rest_of_line) else rest_of_line
         return fresh
+
+    def _has_sign(self, unfinished: bytes) -> bool:
+        return b"://" in unfinished or any(True for _ in self._signs(unfinished))
 
     def _signs(self, data: bytes) -> Iterator[int]:
         lowered = data.lower()
         yield from (found.start() for sign in _IN_LOWER_CASE for found in sign.finditer(lowered))
         yield from (found.start() for sign in _AS_IT_IS for found in sign.finditer(data))
-        for value in self._encoded:
-            for needle in (value[:FRAGMENT], value[-FRAGMENT:]):
-                start = data.find(needle)
-                while start >= 0:
-                    yield start
-                    start = data.find(needle, start + 1)
+        is_shortened = b"..." in data or "…".encode() in data
+        for needle in self._ends if is_shortened else self._encoded:
+            start = data.find(needle)
+            while start >= 0:
+                yield start
+                start = data.find(needle, start + 1)
 
     def _mask(self, data: bytes) -> bytes:
         pieces: List[bytes] = []
