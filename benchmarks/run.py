@@ -5,15 +5,19 @@ The comparison with Ansible needs `pip install ansible-core` in that venv.
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import queue
+import random
 import shlex
 import shutil
 import socket
 import statistics
+import string
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import threading
 import time
@@ -30,6 +34,8 @@ from support.wheels import build_wheel, repack
 from support.world import World
 
 from fp.receipts import codec
+from fp.shared.redaction import tokens
+from fp.shared.redaction.stream import StreamMasker
 from fp.store.index import entry_for
 
 ROUNDS = 5
@@ -276,9 +282,39 @@ def reviewing(world: World) -> Iterator[str]:
         yield f"{name}: {times['review']:.1f} s, {times['review'] / times['replay']:.2f} times a replay"
 
 
+def masking(world: World) -> Iterator[str]:
+    """Five known secrets. The ordinary text is the source of pytest and Django, which tracebacks quote."""
+    site = Path(sysconfig.get_path("purelib"))
+    source = b"".join(
+        path.read_bytes() for name in ("_pytest", "django") for path in sorted((site / name).rglob("*.py"))
+    )
+    verbose = b"tests/unit/test_models.py::TestOrder::test_total_with_%d[case-1] PASSED  [ 42%%]\n"
+    logged = b"2026-01-02 10:11:12,345 INFO app.http GET http://testserver/api/items/%d status=200 took=3ms\n"
+    texts = {
+        "source": source,
+        "pytest -v": b"".join(verbose % n for n in range(200_000)),
+        "a log": b"".join(logged % n for n in range(200_000)),
+    }
+
+    def masked(data: bytes) -> bytes:
+        masker = StreamMasker([os.urandom(12).hex() for _ in range(5)])
+        return b"".join(masker.feed(data[at : at + 65536]) for at in range(0, len(data), 65536)) + masker.finish()
+
+    for name, data in texts.items():
+        speed = len(data) / 1e6 / medians(masking=lambda data=data: masked(data))["masking"]
+        changed = sum(map(bytes.__ne__, data.split(b"\n"), masked(data).split(b"\n")))
+        yield f"{name}: {speed:.0f} MB/s; {changed} of {len(data.splitlines()):,} lines changed"
+    made_up, seeded = [], random.Random(0)
+    for prefix, size in itertools.product([*tokens.PREFIXES, "password=", "api_key: ", "https://me:"], [20, 40] * 100):
+        body = "".join(seeded.choices(string.ascii_letters + string.digits, k=size))
+        made_up.append((body.encode(), f"got {prefix}{body}{'@db.example' * prefix.startswith('http')}\n".encode()))
+    output = masked(b"".join(line for _, line in made_up))
+    yield f"{sum(body in output for body, _ in made_up)} of {len(made_up):,} made-up secrets got through"
+
+
 def main() -> None:
-    every = (fleet, round_trips, many_hosts, many_files, large_things, many_receipts, watching, verifying, reviewing)
-    measures = {measure.__name__: measure for measure in every}
+    sweeps = (fleet, round_trips, many_hosts, many_files, large_things, many_receipts)
+    measures = {measure.__name__: measure for measure in (*sweeps, watching, verifying, reviewing, masking)}
     for name in sys.argv[1:] or measures:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
