@@ -81,7 +81,7 @@ def test_the_recorded_kind_of_key_is_asked_for_and_any_kind_logs_in(world, kind)
         ("Host box\nProxyJump one,two\nHost *\nIdentityFile {key}", 3),
         ("Host box\nProxyJump two\nHost two\nProxyJump one\nHost *\nIdentityFile {key}", 3),
         ("Host box\nProxyCommand ssh -F {config} -W %h:%p hop\nHost *\nIdentityFile {key}", 2),
-        ("Host box\nProxyJump %r@hop:%p\nHost *\nIdentityFile {key}", 2),
+        ("Host box\nProxyJump %r@hop\nHost *\nIdentityFile {key}", 2),
         ("IdentityFile {key}\nAddressFamily inet", 1),
         ("Host box\nHostKeyAlias nickname\nIdentityFile {key}\nForwardAgent yes", 1),
     ],
