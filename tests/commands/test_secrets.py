@@ -32,3 +32,10 @@ def test_a_value_of_the_checkouts_secret_file(world, command):
 def test_a_secret_in_the_way_to_a_host(world):
     world.inventory(box={"via": ["env", f"API_TOKEN={SECRET}"]})
     assert "API_TOKEN=***" in world.text("hosts").exits(0).out
+
+
+def test_a_mask_in_the_argv_does_not_stand_for_a_plain_word(world):
+    world.commit("echo .env >> .gitignore")
+    world.here.write(".env", f"ANYTHING={SECRET}\n")
+    assert SECRET not in world.text("run", "--", "echo", SECRET).exits(0).out
+    assert [world.fp("gate", "--", "echo", word).code for word in (SECRET, "bad", "nightly")] == [0, 1, 1]

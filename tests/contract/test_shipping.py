@@ -19,6 +19,7 @@ from fp.shared.protocol.requests import (
     Source,
 )
 from fp.transport import payload, shipping
+from fp.transport.lean import lean
 
 
 @pytest.mark.parametrize("job", JOBS.values(), ids=lambda job: job.function)
@@ -82,4 +83,4 @@ def test_what_is_left_out_of_the_source_is_only_for_readers():
         return ast.dump(tree)
 
     for path, source in shipping.shipped_files().items():
-        assert not path.endswith(".py") or essence(payload.lean(source)) == essence(source), path
+        assert not path.endswith(".py") or essence(lean(source)) == essence(source), path

@@ -13,10 +13,10 @@ from fp.runners import RUNNERS
 from fp.runners.results import FLAT_JUNIT, JUNIT
 from fp.runners.runner import Runner
 from fp.shared.argv import LAUNCHERS, commands_in, commands_in_script, is_python
+from fp.shared.text import without_colour
 
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
 _VERBS = ("run", "run-script", "exec")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class _Scripts(Struct):
@@ -28,7 +28,7 @@ def unseen_runners(side: Side, run: Run) -> list[str]:
     sources = run.tests.source.split("+") if run.tests else []
     if JUNIT in sources or FLAT_JUNIT in sources:
         return []  # a JUnit report may be any runner's
-    output = _COLOUR.sub("", (side.objects.read(run.log) or b"").decode(errors="replace"))
+    output = without_colour((side.objects.read(run.log) or b"").decode(errors="replace"))
     ran = [runner for words in _commands(side, run) if (runner := _runner_of(words))]
     ran += [runner for runner in RUNNERS if re.search(f"(?m)^(?:{runner.closing_line})", output)]
     if "nextest" in sources:  # it shows the output of a test that fails, which ends as `cargo test` does

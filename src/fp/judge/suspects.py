@@ -10,12 +10,12 @@ from fp.checks.ignored import GENERATED, IGNORED, NOT_READ, PERSONAL, ignored_pa
 from fp.checks.model import SEVERITIES, Cause, Finding, Side
 from fp.judge import engine
 from fp.judge.verdicts import Policy
+from fp.shared.text import without_colour
 from fp.shared.touched import FILE, LIBRARY, PROGRAM, VARIABLE, Touched
 
 MOST_LINES = 12
 _TELLING_INFO = (PERSONAL, NOT_READ, GENERATED, tree.ACCENTS, git_settings.GIT_SETTING, system.CPUS, system.FILE_SYSTEM)
 _TOUCHED_CHECKS = (touched.OUTER_FILE, touched.STARTED, touched.LOADED, touched.SERVICE)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _OF_A_FAILURE = re.compile(
     r"(?i)^(E  |>  |not ok)|error|exception|fatal|panic|\bfail|not found|no such|cannot|denied|refused"
     r"|expected|received"
@@ -38,7 +38,7 @@ def differences(good: Side, bad: Side, policy: Policy) -> list[Finding]:
 
 def failure_in(output: str) -> list[str]:
     """Pick the lines that say what went wrong, or else the last ones."""
-    lines = [line.rstrip()[:200] for line in _COLOUR.sub("", output).splitlines() if line.strip()]
+    lines = [line.rstrip()[:200] for line in without_colour(output).splitlines() if line.strip()]
     telling = [line for line in lines if _OF_A_FAILURE.search(line) and not _ONLY_COUNTS.match(line)]
     return list(dict.fromkeys(telling))[:MOST_LINES] or lines[-MOST_LINES:]
 

@@ -20,6 +20,7 @@ from fp.runners.runner import Launch, notes
 from fp.runners.sessions import Session, add_sessions
 from fp.shared import subprocesses
 from fp.shared.files import read_text
+from fp.shared.text import without_colour
 
 UNBUILT = "(outside any test)"  # ends the id of a failure that is the tool's own, such as a build's
 Row = Tuple[str, str, str]  # a test's name, its outcome, and the reason for a skip
@@ -122,7 +123,7 @@ def add_starts(runner: str, starts: Iterable[Tuple[Start, List[Case]]], results:
 
 
 def printed(launch: Launch) -> str:
-    return re.sub(r"\x1b(\[[\d;]*m|\(B)", "", launch.output.decode(errors="replace"))
+    return without_colour(launch.output.decode(errors="replace"))
 
 
 def note_missed(runner: str, missed: Set[str], results: Results) -> None:

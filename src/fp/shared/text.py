@@ -1,6 +1,7 @@
-"""Files as people save them."""
+"""Text as people save it, and as programs print it."""
 
 import codecs
+import re
 
 from fp.shared.files import read_bytes
 
@@ -25,3 +26,7 @@ def text_of(path: str) -> str:
         return decode(read_bytes(path))
     except OSError:
         return ""
+
+
+def without_colour(output: str) -> str:
+    return re.sub(r"\x1b(\[[\d;?]*[A-Za-z]|\(B)", "", output)

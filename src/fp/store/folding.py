@@ -11,10 +11,11 @@ from collections import defaultdict
 from fp.shared.errors import ReceiptError, StoreError
 from fp.store.filter import WITHOUT_REPEATS
 from fp.store.index import IndexEntry
-from fp.store.repeats import Shape, day_of, split
+from fp.store.repeats import Shape, clock_skew, day_of, split
 from fp.store.store import Store
 
 _Three = tuple[IndexEntry, IndexEntry, IndexEntry]
+_JITTER_SECONDS = 1.0  # a clock that moves by more has changed
 _log = logging.getLogger(__name__)
 
 
@@ -22,7 +23,8 @@ def fold(store: Store, before_day: str) -> None:
     """This only saves room, so a place that cannot be written, or that forbids deleting, is left as it is."""
     try:
         newest = store.repeats.files()[-1:]
-        _remove_folded(store, newest)  # in case the last fold was cut short
+        with contextlib.suppress(ReceiptError):  # `fp verify` tells of a damaged day
+            _remove_folded(store, newest)  # in case the last fold was cut short
         for day, candidates in sorted(_candidates(store, day_of("".join(newest)), before_day).items()):
             _remove_folded(store, [store.repeats.write(day, _unchanged(store, candidates))])
     except (StoreError, ReceiptError) as error:
@@ -44,13 +46,17 @@ def _candidates(store: Store, after_day: str, before_day: str) -> dict[str, list
 
 
 def _unchanged(store: Store, candidates: list[_Three]) -> dict[Shape, dict[str, list[str]]]:
-    parts_of = functools.lru_cache(3)(lambda entry: split(store.read(entry)))
+    @functools.lru_cache(3)
+    def parts_of(entry: IndexEntry) -> tuple[Shape, list[str], float]:
+        data = store.read(entry)
+        return *split(data), clock_skew(data)
+
     times_by_shape: dict[Shape, dict[str, list[str]]] = {}
     for three in candidates:
         with contextlib.suppress(ReceiptError):  # a damaged one stays where `fp verify` finds it
-            (later, _), (shape, times), (earlier, _) = map(parts_of, three)
-            if later == shape == earlier:
-                times_by_shape.setdefault(shape, {})[three[1].name] = times
+            shapes, times, skews = zip(*map(parts_of, three), strict=True)
+            if len(set(shapes)) == 1 and max(skews) - min(skews) <= _JITTER_SECONDS:
+                times_by_shape.setdefault(shapes[1], {})[three[1].name] = times[1]
     return times_by_shape
 
 

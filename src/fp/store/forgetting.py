@@ -9,6 +9,7 @@ from fp.shared.errors import ReceiptError, UsageError
 from fp.store import archive_manifests, repeats
 from fp.store.archive_manifests import FINISHED, ArchiveManifest, ManifestFile
 from fp.store.archiving import finish_manifest
+from fp.store.index import id_in
 from fp.store.ledger import Ledger
 from fp.store.repeats import day_of
 from fp.store.store import Store
@@ -42,7 +43,7 @@ def _forget_day(archive: Store, ledger: Ledger, file: str, names: set[str], key:
         receipts={},
         objects=[],
         forgotten_day=day_of(file),
-        forgotten=sorted(name[-19:-5] for name in names),
+        forgotten=sorted(id_in(name) for name in names),
         dropped=sorted(dropped),
     )
     finish_manifest(archive, ledger, manifest, key)

@@ -42,6 +42,15 @@ def entry_named(name: str) -> IndexEntry | None:
     return IndexEntry(*name.removesuffix(".json").split("_")) if NAME.fullmatch(name) else None
 
 
+def is_snapshot(name: str) -> bool:
+    """Say so without parsing the name, as there may be a million."""
+    return "_snapshot_" in name
+
+
+def id_in(name: str) -> str:
+    return name.removesuffix(".json").rpartition("_")[2]
+
+
 def entry_for(receipt: Receipt, receipt_id: str, *, is_seen: bool) -> IndexEntry:
     commit, content = ((git_id or _NONE)[:8] for git_id in (receipt.commit, receipt.content))
     origin = "seen" if is_seen else "told"

@@ -12,6 +12,7 @@ from fp.shared.errors import StoreError
 from fp.shared.hashing import digest_of
 from fp.store import archive_manifests, repeats
 from fp.store.archive_manifests import FINISHED, ManifestFile
+from fp.store.index import id_in
 from fp.store.repeats import day_of
 from fp.store.store import Store
 
@@ -86,7 +87,7 @@ class Ledger:
             if ids := set(manifest.forgotten):
                 page.forgotten_day = max(page.forgotten_day, manifest.forgotten_day)
                 of_the_day = (name for name in self._wanted if day_of(name) == manifest.forgotten_day)
-                page.forgotten.update(name for name in of_the_day if name[-19:-5] in ids)
+                page.forgotten.update(name for name in of_the_day if id_in(name) in ids)
 
     def wrote(self, one: ManifestFile, *, is_signed: bool) -> None:
         self.names[FINISHED].update([one.name, *[one.name + ".sig"] * is_signed])

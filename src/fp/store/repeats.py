@@ -14,6 +14,7 @@ from fp.receipts import codec
 from fp.shared.errors import ReceiptError
 from fp.shared.hashing import digest_of
 from fp.store.backends import Backend
+from fp.store.index import is_snapshot
 
 FOLDER = "repeats"
 Shape = tuple[str, ...]  # a receipt's text, cut where its times go
@@ -35,6 +36,11 @@ class Day(Struct, frozen=True):
 def split(data: bytes) -> tuple[Shape, list[str]]:
     parts = _TIME.split(data.decode("latin-1"))
     return (*map(str.__add__, parts[0::3], parts[1::3]), parts[-1]), parts[2::3]
+
+
+def clock_skew(data: bytes) -> float:
+    found = re.search(rb'\n  "clock_skew": (-?\d+(\.\d+)?)', data)
+    return float(found[1]) if found else 0.0
 
 
 def day_of(name: str) -> str:
@@ -78,7 +84,7 @@ class Repeats:
 
     def read(self, name: str) -> bytes | None:
         """A day may have been folded since the last listing, so a miss lists again."""
-        return (self._read(name, self._listed) or self._read(name, self.files())) if "_snapshot_" in name else None
+        return (self._read(name, self._listed) or self._read(name, self.files())) if is_snapshot(name) else None
 
     def _read(self, name: str, files: list[str]) -> bytes | None:
         for file in (file for file in files if day_of(file) == day_of(name)):

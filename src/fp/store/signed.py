@@ -11,7 +11,7 @@ from fp.shared.hashing import digest_of
 from fp.store import archive_manifests
 from fp.store.backends import Backend
 from fp.store.backends.memory import MemoryBackend
-from fp.store.index import IndexEntry
+from fp.store.index import IndexEntry, is_snapshot
 from fp.store.records import Contents
 from fp.store.reviews import put_review
 from fp.store.signing import Signers
@@ -52,7 +52,7 @@ class SignedArchive(Store):
     def _names(self) -> list[str]:
         """A run that a manifest names, and that is gone, must show as damaged: it may be red."""
         named = (name for one in self._manifests if one.manifest for name in one.manifest.receipts)
-        return list({*super()._names(), *(name for name in named if "_snapshot_" not in name)})
+        return list({*super()._names(), *(name for name in named if not is_snapshot(name))})
 
     def _stored(self, entry: IndexEntry, receipt: Receipt) -> StoredReceipt:
         stored = StoredReceipt(entry.id, receipt, witnessed=False)

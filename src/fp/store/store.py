@@ -14,7 +14,7 @@ from fp.store.backends import Backend, open_backend
 from fp.store.backends.local import LocalBackend
 from fp.store.controller import is_this_account, is_this_controller
 from fp.store.filter import EVERYTHING, ReceiptFilter
-from fp.store.index import IndexEntry, entry_for, entry_named, time_key
+from fp.store.index import IndexEntry, entry_for, entry_named, is_snapshot, time_key
 from fp.store.repeats import Repeats, day_of
 
 ARCHIVE_MARKER = "archive.json"  # tells an archive that lost its manifests from a store that never had any
@@ -134,7 +134,7 @@ class Store:
             names = [name for name in names if part in name]
         found: Iterable[str] = sorted(names, reverse=True)
         if wanted.kinds and "snapshot" not in wanted.kinds:
-            found = (name for name in found if "_snapshot_" not in name)
+            found = (name for name in found if not is_snapshot(name))
         elif wanted.with_repeats:
             since = day_of(time_key(wanted.since)) if wanted.since else ""
             both = heapq.merge(found, self.repeats.names(wanted.name_parts(), since, self.problems), reverse=True)

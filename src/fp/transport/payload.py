@@ -18,6 +18,7 @@ from fp.inventory.model import Host
 from fp.shared.hashing import digest_of
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.requests import Job
+from fp.transport.lean import lean
 from fp.transport.shipping import LOADER, files_for, is_asset, shipped_files
 
 # The only thing that a login shell parses. It has no `!`, backslash or newline, so tcsh and fish take it too.
@@ -25,15 +26,6 @@ COMMAND = (
     "sh",
     "-c",
     'while read -r FP_STAGE_LINE; do case $FP_STAGE_LINE in fp:*) eval "${FP_STAGE_LINE#fp:}";; esac; done',
-)
-_PIECES = re.compile(
-    r"""
-      (?P<string> "{3}(?:\\.|[^\\])*?"{3} | '{3}(?:\\.|[^\\])*?'{3} | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' )
-    | [ ]{2}\#[^\n]*
-    | \)[ ]->[ ][^\n#]*:(?=\n|[ ]{2}\#)
-    | (?:\n[ ]*\#[^\n]*|\n(?=\n))* \n(?P<indent>[ ]*) (?P<docstring>"{3}[A-Z`(a-z].*?"{3}(?=\n))?
-    """,
-    re.VERBOSE | re.DOTALL,
 )
 _SPARE_LINES = b"\n" * 8  # for startup files that read a line or two
 _building = threading.Lock()
@@ -55,17 +47,6 @@ def _bytecode(path: str) -> bytes:
         return marshal.dumps(compile("", path, "exec"))
     location = str(resources.files("fp").joinpath(path.removeprefix("fp/")))
     return marshal.dumps(SourceFileLoader(path, location).get_code(path))
-
-
-def lean(source: str) -> str:
-    """Leave out what only a reader needs. This relies on ruff's formatting, and a test checks it for every file."""
-
-    def shorten(found: re.Match[str]) -> str:
-        if found["indent"] is not None:
-            return "\n" + " " * (len(found["indent"]) // 4) + '""' * bool(found["docstring"])
-        return found["string"] or ("):" if found[0][0] == ")" else "")
-
-    return _PIECES.sub(shorten, "\n" + source)
 
 
 _files_for = functools.cache(files_for)

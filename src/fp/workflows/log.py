@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import TypeVar
 
 from fp.documents.receipts import ReceiptLog
@@ -11,11 +11,10 @@ from fp.receipts.model import StoredReceipt
 from fp.shared.errors import ExpectedError, UsageError
 from fp.store.filter import ReceiptFilter
 from fp.workflows import describe
+from fp.workflows.ages import moment_from
 from fp.workspace.model import Workspace
 
 T = TypeVar("T")
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def log(
@@ -57,22 +56,6 @@ def first_few(items: Iterable[T], limit: int) -> tuple[list[T], bool]:
         raise UsageError("A limit is a number of entries, or 0 for all.")
     taken = list(itertools.islice(items, limit + 1 if limit else None))
     return taken[: limit or None], 0 < limit < len(taken)
-
-
-def moment_from(text: str | datetime, option: str) -> datetime:
-    """Read an age such as "30d", or a date or time, which is local unless it says otherwise."""
-    if isinstance(text, datetime):
-        return text.astimezone(UTC)
-    try:
-        if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower()):
-            return max(
-                datetime.now(UTC) - timedelta(seconds=float(age[1]) * _UNITS[age[2]]), datetime.fromtimestamp(0, UTC)
-            )
-        return datetime.fromisoformat(text).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise UsageError(
-            f"{option} takes an age such as 90m, 12h, 30d or 2w, or a date such as 2026-01-31; not `{text}`."
-        ) from None
 
 
 def _commit(workspace: Workspace, revision: str) -> str:

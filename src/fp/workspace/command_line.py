@@ -10,6 +10,8 @@ from fp.receipts.model import Run
 from fp.shared.redaction import redact
 from fp.shared.redaction.known import distinctive, secret_values
 
+_ANY_SECRET = r"(?![a-z]{1,10}$)[^\s;&|]{6,}"
+
 
 @dataclass(frozen=True)
 class CommandLine:
@@ -28,10 +30,10 @@ def as_recorded(argv: Sequence[str]) -> list[str]:
 
 
 def is_same_argv(run: Run, argv: Sequence[str]) -> bool:
-    """A mask in the receipt stands for whatever secret is given now, and never for more of a shell command."""
+    """A mask in the receipt stands for whatever secret is given now: never for a plain word, or more of a command."""
     if run.argv == list(argv) or not run.argv_masked or len(run.argv) != len(argv):
         return run.argv == list(argv)
     return all(
-        recorded == masked or re.fullmatch(r"[^\s;&|]+".join(map(re.escape, recorded.split(redact.MASK))), word)
+        recorded == masked or re.fullmatch(_ANY_SECRET.join(map(re.escape, recorded.split(redact.MASK))), word)
         for recorded, masked, word in zip(run.argv, as_recorded(argv), argv, strict=True)
     )

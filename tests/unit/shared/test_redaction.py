@@ -109,6 +109,12 @@ SHAPES = [
     "STRIPE_KEY={}",
     "+ mysql -u root -p{} shop",
     "+ deploy --api-key {}",
+    "\x1b[31mAPI_TOKEN={}",
+    "connect(password={})",
+    "password:{}",
+    '"{{\\"password\\": \\"{}\\"}}"',
+    "[('Authorization', 'Basic {}')]",
+    "AWS_SECRET_ACCESS_KEY=/{}aB3aB3aB3/B3aB3aB3aB3",
     "POST https://hooks.slack.com/services/T0000000/B0000000/{}",
 ]
 
@@ -123,6 +129,14 @@ def test_a_credential_in_output_is_masked_by_its_shape(shape, cuts, releases):
     )
 
 
+@pytest.mark.parametrize("form", ["{}={}", "{}: {}", "{} = '{}'", "+ tool --{} {}", '{{"{}": "{}"}}'])
+def test_the_quick_search_finds_each_line_that_the_rules_would_mask(form):
+    names = "api_key apikey API_KEY2 PASSWORD1 TOKEN2 db-pwd DB_PWD DB_PW SENTRY_DSN GH_PAT NPM_AUTH SESSION_COOKIE"
+    for name in f"{names} SLACK_WEBHOOK SLACK_WEBHOOK_URL AUTHORIZATION SSHPASS SECRET_KEY_BASE clientSecret".split():
+        line = form.format(name, "Zq7hunter2Canary9x") + "\n"
+        assert masked(line) == redact.scrub_output(line, [])
+
+
 @pytest.mark.parametrize("prefix", tokens.PREFIXES)
 def test_each_issuers_tokens(prefix):
     body = "".join(random.Random(prefix).choices(string.ascii_letters + string.digits, k=36))
@@ -135,7 +149,7 @@ def test_tokens_of_other_shapes():
     assert {masked(f"got {start}{bodies[start]}\n") for start in tokens.OTHER_SHAPES} == {"got ***\n"}
 
 
-@pytest.mark.parametrize("joint", ["\n", "\nE       ", "\\n"])
+@pytest.mark.parametrize("joint", ["\n", "\nE       ", "\\n", " ", "\nweb-1  | ", "\x1b[0m\n\x1b[31m# "])
 @given(cuts=st.lists(st.integers(0, 999), max_size=4))
 def test_a_private_key(joint, cuts):
     lines = [
@@ -145,7 +159,7 @@ def test_a_private_key(joint, cuts):
         "AQID==",
         "-----END OPENSSH PRIVATE KEY-----",
     ]
-    assert masked(joint.join(lines) + "\n", cuts=cuts) == joint.join([lines[0], "***", lines[-1]]) + "\n"
+    assert masked(joint.join(lines) + "\n", cuts=cuts) == joint.join([lines[0], "***", "***", *lines[-2:]]) + "\n"
 
 
 @pytest.mark.parametrize(
@@ -199,6 +213,8 @@ def test_a_line_without_end_is_not_held_for_ever():
         "//registry.example/:_authToken={}\n",
         "https://me:{}@git.example\n",
         '{{\n  "private_key_id": "{}",\n  "type": "service_account"\n}}\n',
+        '{{"user": "me", "password": "{}"}}',
+        "DB_PASSWORD={0}\nDB_PW={0}\nSUITE=smoke2024suite\n",
         "TOKEN=${{OTHER_TOKEN}}\nDB_PASSWORD=saleor\nSECRET={}\n",
     ],
 )

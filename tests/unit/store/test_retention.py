@@ -81,6 +81,13 @@ def test_folding_loses_nothing(cron):
     assert cron.archive().receipt_count == 0
 
 
+def test_a_clock_that_was_wrong_once_is_a_change(cron):
+    cron.sample["clock_skew"] = 3600.0
+    wrong = cron.snapshot("other", START + timedelta(hours=50), boot="old")
+    cron.archive(forget_older_than="3d")
+    assert {cron.ids["other", 8], wrong, cron.ids["other", 9]} <= set(cron.logged())
+
+
 def test_folded_snapshots_go_to_a_second_archive_and_are_imported(cron, tmp_path):
     cron.archive()
     assert fp.archive(cron.workspace, tmp_path / "second").receipt_count == 80

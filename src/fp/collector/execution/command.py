@@ -59,10 +59,8 @@ def execute(
             reason += " (no shell reads the command; give each word apart, or use `sh -c` or `env`)"
         return CommandResult("not_started", 127 if missing else 126, reason=reason)
     started = time.monotonic()
-    spool = Spool(recorder) if recorder.is_far else None
-    watcher = _Watcher(
-        recorder, process, timeout, lambda: time.monotonic() - started - (spool.seconds_full if spool else 0)
-    )
+    spool = Spool(recorder, is_timed=bool(timeout)) if recorder.is_far else None
+    watcher = _Watcher(recorder, process, timeout)
     try:
         watcher.start()
         output = _relay(spool.put if spool else recorder.output, process, secrets, streams)
@@ -95,18 +93,12 @@ def end_group(process: "subprocess.Popen[bytes]", first: int) -> None:
 class _Watcher(threading.Thread):
     """Ends the command on a timeout or an interrupt, even while passing on its output is blocked."""
 
-    def __init__(
-        self,
-        recorder: Recorder,
-        process: "subprocess.Popen[bytes]",
-        timeout: Optional[float],
-        elapsed: Callable[[], float],
-    ) -> None:
+    def __init__(self, recorder: Recorder, process: "subprocess.Popen[bytes]", timeout: Optional[float]) -> None:
         super().__init__(daemon=True)
         self.recorder = recorder
         self.process = process
         self.timeout = timeout
-        self.elapsed = elapsed
+        self.started = time.monotonic()
         self.finished = threading.Event()
         self.verdict: Optional[CommandResult] = None
 
@@ -115,7 +107,7 @@ class _Watcher(threading.Thread):
             if self.recorder.stop.is_set():
                 self.verdict = CommandResult("signalled", signal=self.recorder.stop_signal, reason="interrupted")
                 return end_group(self.process, self.recorder.stop_signal)
-            if self.timeout and self.elapsed() > self.timeout:
+            if self.timeout and time.monotonic() - self.started > self.timeout:
                 self.verdict = CommandResult("timed_out", reason=f"still running after {self.timeout:g} s")
                 return end_group(self.process, signal.SIGTERM)
         return None

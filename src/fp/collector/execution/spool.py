@@ -4,7 +4,6 @@ import collections
 import os
 import tempfile
 import threading
-import time
 from typing import Deque, Tuple
 
 from fp.collector.recorder import Recorder
@@ -16,38 +15,46 @@ LARGEST = 1 << 30
 
 
 class Spool:
-    """Past its memory it uses a file, of a quarter of the free disk at most. When full, it makes `put` wait."""
+    """Past its memory it uses a file, of a quarter of the free disk at most.
 
-    def __init__(self, recorder: Recorder) -> None:
+    When it is full, `put` waits. For a command that `is_timed`, which must not be held up, the backlog is dropped.
+    """
+
+    def __init__(self, recorder: Recorder, is_timed: bool) -> None:
         self._recorder = recorder
+        self._is_timed = is_timed
         self._file = tempfile.SpooledTemporaryFile(IN_MEMORY, buffering=0)  # noqa: SIM115
         disk = os.statvfs(tempfile.gettempdir())
         self._room = max(IN_MEMORY, min(LARGEST, disk.f_bavail * disk.f_frsize // 4))
         self._waiting: Deque[Tuple[Message, int, int]] = collections.deque()  # each piece's stream, start and size
         self._end = 0
+        self._skipped = 0  # bytes that no line has told of yet
         self._changed = threading.Condition()
         self._is_closed = False
         self._is_hurried = False
-        self._full_since = self._seconds_full = 0.0
         self._sender = threading.Thread(target=self._send_all, daemon=True)
         self._sender.start()
 
-    @property
-    def seconds_full(self) -> float:
-        since = self._full_since
-        return self._seconds_full + (time.monotonic() - since if since else 0)
-
     def put(self, stream: Message, data: bytes) -> None:
         with self._changed:
-            if self._end + len(data) <= self._room and self._write(data):
-                self._waiting.append((stream, self._end, len(data)))
-                self._end += len(data)
-                return self._changed.notify_all()
-            self._full_since = time.monotonic()
+            if self._add(stream, data):
+                return
+            if self._is_timed and self._waiting:
+                self._skipped += self._end - self._waiting[0][1]
+                self._waiting.clear()
+                self._end = 0
+                if self._add(stream, data):
+                    return
             self._changed.wait_for(lambda: not self._end)
         self._recorder.output(stream, data)
-        self._seconds_full, self._full_since = self.seconds_full, 0.0
-        return None
+
+    def _add(self, stream: Message, data: bytes) -> bool:
+        if self._end + len(data) > self._room or not self._write(data):
+            return False
+        self._waiting.append((stream, self._end, len(data)))
+        self._end += len(data)
+        self._changed.notify_all()
+        return True
 
     def _write(self, data: bytes) -> bool:
         try:
@@ -78,11 +85,11 @@ class Spool:
             self._recorder.output(stream, data)
 
     def _next_piece(self) -> Tuple[Message, bytes]:
-        skipped = 0
         while (self._is_hurried or self._recorder.stop.is_set()) and self._end - self._waiting[0][1] > TAIL:
-            skipped += self._waiting.popleft()[2]
-        if skipped:
-            return Message.STDERR, f"\n[fp: {skipped} bytes left out, as the command was cut short]\n".encode()
+            self._skipped += self._waiting.popleft()[2]
+        if self._skipped:
+            skipped, self._skipped = self._skipped, 0
+            return Message.STDERR, f"\n[fp: {skipped} bytes left out, as the link fell behind]\n".encode()
         stream, start, size = self._waiting.popleft()
         self._file.seek(start)
         return stream, self._file.read(size)

@@ -20,11 +20,11 @@ from fp.shared.errors import ExpectedError
 from fp.shared.protocol import requests
 from fp.shared.protocol.messages import Message
 from fp.shared.protocol.recipe import Recipe
+from fp.shared.text import without_colour
 
 Note = Callable[[str, Any], None]  # records what was done
 
 STEP_SECONDS = 1800
-_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _COMPLAINT = re.compile(r"(?i)error|\berr[!_]|fatal|critical|failed|cannot|could not|not found|[\xd7\u2570]")
 _ASIDE = re.compile(r"(?i)^(note|hint|warn)|complete log")
 
@@ -120,7 +120,7 @@ class Preparation:
 
 def complaint_in(output: str) -> str:
     """Pick the lines of a failed installer's output that say why."""
-    lines = [" ".join(line.split()) for line in _COLOUR.sub("", output).splitlines() if line.strip()]
+    lines = [" ".join(line.split()) for line in without_colour(output).splitlines() if line.strip()]
     errors = [line for line in lines if _COMPLAINT.search(line) and not _ASIDE.search(line)]
     chosen = dict.fromkeys(errors[:2] + errors[-1:] if errors else lines[-2:])
     return " ".join(line[:200] for line in chosen)

@@ -4,6 +4,7 @@ import re
 
 from fp.runners.results import Results
 from fp.runners.runner import PRELOADS, Launch, Runner, RunOption
+from fp.shared.text import without_colour
 
 _TOOLS = "make|just|rake|npm|pnpm|yarn|hatch|mvnw?|gradlew?|dotnet|mix|deno|swift|playwright"
 _HARMLESS = r"""
@@ -16,7 +17,7 @@ _FROM_CACHE = r"(?m)^(\S*:test\S*): cache hit|nx run (\S*:test\S*).*\[(?:(?:loca
 
 
 def _read(launch: Launch, results: Results) -> None:
-    output = re.sub(r"\x1b\[[\d;]*m", "", launch.output.decode(errors="replace"))
+    output = without_colour(launch.output.decode(errors="replace"))
     if "cache" in output:
         results.cached.update(turbo or nx for turbo, nx in re.findall(_FROM_CACHE, output))
     if results.cached and not results.sources:

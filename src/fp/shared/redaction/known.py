@@ -15,7 +15,8 @@ _SETTING = (
 )
 _NETRC = r"(?:^|\s)password\s+(\S+)"
 _PGPASS = r"(?m)^[^#:\s=]+:(?:\d+|\*):[^:\n]+:[^:\n]+:(.+)"
-_RANDOM = r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12}"
+_IN_JSON = r""""([\w.-]+)"\s*:\s*"((?:\\.|[^"\\])*)"()()"""  # anywhere in a line, with the groups of _SETTING
+_WORDS = r"[a-z_-]+\d{0,2}"
 
 
 def secret_values(environ: Mapping[str, str]) -> List[str]:
@@ -32,16 +33,22 @@ def values_in_file(text: str, public: Container[str]) -> List[str]:
     in_the_open = set()
     for name, value in _settings(text):
         found.update(_in_setting(name, value))
-        if is_secret_option(name) or (re.search(_RANDOM, value) and not re.search(r"\s|://|^[/.~]", value)):
+        if is_secret_option(name) or (_looks_random(value) and not re.search(r"\s|://|^[/.~]", value)):
             found.add(value)
-        elif not is_secret_variable(name):
+        elif not is_secret_variable(name) and re.fullmatch(_WORDS, value):
             in_the_open.add(value)
     words = (value for value in found if value not in in_the_open and value not in public)
     return _worth_masking(value for value in words if not re.fullmatch(r"\$\{?\w+\}?", value))
 
 
+def _looks_random(value: str) -> bool:
+    """Unlike smoke2024suite, it has digits in two places, or digits and both cases."""
+    parts = re.findall(r"[A-Za-z\d]{12,}", value)
+    return any(re.search(r"\d[A-Za-z]+\d|^(?=.*\d)(?=.*[a-z])(?=.*[A-Z])", part) for part in parts)
+
+
 def _settings(text: str) -> Iterator[Tuple[str, str]]:
-    for name, double, single, bare in re.findall(_SETTING, text):
+    for name, double, single, bare in re.findall(_SETTING, text) + re.findall(_IN_JSON, text):
         yield name, double or single or re.sub(r"\s+#.*|,?\s*$", "", bare)
         if "\\" in double:
             yield name, re.sub(r"\\(.)", lambda escape: escape.group(1).replace("n", "\n"), double)

@@ -32,7 +32,8 @@ _BARE_USER_INFO = (
     r"""((?<![\w:/.@$%{-])[A-Za-z][\w.-]{0,31}:)(?=[^\s@]*\d)[^\s"'<>@:/${]{8,}(?=@(?!sha\d)[A-Za-z][\w.-]*)"""
 )
 _HEADER = (
-    r"""(?i)((?:authorization|cookie|api-key|-token)["']?: +["']?(?:bearer |basic |token )?|\bbearer (?=\S{12}))"""
+    r"""(?i)((?:authorization|cookie|api-key|-token)(?:\\?["']?:|["'],(?= ["']b)) +\\?["']?"""
+    r"""(?:bearer |basic |token )?|\bbearer (?=\S{12}))"""
     r"""(?![a-z]+[\s"',)]|[a-z_.]+[(\[])[^\s"'$\\{<][^\s"'\\]{5,}"""
 )
 # The options that take a password, where only the program tells. It is the part after a colon for the first.
@@ -55,16 +56,19 @@ _BY_PROGRAM = [
     for programs, options in table.items()
 ]
 # NAME=value and --name=value; --name value; `name: value` and `name = value`; and the value of each
-_ASSIGNMENT = r"(?:(?<![\w.(/-])|(?<=\\n))(-{0,2}[A-Za-z_][\w.-]{0,80})=(?!=)"
+_ASSIGNMENT = r"(?:(?<![\w./-])|(?<=\\n)|(?<=\dm))(-{0,2}[A-Za-z_][\w.-]{0,80})=(?!=)"
 _FLAG = r"(?<![\w-])(--?[A-Za-z][\w-]{2,80})[ \t]+(?!-)"
-_LABEL = r"(?<![\w:./-])([A-Za-z_][\w.-]{0,80})(?::| +=) +"
+_LABEL = r"(?:(?<![\w:./-])|(?<=\dm))([A-Za-z_][\w.-]{0,80})(?::(?!:) *| += +)"
 _VALUE = r""""[^"$\n]+"|'[^'$\n]+'|[^\s"'$;&|\\,{\[][^\s"';&|\\]*"""
 # name = "value" and "name": "value"
-_SETTING = r"""(?<![\w:.-])(([A-Za-z_][\w.-]{0,80})["']?[ \t]*[=:][ \t]*b?)("{3}|'{3}|["'])([^"'\n\\]{6,})\3"""
+_SETTING = r"""(?<![\w:.-])(([A-Za-z_][\w.-]{0,80})\\?["']?[ \t]*[=:][ \t]*b?)("{3}|'{3}|\\?["'])([^"'\n\\]{6,})\3"""
 # What a dependency such as "jsonwebtoken" is set to
 _VERSION = r"[\s^~<>=*!v]*(\d+\.|\d{1,3}$)|(workspace|npm|file|link|catalog):|latest$"
 # In output, what stands after a secret's name is more often code, a place, a count or a word than the secret.
-_NO_SECRET = r"""[A-Za-z_][\w.]*[(\[].*|[A-Za-z_.]+[,):]+|[A-Za-z]+[_.][A-Za-z_.]*|[<(%*/~].*|\d{1,7}\W*|.{0,5}"""
+_NO_SECRET = (
+    r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_.]+[,):]+|[A-Za-z]+[_.][A-Za-z_.]*|\d{1,7}\W*|.{0,5}"
+    r"|[<(%*~].*|/(?![A-Za-z\d+/]{39}$).*"  # an AWS key may start with a slash
+)
 
 
 def _user_info(match: Any) -> str:
@@ -131,7 +135,7 @@ def scrub_credentials(text: str, is_secret: Callable[[str], bool] = _is_given) -
     text = without_tokens(_credentials_in_urls(text), MASK)
     text = re.sub(_BARE_USER_INFO, r"\1" + MASK, text) if "@" in text else text
     if " " in text:
-        text = re.sub(_HEADER, r"\1" + MASK, text) if ": " in text or "earer " in text else text
+        text = re.sub(_HEADER, r"\1" + MASK, text) if any(sign in text for sign in (": ", "earer ", "asic ")) else text
         for programs, pattern in _BY_PROGRAM if " -" in text else ():
             text = re.sub(pattern, r"\1" + MASK, text) if any(name in text for name in programs) else text
         text = _scrub_named(text, _FLAG, is_secret) if "-" in text else text

@@ -21,18 +21,21 @@ def _after_a_prefix(separator: str) -> str:
     return rf"{separator}(?<={ends})(?![a-z]{{1,12}}[_.\s])(?:{whole})"
 
 
-_IS_SET = r"""s?(?:(?:[_-]\w{1,20})?\\?["']?[ \t]*[=:](?!:)| \S{6})"""
+_ASSIGNED = r"""\d*\\?["']?[ \t]*[=:](?!:)"""
+_IS_SET = rf"s?(?:(?:[_-]\w{{1,20}})?{_ASSIGNED}|\d* \S{{6}})"
 _IN_LOWER_CASE = [
     re.compile(sign.encode())
     for sign in (
         r"pass(?!ed)(?:word|wd|phrase)?" + _IS_SET,
-        r"key(?:_\w{1,20})?(?:\\?[\"']?[ \t]*[=:](?!:)|(?<=-key) |(?: block)?-----)",
+        rf"key(?:(?:_\w{{1,20}})?{_ASSIGNED}|(?<=\Skey)\d* |(?: block)?-----)",
         "token" + _IS_SET,
         "secret" + _IS_SET,
         "credential" + _IS_SET,
-        r"=(?<=wd=|at=|sn=|th=|ie=|ok=|in=)(?:(?<=pwd=|pat=|dsn=)|(?<=auth=|okie=|hook=|ogin=))",
-        r"zation[\"']?:",
-        r"k(?:ie[\"']?:|(?<=hook)s[./])",
+        "pwd?" + _IS_SET,
+        r"=(?<=at=|sn=|th=|in=)(?:(?<=pat=|dsn=)|(?<=auth=|ogin=))",
+        "_(?:pat|dsn|auth)" + _ASSIGNED,
+        r"zation\\?[\"']?[ \t]*[:,=]",
+        rf"ook(?:(?:ie|_url)?{_ASSIGNED}|(?<=hook)s[./])",
         r"bearer \S",
     )
 ]
@@ -47,11 +50,11 @@ _AS_IT_IS = [
         r"hv[sb]\.",
         r"-(?<= -)(?:[aupwUP]|-user|-proxy-user)",
         r"@(?<=\S{4}@)",
-        r"\?\S+=",
+        r"\?[^\s?=]{1,200}=",
         "/t/",
     )
 ]
-_OPEN_KEY = re.compile(rf"{tokens.KEY_START}(?:{tokens.KEY_LINE}[A-Za-z\d+/=]+)*(?:{tokens.KEY_LINE})?\Z".encode())
+_KEY = re.compile(f"{tokens.KEY_START}(?:{tokens.KEY_GAP}?{tokens.KEY_LINE})*{tokens.KEY_GAP}".encode())
 
 
 class StreamMasker:
@@ -68,8 +71,8 @@ class StreamMasker:
         self._held += data
         held = self._held
         cut = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
-        key = _OPEN_KEY.match(held, max(held.rfind(b"PRIVATE KEY", 0, cut), 0), cut)
-        if key and len(held) - key.start() < LONGEST_HELD:
+        key = _KEY.match(held, max(held.rfind(b"BEGIN ", 0, cut), 0), cut)
+        if key and key.end() == cut and len(held) - key.start() < LONGEST_HELD:
             cut = held.rfind(b"\n", 0, key.start()) + 1
         if len(held) - cut > LONGEST_HELD:  # no end of the line is in sight, so the cut goes where no sign is near
             near = len(held) - 2 * _LONGEST_SECRET

@@ -32,15 +32,16 @@ _TOKEN = r"(?:(?<![A-Za-z\d])|(?<=\\[nrt])|(?<=\dm))(?:(?:{})({})|{})".format(
 )
 _SIGNS = (*PREFIXES, *OTHER_SHAPES)
 
-# The lines of a key may be indented, follow a runner's mark, or be joined by a backslash and an n.
-KEY_START = r"PRIVATE KEY(?: BLOCK)?-----"
-KEY_LINE = r"""(?:[\s"'E>|+]|\\+[rn]|(?:Proc-Type|DEK-Info|Comment): [^\n\\]*){1,200}"""
-_PRIVATE_KEY = rf"({KEY_START}{KEY_LINE})[A-Za-z\d+/=]{{32,}}(?:{KEY_LINE}[A-Za-z\d+/=]{{4,}}(?=[\r\n\\]|$))*"
+# Between a key's lines there may be anything: indents, a log's prefixes, colours, or a backslash and an n.
+KEY_START = r"BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+KEY_GAP = r"(?:(?!-----END)[\s\S]){0,200}"
+KEY_LINE = r"(?<!\\)[A-Za-z\d+/]{16,}={0,2}"
+_PRIVATE_KEY = rf"{KEY_START}(?={KEY_GAP}?[A-Za-z\d+/]{{40}})(?:{KEY_GAP}?{KEY_LINE})+"
 
 
 def without_tokens(text: str, mask: str) -> str:
     if "PRIVATE KEY" in text:
-        text = re.sub(_PRIVATE_KEY, r"\1" + mask, text)
+        text = re.sub(_PRIVATE_KEY, lambda key: re.sub(KEY_LINE, mask, key.group()), text)
     if not any(sign in text for sign in _SIGNS):
         return text
     return re.sub(_TOKEN, lambda found: found.group() if _NAME.fullmatch(found.group(1) or "") else mask, text)

@@ -15,8 +15,8 @@ from fp.store.records import Contents
 from fp.store.signed import PublishedStore
 from fp.transport.git_remote import BRANCHES, OWN_REFS, GitRemote, Refused
 from fp.workflows import describe
+from fp.workflows.ages import moment_from
 from fp.workflows.gate import gate
-from fp.workflows.log import moment_from
 from fp.workflows.publish.gathering import gather, readable_in
 from fp.workspace.content import Content
 from fp.workspace.model import Workspace
