@@ -8,18 +8,24 @@ T = TypeVar("T")
 R = TypeVar("R")
 FEWEST_EACH = 4000  # files; for fewer, a process costs more than it saves
 MOST_PROCESSES = 4
+_RUN = 100  # neighbours stay together, or the processes would wait for one folder's lock
 
 
 def in_parts(work: Callable[[Sequence[T]], R], items: Sequence[T]) -> List[R]:
     """`work` returns what `marshal` can carry. A part whose process fails is done again in this one."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count = max(1, min(cpus, MOST_PROCESSES, len(items) // FEWEST_EACH))
-    parts = [items[start::count] for start in range(count)]
+    runs = [items[start : start + _RUN] for start in range(0, len(items), _RUN)]
+    parts = [[item for run in runs[start::count] for item in run] for start in range(count)]
     waits = [_started(work, part) for part in parts[1:]]
-    return [work(parts[0]), *(wait() for wait in waits)]
+    try:
+        first = work(parts[0])
+    finally:  # so that no process outlives a failure here
+        others = [wait() for wait in waits]
+    return [first, *(marshal.loads(data) if data else work(part) for data, part in zip(others, parts[1:]))]
 
 
-def _started(work: Callable[[Sequence[T]], R], part: Sequence[T]) -> Callable[[], R]:
+def _started(work: Callable[[Sequence[T]], R], part: Sequence[T]) -> Callable[[], bytes]:
     reading, writing = os.pipe()
     pid: Optional[int] = None
     try:
@@ -36,9 +42,9 @@ def _started(work: Callable[[Sequence[T]], R], part: Sequence[T]) -> Callable[[]
             os._exit(1)
         os.close(writing)
 
-    def wait() -> R:
+    def wait() -> bytes:
         with open(reading, "rb") as pipe:
             data = pipe.read()
-        return marshal.loads(data) if pid and os.waitpid(pid, 0)[1] == 0 else work(part)
+        return data if pid and os.waitpid(pid, 0)[1] == 0 else b""
 
     return wait

@@ -1,9 +1,9 @@
 """Facts that cannot be planted on one machine, in receipts that are made in memory."""
 
 import pytest
-from support.receipts import Kept, edited, unreadable
+from support.receipts import Kept, edited, unreadable, with_tests
 
-from fp.checks import tools
+from fp.checks import tests, tools
 from fp.inventory.model import Inventory
 from fp.judge import engine
 from fp.judge.verdicts import Policy
@@ -59,3 +59,11 @@ def test_the_digest_that_an_older_fp_has_for_go_is_not_another_go():
 
     found = tools.compare(with_go(identity="sha256:" + "0" * 64), with_go(identity="go 1.22.0", version=""))
     assert [finding.check.name for finding in found] == ["receipt.not_recorded"]
+
+
+@pytest.mark.parametrize(
+    ("older", "check"), [({}, "receipt.not_recorded"), ({"run.unwatched": {}}, "run.tests_unknown")]
+)
+def test_a_run_without_results_is_excused_only_if_its_fp_could_not_watch_that_runner(older, check):
+    newer = edited({"run.unwatched": {}, **with_tests("jest", {"a.test.js::adds": "passed"})})
+    assert [finding.check.name for finding in tests.compare(edited(older), newer)] == [check]

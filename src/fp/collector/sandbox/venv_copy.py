@@ -5,12 +5,14 @@ something would change the host's own environment.
 """
 
 import base64
+import contextlib
 import hashlib
 import os
 import re
 import shutil
-from typing import Callable, Dict, List
+from typing import Callable, Dict, List, Sequence
 
+from fp.collector.parallel import in_parts
 from fp.shared.files import read_bytes
 from fp.shared.paths import is_within
 
@@ -19,28 +21,16 @@ _NAMES_A_CHECKOUT = re.compile(r".*\.pth|.*\.egg-link|_.*editable.*\.py|direct_u
 
 
 def copy_venv(old: str, new: str, move: Callable[[str], str]) -> None:
+    paths = _lay_out(old, new)
+    in_parts(lambda part: _copy(old, new, part), paths)
     rehashed: Dict[str, str] = {}
     records: List[str] = []
-    for folder, subfolders, names in os.walk(old):
-        target_folder = new + folder[len(old) :]
-        os.makedirs(target_folder, exist_ok=True)
-        for name in names + [name for name in subfolders if os.path.islink(folder + "/" + name)]:
-            source, target = folder + "/" + name, target_folder + "/" + name
-            if os.path.islink(source):
-                aim = os.path.normpath(os.path.join(folder, os.readlink(source)))
-                if name != "RECORD":
-                    os.symlink(new + aim[len(old) :] if is_within(aim, old) else aim, target)
-                    continue
-            if not os.path.isfile(source):
-                continue
-            if os.path.getsize(source) > LARGEST_COPY and re.search(r"\.(so|dylib|a)(\.|$)", name):
-                os.symlink(source, target)
-                continue
-            shutil.copy2(source, target)
-            if name == "RECORD":
-                records.append(target)
-            elif folder == old + "/bin" or _NAMES_A_CHECKOUT.fullmatch(name):
-                _rewrite(target, move, rehashed)
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        if name == "RECORD":
+            records.append(new + path)
+        elif (folder == "/bin" or _NAMES_A_CHECKOUT.fullmatch(name)) and not os.path.islink(new + path):
+            _rewrite(new + path, move, rehashed)
     # Only a hash that RECORD had right is replaced, so a file that was edited still shows.
     pattern = re.compile("|".join(map(re.escape, rehashed)) or "(?!)")
 
@@ -50,6 +40,34 @@ def copy_venv(old: str, new: str, move: Callable[[str], str]) -> None:
 
     for record in records:
         _rewrite(record, renewed, {})
+
+
+def _lay_out(old: str, new: str) -> List[str]:
+    """Make the folders and links. Return the files, by what follows `old` in their paths."""
+    paths = []
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        os.makedirs(new + folder, exist_ok=True)
+        for entry in list(os.scandir(old + folder)) if os.access(old + folder, os.R_OK) else ():
+            path = folder + "/" + entry.name
+            if entry.is_symlink() and entry.name != "RECORD":
+                aim = os.path.normpath(os.path.join(old + folder, os.readlink(entry.path)))
+                os.symlink(new + aim[len(old) :] if is_within(aim, old) else aim, new + path)
+            elif entry.is_dir(follow_symlinks=False):
+                pending.append(path)
+            elif entry.is_file():
+                paths.append(path)
+    return paths
+
+
+def _copy(old: str, new: str, paths: Sequence[str]) -> None:
+    for path in paths:
+        if re.search(r"\.(so|dylib|a)(\.[^/]*)?$", path) and os.path.getsize(old + path) > LARGEST_COPY:
+            with contextlib.suppress(FileExistsError):  # this part is being done again
+                os.symlink(old + path, new + path)
+        else:
+            shutil.copy2(old + path, new + path)
 
 
 def _rewrite(path: str, change: Callable[[str], str], rehashed: Dict[str, str]) -> None:
