@@ -60,6 +60,17 @@ main()
 """
 
 
+@contextlib.contextmanager
+def new_world(over_ssh: bool = False) -> Iterator[World]:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        build_wheel(folder, "money", "1.0", {"money.py": ""})
+        for package in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+            repack(folder, package)
+        with World(folder, folder, over_ssh) as world:
+            yield world
+
+
 def medians(**ways: Callable[[], object]) -> dict[str, float]:
     """Interleaved, after one round to warm up."""
     seconds: dict[str, list[float]] = {name: [] for name in ways}
@@ -294,6 +305,7 @@ def masking(world: World) -> Iterator[str]:
         "source": source,
         "pytest -v": b"".join(verbose % n for n in range(200_000)),
         "a log": b"".join(logged % n for n in range(200_000)),
+        "a query in each line": b"".join(logged.replace(b"/%d", b"?page=%d") % n for n in range(20_000)),
     }
 
     def masked(data: bytes) -> bytes:
@@ -313,17 +325,13 @@ def masking(world: World) -> Iterator[str]:
 
 
 def main() -> None:
-    sweeps = (fleet, round_trips, many_hosts, many_files, large_things, many_receipts)
-    measures = {measure.__name__: measure for measure in (*sweeps, watching, verifying, reviewing, masking)}
+    fleets = (fleet, round_trips, many_hosts)
+    others = (many_files, large_things, many_receipts, watching, verifying, reviewing, masking)
+    measures = {measure.__name__: measure for measure in (*fleets, *others)}
     for name in sys.argv[1:] or measures:
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary)
-            build_wheel(folder, "money", "1.0", {"money.py": ""})
-            for package in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-                repack(folder, package)
-            with World(folder, folder) as world:
-                for line in measures[name](world):
-                    print(f"{name:14} {line}", flush=True)
+        with new_world(over_ssh=measures[name] in fleets) as world:
+            for line in measures[name](world):
+                print(f"{name:14} {line}", flush=True)
 
 
 if __name__ == "__main__":

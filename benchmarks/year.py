@@ -9,12 +9,11 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from run import World, build_wheel, metered, repack
+from run import metered, new_world
 
 from fp.receipts import codec
 from fp.shared.hashing import digest_of
@@ -70,39 +69,32 @@ def write_the_past(store: Path, vault: Path, days: int) -> int:
 
 def main() -> None:
     days = int(sys.argv[1]) if len(sys.argv) > 1 else 365
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        build_wheel(folder, "money", "1.0", {"money.py": ""})
-        for package in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-            repack(folder, package)
-        with World(folder, folder) as world:
-            vault = folder / "vault"
+    with new_world() as world:
+        vault = world.folder / "vault"
 
-            def measure(label: str, *arguments: object) -> None:
-                start = time.perf_counter()
-                memory = metered(world, *arguments)[1]
-                print(f"{label}: {time.perf_counter() - start:.1f} s, {memory:.0f} MB", flush=True)
+        def measure(label: str, *arguments: object) -> None:
+            start = time.perf_counter()
+            memory = metered(world, *arguments)[1]
+            print(f"{label}: {time.perf_counter() - start:.1f} s, {memory:.0f} MB", flush=True)
 
-            def on_disk() -> None:
-                sizes = subprocess.check_output(["du", "-sm", world.store, vault], text=True).split()[::2]
-                print("the store has {} MB, and the archive {} MB".format(*sizes), flush=True)
+        def on_disk() -> None:
+            sizes = subprocess.check_output(["du", "-sm", world.store, vault], text=True).split()[::2]
+            print("the store has {} MB, and the archive {} MB".format(*sizes), flush=True)
 
-            world.with_pytest()
-            world.text("sweep", "local")
-            print(f"{days * RUNS_A_DAY * HOSTS:,} snapshots of {write_the_past(world.store, vault, days):,} bytes")
-            cron = ("archive", "--sweep", "local", "--to", vault)
-            measure("a first run, which knows nothing of the archive", *cron)
-            measure("the run after a fold", *cron)
-            measure("a usual run", *cron)
-            on_disk()
-            measure("log --changes", "log", "--changes", "--limit", "0", "--store", vault)
-            measure("log", "log", "--store", vault)
-            measure(
-                "a first run that prunes and forgets", *cron, "--prune-older-than", "31d", "--forget-older-than", "31d"
-            )
-            measure("the next day's", *cron, "--prune-older-than", "30d", "--forget-older-than", "30d")
-            on_disk()
-            measure("verify", "verify", vault)
+        world.with_pytest()
+        world.text("sweep", "local")
+        print(f"{days * RUNS_A_DAY * HOSTS:,} snapshots of {write_the_past(world.store, vault, days):,} bytes")
+        cron = ("archive", "--sweep", "local", "--to", vault)
+        measure("a first run, which knows nothing of the archive", *cron)
+        measure("the run after a fold", *cron)
+        measure("a usual run", *cron)
+        on_disk()
+        measure("log --changes", "log", "--changes", "--limit", "0", "--store", vault)
+        measure("log", "log", "--store", vault)
+        measure("a first run that prunes and forgets", *cron, "--prune-older-than", "31d", "--forget-older-than", "31d")
+        measure("the next day's", *cron, "--prune-older-than", "30d", "--forget-older-than", "30d")
+        on_disk()
+        measure("verify", "verify", vault)
 
 
 if __name__ == "__main__":

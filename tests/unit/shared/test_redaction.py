@@ -3,6 +3,7 @@
 import json
 import random
 import string
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -135,6 +136,12 @@ def test_the_quick_search_finds_each_line_that_the_rules_would_mask(form):
     for name in f"{names} SLACK_WEBHOOK SLACK_WEBHOOK_URL AUTHORIZATION SSHPASS SECRET_KEY_BASE clientSecret".split():
         line = form.format(name, "Zq7hunter2Canary9x") + "\n"
         assert masked(line) == redact.scrub_output(line, [])
+
+
+def test_a_plain_log_line_is_not_given_to_the_slow_rules():
+    line = "2026-01-02 10:11:12 INFO GET http://testserver/api/items/7 status=200 took=3ms PASSED\n"
+    with mock.patch("fp.shared.redaction.stream.scrub_output", return_value="slow\n"):
+        assert masked(line + "cookie=1\n") == line + "slow\n"
 
 
 @pytest.mark.parametrize("prefix", tokens.PREFIXES)

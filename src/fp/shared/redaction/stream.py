@@ -35,7 +35,7 @@ _IN_LOWER_CASE = [
         r"=(?<=at=|sn=|th=|in=)(?:(?<=pat=|dsn=)|(?<=auth=|ogin=))",
         "_(?:pat|dsn|auth)" + _ASSIGNED,
         r"zation\\?[\"']?[ \t]*[:,=]",
-        rf"ook(?:(?:ie|_url)?{_ASSIGNED}|(?<=hook)s[./])",
+        rf"ook(?<=[ch]ook)(?:(?:ie|_url)?{_ASSIGNED}|s[./])",
         r"bearer \S",
     )
 ]
