@@ -53,7 +53,8 @@ METERED = """
 import atexit, json, resource, sys
 def report():
     own, children = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    print("\\n" + json.dumps([own.ru_utime + own.ru_stime, own.ru_maxrss / 1024, children.ru_maxrss / 1024]), file=sys.stderr)
+    peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])  # ru_maxrss counts the parent's too
+    print("\\n" + json.dumps([own.ru_utime + own.ru_stime, peak / 1024, children.ru_maxrss / 1024]), file=sys.stderr)
 atexit.register(report)
 from fp.cli.main import main
 main()
@@ -61,13 +62,13 @@ main()
 
 
 @contextlib.contextmanager
-def new_world(over_ssh: bool = False) -> Iterator[World]:
+def new_world() -> Iterator[World]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         build_wheel(folder, "money", "1.0", {"money.py": ""})
         for package in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
             repack(folder, package)
-        with World(folder, folder, over_ssh) as world:
+        with World(folder, folder, over_ssh=True) as world:
             yield world
 
 
@@ -325,11 +326,10 @@ def masking(world: World) -> Iterator[str]:
 
 
 def main() -> None:
-    fleets = (fleet, round_trips, many_hosts)
-    others = (many_files, large_things, many_receipts, watching, verifying, reviewing, masking)
-    measures = {measure.__name__: measure for measure in (*fleets, *others)}
+    sweeps = (fleet, round_trips, many_hosts, many_files, large_things, many_receipts)
+    measures = {measure.__name__: measure for measure in (*sweeps, watching, verifying, reviewing, masking)}
     for name in sys.argv[1:] or measures:
-        with new_world(over_ssh=measures[name] in fleets) as world:
+        with new_world() as world:
             for line in measures[name](world):
                 print(f"{name:14} {line}", flush=True)
 
