@@ -40,6 +40,14 @@ def test_a_sound_install_is_quiet_and_each_edit_is_named(world, registry, name):
         assert culprit in found
 
 
+@pytest.mark.parametrize("name", ["npm", "pnpm", "yarn", "berry"])
+def test_a_package_under_an_alias_is_verified(world, registry, name):
+    node_workspace(world.here, registry, NODE_TOOLS[name], {ROOT: {"dependencies": {"@my/alias": "npm:spare@1.0.0"}}})
+    assert "spare" not in str(verified(world))
+    world.here.sh("echo > node_modules/@my/alias/added.js")
+    assert "spare 1.0.0: added.js" in verified(world)["packages.artifact"]
+
+
 def test_an_edit_to_a_bundled_package_is_named(world, registry):
     node_workspace(world.here, registry, NODE_TOOLS["npm"], AWKWARD)
     world.here.sh("echo >> node_modules/odd/node_modules/inner/index.js")

@@ -86,9 +86,12 @@ def of_yarn_classic(install: Install) -> Iterator[Reader]:
         "/usr/local/share/.cache/yarn",
     ]
     chosen = [environ.get("YARN_CACHE_FOLDER"), *_settings(install, ".yarnrc", r"(?:--)?cache-folder")]
+    # Yarn files a package under the name that it was asked for, which may be an alias.
+    aliases = re.findall(r'"([^"\s]+)@npm:(@?[^@"\s]+)', install.lock_text)
+    aliased = [(alias, version) for alias, real in aliases for name, version in install.packages if name == real]
     for cache in (_expanded(context, path, install.folder) + "/v6" for path in (*chosen, *usual) if path):
         entries = sorted((_slug(entry), entry) for entry in _names(cache))
-        for name, version in install.packages:
+        for name, version in (*install.packages, *aliased):
             start = _slug(f"npm-{name}-{version}-")
             for _, entry in entries[bisect_left(entries, (start,)) : bisect_left(entries, (start + "~",))]:
                 path = f"{cache}/{entry}/node_modules/{name}/.yarn-tarball.tgz"
