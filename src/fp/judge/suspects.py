@@ -40,6 +40,8 @@ def failure_in(output: str) -> list[str]:
     """Pick the lines that say what went wrong, or else the last ones."""
     lines = [line.rstrip()[:200] for line in without_colour(output).splitlines() if line.strip()]
     telling = [line for line in lines if _OF_A_FAILURE.search(line) and not _ONLY_COUNTS.match(line)]
+    if any(line.startswith("E   ") for line in lines):  # pytest's mark, and then what is indented is quoted source
+        telling = [line for line in telling if not line.startswith("    ")]
     return list(dict.fromkeys(telling))[:MOST_LINES] or lines[-MOST_LINES:]
 
 
