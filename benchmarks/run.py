@@ -30,7 +30,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from support.programs import BIN, need
 from support.servers import Relay
-from support.wheels import build_wheel, repack
+from support.wheels import stock
 from support.world import World
 
 from fp.receipts import codec
@@ -65,10 +65,7 @@ main()
 def new_world() -> Iterator[World]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        build_wheel(folder, "money", "1.0", {"money.py": ""})
-        for package in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-            repack(folder, package)
-        with World(folder, folder, over_ssh=True) as world:
+        with World(folder, stock(folder), over_ssh=True) as world:
             yield world
 
 

@@ -1,6 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
-from support.wheels import build_wheel, repack
+from support.wheels import stock
 from support.world import World
 
 settings.register_profile(
@@ -11,14 +11,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def wheels(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheels")
-    for version in ("1.0", "2.0"):
-        build_wheel(folder, "money", version, {"money.py": f"VERSION = {version}\n"})
-    build_wheel(folder, "extra", "1.0", {"extra/__init__.py": ""}, requires=["helper"])
-    build_wheel(folder, "helper", "1.0", {"helper_module.py": "raise SystemExit('imported')\n"})
-    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-        repack(folder, name)
-    return folder
+    return stock(tmp_path_factory.mktemp("wheels"))
 
 
 @pytest.fixture

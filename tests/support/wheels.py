@@ -41,5 +41,16 @@ def repack(folder, name):
     )
 
 
+def stock(folder):
+    """Fill a folder with the wheels that a World installs from."""
+    for version in ("1.0", "2.0"):
+        build_wheel(folder, "money", version, {"money.py": f"VERSION = {version}\n"})
+    build_wheel(folder, "extra", "1.0", {"extra/__init__.py": ""}, requires=["helper"])
+    build_wheel(folder, "helper", "1.0", {"helper_module.py": "raise SystemExit('imported')\n"})
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        repack(folder, name)
+    return folder
+
+
 def sha256(path):
     return hashlib.sha256(path.read_bytes()).hexdigest()
