@@ -7,10 +7,11 @@ while the clock runs forward, and only once the clock has moved on from the last
 import functools
 import hashlib
 import marshal
+import operator
 import os
 import re
 import time
-from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Callable, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from fp.util.files import is_within, read_text
 
@@ -39,17 +40,18 @@ class Mount(NamedTuple):
     layers: List[str]  # of an overlay
 
 
-def state_of(status: os.stat_result) -> FileState:
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_nlink
+state_of: Callable[[os.stat_result], FileState] = operator.attrgetter(
+    "st_dev", "st_ino", "st_size", "st_mtime_ns", "st_ctime_ns", "st_nlink"
+)
 
 
 def now() -> Moment:
-    boot = _boot_id()
+    boot = boot_id()
     return Moment(boot, time.clock_gettime(_CLOCK_BOOTTIME) if boot else 0.0, time.time())
 
 
 @functools.lru_cache(1)
-def _boot_id() -> str:
+def boot_id() -> str:
     return read_text("/proc/sys/kernel/random/boot_id").strip()
 
 
@@ -110,19 +112,16 @@ def parse_mounts(mountinfo: str) -> List[Mount]:
     return mounts
 
 
-def states_of(root: str, paths: Iterable[str]) -> Optional[Dict[str, FileState]]:
-    """Return the state of each file below `root`, or None if one cannot be looked at."""
-    states = {}
+def states_of(root: str, paths: Iterable[str], follow_links: bool = True) -> Optional[Dict[str, FileState]]:
+    """Return the state of each path below `root`, or None if one cannot be looked at."""
     try:
         top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            for path in paths:
-                states[path] = state_of(os.stat(path, dir_fd=top))
+            return {path: state_of(os.stat(path, dir_fd=top, follow_symlinks=follow_links)) for path in paths}
         finally:
             os.close(top)
     except OSError:
         return None
-    return states
 
 
 def signature(value: object) -> bytes:

@@ -15,6 +15,7 @@ from fp.protocol.messages import Message
 from fp.util.errors import StepError
 
 CLEAN_UP_SECONDS = 60
+Objects = Dict[str, Callable[[], bytes]]  # by digest. Each is made only if the controller lacks it.
 
 
 class Recorder(abc.ABC):
@@ -29,7 +30,7 @@ class Recorder(abc.ABC):
         """Set one field of the receipt, such as ["before", "git"]."""
 
     @abc.abstractmethod
-    def share(self, objects: Dict[str, bytes]) -> None:
+    def share(self, objects: Objects) -> None:
         """Hand over objects, by digest."""
 
     @abc.abstractmethod
@@ -80,12 +81,12 @@ class ControllerChannel(Recorder):
     def record(self, path: Sequence[str], value: object) -> None:
         self.tell(Message.RECORD, [path, value])
 
-    def share(self, objects: Dict[str, bytes]) -> None:
+    def share(self, objects: Objects) -> None:
         if not objects:
             return
         for digest in self.offer(Message.OFFER_OBJECTS, list(objects)):
             packer = zlib.compressobj(1, zlib.DEFLATED, 31)
-            packed = packer.compress(objects[digest]) + packer.flush()
+            packed = packer.compress(objects[digest]()) + packer.flush()
             for start in range(0, len(packed), messages.CHUNK):
                 self.send(Message.DATA, packed[start : start + messages.CHUNK])
             self.tell(Message.OBJECT, digest)

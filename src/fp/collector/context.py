@@ -5,6 +5,7 @@ import json
 import os
 from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, TypeVar, cast
 
+from fp.collector.channel import Objects
 from fp.collector.digest_cache import DigestCache, Reading
 from fp.collector.login_shell import Login
 from fp.protocol import portable
@@ -63,7 +64,7 @@ class ProbeContext:
         self.command = command
         self.keeps_stamps = keeps_stamps  # before a run, to see which files it writes and puts back
         self.secrets: List[str] = []  # those that a job's contexts have found in files, longest first
-        self.objects: Dict[str, bytes] = {}
+        self.objects: Objects = {}
         self.memo: Dict[object, Any] = {}
         self.job_memo: Dict[object, Any] = {}  # a job's contexts share this, and the digests
         self.digests = DigestCache(settings.rereads)
@@ -82,16 +83,11 @@ class ProbeContext:
     def keep(self, data: bytes) -> str:
         """Make an object of `data`, and return its digest."""
         digest = hashing.digest_of(data)
-        self.objects[digest] = data
+        self.objects[digest] = lambda: data
         return digest
 
     def keep_listing(self, listing: Dict[str, Any]) -> str:
-        """Make an object of a listing, with its names in byte order whatever the host's locale."""
-        text = json.dumps(listing, separators=(",", ":"), sort_keys=True)
-        if "\\u" not in text:  # all is ASCII, which is quicker to sort and to write
-            return self.keep(text.encode())
-        names = sorted(listing, key=lambda name: name.encode("utf-8", "surrogateescape"))
-        return self.keep(portable.dumps({name: listing[name] for name in names}))
+        return self.keep(encode_listing(listing))
 
     def scrub(self, text: str) -> str:
         return redact.scrub(text, distinctive(self.secrets or known_secrets(self)))
@@ -101,6 +97,15 @@ class ProbeContext:
         paths = "\0".join(by_path)
         present = [value for value in distinctive(self.secrets) if len(value) >= 12 and value in paths]
         return {redact.scrub_known(path, present): entry for path, entry in by_path.items()} if present else by_path
+
+
+def encode_listing(listing: Dict[str, Any]) -> bytes:
+    """Return a listing as an object, with its names in byte order whatever the host's locale."""
+    text = json.dumps(listing, separators=(",", ":"), sort_keys=True)
+    if "\\u" not in text:  # all is ASCII, which is quicker to sort and to write
+        return text.encode()
+    names = sorted(listing, key=lambda name: name.encode("utf-8", "surrogateescape"))
+    return portable.dumps({name: listing[name] for name in names})
 
 
 def once(function: Callable[[ProbeContext], T]) -> Callable[[ProbeContext], T]:

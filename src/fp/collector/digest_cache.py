@@ -2,9 +2,9 @@
 
 import marshal
 import os
-import stat
 import threading
-from typing import Dict, NamedTuple, Optional, Sequence, Tuple
+import zlib
+from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence, Tuple
 
 from fp.collector import change_times
 from fp.collector.change_times import SIZE, FileState, Moment
@@ -12,9 +12,8 @@ from fp.collector.parallel import in_parts
 from fp.protocol import digests as wire
 from fp.protocol.messages import MAX_PAYLOAD
 from fp.util import hashing
-from fp.util.files import Failures, each_opened
-
-NOT_A_FILE = "not a file"
+from fp.util.files import Failures
+from fp.util.hashing import NOT_A_FILE
 
 
 class Reading(NamedTuple):
@@ -23,18 +22,18 @@ class Reading(NamedTuple):
     digests: Dict[str, str]
     states: Dict[str, FileState]
     failures: Failures
-    signature: bytes = b""  # equal for two readings of the same files, if change times can vouch for that
+    token: bytes = b""  # names the one reading that these digests are from, if change times can vouch for it
 
 
 class _Entry(NamedTuple):
     signature: bytes  # of the paths and their states
-    moment: Tuple[str, float, float]  # just before the files were read
-    size: int
-    digests: bytes  # 32 for each path
+    moment: Tuple[str, float, float]  # just before they were read
+    size: int  # of the files that were hashed
+    data: bytes  # a digest of 32 bytes for each path, or what `remembered` keeps
 
 
 class DigestCache:
-    """Holds the digests that the controller sent, and those of this job. A folder is reused whole or not at all."""
+    """Holds the entries that the controller sent, and those of this job. A folder is reused whole or not at all."""
 
     def __init__(self, rereads: bool = False, is_awaited: bool = False) -> None:
         self._rereads = rereads
@@ -43,7 +42,7 @@ class DigestCache:
         self._sent = b""
         self._earlier: Optional[Dict[str, _Entry]] = None
         self._used: Dict[str, _Entry] = {}
-        self._readings: Dict[bytes, Reading] = {}  # by signature
+        self._readings: Dict[bytes, Reading] = {}  # by token
 
     def receive(self, packed: bytes) -> None:
         self._sent = packed
@@ -52,20 +51,50 @@ class DigestCache:
     def read(self, root: str, paths: Sequence[str], name: str = "") -> Reading:
         """Read files below a folder. If several sets of its files are read, each needs a `name`."""
         key = root + "/" + name
-        entry = None if self._rereads else self._used.get(key) or self._earlier_entries().get(key)
-        if entry and change_times.is_recent(Moment(*entry.moment), change_times.now()):
-            states = change_times.states_of(root, paths)
-            if states is not None and change_times.signature(states) == entry.signature:
-                self._used[key] = entry
-                return self._reading_from(entry, states)
-        self._used.pop(key, None)
-        return self._read_afresh(root, paths, key)
+        entry = self._take(key)
+        states = change_times.states_of(root, paths) if entry else None
+        if entry is None or states is None or change_times.signature(states) != entry.signature:
+            return self._read_afresh(root, paths, key)
+        self._used[key] = entry
+        token = change_times.signature(entry[:2])
+        if token not in self._readings:
+            text = entry.data.hex()
+            digests = dict(zip(paths, [text[start : start + 64] for start in range(0, len(text), 64)]))
+            self._readings[token] = Reading(digests, states, {}, token)
+        return self._readings[token]
 
     def of_program(self, location: str) -> str:
         """Return the digest of one installed file, as `hashing.file_digest` would."""
         folder, name = os.path.split(os.path.realpath(location))
         digest = self.read(folder, [name], name).digests.get(name, NOT_A_FILE)
         return hashing.file_digest(location) if digest == NOT_A_FILE else "sha256:" + digest  # which raises the cause
+
+    def remembered(
+        self, name: str, root: str, work: Callable[[], Tuple[Any, Optional[Sequence[str]]]], premise: object = None
+    ) -> Any:
+        """Return what `work` found earlier on the same `premise`, or else call it.
+
+        `work` returns plain data, and the paths below `root` that it depends on, or None if it is not to be kept.
+        """
+        key = name + ":" + root
+        entry = self._take(key)
+        if entry:
+            value, paths = marshal.loads(zlib.decompress(entry.data))
+            if change_times.signature((premise, change_times.states_of(root, paths))) == entry.signature:
+                self._used[key] = entry
+                return value
+        moment = change_times.now()
+        value, paths = work()
+        states = None if paths is None else change_times.states_of(root, paths)
+        if paths is not None and states is not None and change_times.will_show_writes(root, states, moment):
+            data = zlib.compress(marshal.dumps((value, list(paths)), 2), 1)
+            self._used[key] = _Entry(change_times.signature((premise, states)), moment[:3], 0, data)
+        return value
+
+    def _take(self, key: str) -> Optional[_Entry]:
+        """Return an entry that is recent enough to be checked. It is kept only if it is put back in `_used`."""
+        entry = None if self._rereads else self._used.pop(key, None) or self._earlier_entries().get(key)
+        return entry if entry and change_times.is_recent(Moment(*entry.moment), change_times.now()) else None
 
     def _earlier_entries(self) -> Dict[str, _Entry]:
         if self._is_awaited:
@@ -74,13 +103,6 @@ class DigestCache:
             table = wire.unpack(self._sent)
             self._earlier = {root: _Entry(*entry) for root, entry in marshal.loads(table).items()} if table else {}
         return self._earlier or {}
-
-    def _reading_from(self, entry: _Entry, states: Dict[str, FileState]) -> Reading:
-        if entry.signature not in self._readings:
-            text = entry.digests.hex()
-            digests = dict(zip(states, (text[start : start + 64] for start in range(0, len(text), 64))))
-            self._readings[entry.signature] = Reading(digests, states, {}, entry.signature)
-        return self._readings[entry.signature]
 
     def _read_afresh(self, root: str, paths: Sequence[str], key: str) -> Reading:
         moment = change_times.now()
@@ -93,16 +115,16 @@ class DigestCache:
         if not (is_whole and change_times.will_show_writes(root, found.states, moment)):
             return found
         in_order = {path: found.states[path] for path in paths}
-        signature = change_times.signature(in_order)
         packed = bytes.fromhex("".join(map(found.digests.__getitem__, paths)))
         size = sum(state[SIZE] for state in in_order.values())
-        self._used[key] = _Entry(signature, (moment.boot, moment.uptime, moment.clock), size, packed)
-        self._readings[signature] = found._replace(signature=signature)
-        return self._readings[signature]
+        entry = self._used[key] = _Entry(change_times.signature(in_order), moment[:3], size, packed)
+        token = change_times.signature(entry[:2])
+        self._readings[token] = found._replace(token=token)
+        return self._readings[token]
 
     def oldest_reading(self) -> Optional[float]:
-        """Return the time of the earliest reading that this job relies on."""
-        return min((Moment(*entry.moment).clock for entry in self._used.values()), default=None)
+        """Return the time of the earliest hashing that this job relies on."""
+        return min((Moment(*entry.moment).clock for entry in self._used.values() if entry.size), default=None)
 
     def for_the_controller(self) -> Optional[bytes]:
         """Return what the controller should keep for the next job, or None if it has that or could not use it."""
@@ -117,12 +139,6 @@ class DigestCache:
 def _hash(root: str, paths: Sequence[str]) -> Tuple[Dict[str, str], Dict[str, FileState], Failures]:
     digests, states = {}, {}
     failures: Failures = {}
-    for path, fd in each_opened(root, paths, failures):
-        try:
-            status = os.fstat(fd)
-            is_file = stat.S_ISREG(status.st_mode)  # a device has no end to read to
-            digests[path] = hashing.sha256_from(fd, status.st_size) if is_file else NOT_A_FILE
-            states[path] = change_times.state_of(status)
-        except OSError as error:
-            failures[path] = error.errno
+    for path, digest, status in hashing.each_hashed(root, paths, failures):
+        digests[path], states[path] = digest, change_times.state_of(status)
     return digests, states, failures

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from typing import Any, Dict, Optional, Sequence
 
-from fp.collector.channel import Recorder
+from fp.collector.channel import Objects, Recorder
 from fp.collector.context import ProbeContext, Target
 from fp.collector.execution.observed_run import run_job, timestamp
 from fp.collector.jobs.snapshot import snapshot_job
@@ -42,8 +42,8 @@ class FileRecorder(Recorder):
     def started(self) -> None:
         self.partial = self.save(self.name + ".partial.json")  # so that a kill leaves something
 
-    def share(self, objects: Dict[str, bytes]) -> None:
-        self.objects.update(objects)
+    def share(self, objects: Objects) -> None:
+        self.objects.update((digest, make()) for digest, make in objects.items())
 
     def output(self, stream: Message, data: bytes) -> None:
         self.log.write(data)

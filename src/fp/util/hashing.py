@@ -3,9 +3,11 @@
 import hashlib
 import os
 import stat
-from typing import Dict, Sequence
+from typing import Dict, Iterator, Sequence, Tuple
 
 from fp.util.files import BLOCK, Failures, each_opened, open_regular
+
+NOT_A_FILE = "not a file"
 
 
 def digest_of(data: bytes) -> str:
@@ -35,13 +37,17 @@ def file_digest(path: str) -> str:
     return "sha256:" + sha256_of(path)
 
 
-def digests_of(root: str, paths: Sequence[str], failures: Failures) -> Dict[str, str]:
-    """Return the SHA-256 of each of these paths below `root`. Those that cannot be read go into `failures`."""
-    digests = {}
+def each_hashed(root: str, paths: Sequence[str], failures: Failures) -> Iterator[Tuple[str, str, os.stat_result]]:
+    """Yield each path below `root` with its SHA-256 and its status. Those that cannot be read go into `failures`."""
     for path, fd in each_opened(root, paths, failures):
         try:
-            is_file = stat.S_ISREG(os.fstat(fd).st_mode)  # a device has no end to read to
-            digests[path] = sha256_from(fd) if is_file else "not a file"
+            status = os.fstat(fd)
+            is_file = stat.S_ISREG(status.st_mode)  # a device has no end to read to
+            yield path, sha256_from(fd, status.st_size) if is_file else NOT_A_FILE, status
         except OSError as error:
             failures[path] = error.errno
-    return digests
+
+
+def digests_of(root: str, paths: Sequence[str]) -> Dict[str, str]:
+    """Return the SHA-256 of each of these paths below `root` that can be read."""
+    return {path: digest for path, digest, _ in each_hashed(root, paths, {})}

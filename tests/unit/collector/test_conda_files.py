@@ -7,10 +7,10 @@ from support.conda import sha256
 from support.world import SECRET
 
 from fp.collector.context import ProbeContext, Target
-from fp.collector.hashed_directory import HashedDirectory
 from fp.ecosystems.conda.host.packages import Prefix, read_records
 from fp.ecosystems.conda.host.probe import packages_part
-from fp.ecosystems.python.host.packages import PythonEnvironment, Site
+from fp.ecosystems.python.host.packages import PythonEnvironment
+from fp.ecosystems.python.host.sites import Site
 from fp.protocol.requests import Settings
 
 SITE = "lib/python3.12/site-packages/"
@@ -38,7 +38,7 @@ def checked(prefix, name):
     records, _ = read_records(str(prefix))
     python = PythonEnvironment()
     context = ProbeContext(Target(str(prefix), {}), Settings(), {})
-    python.sites.append(Site(HashedDirectory(context, str(prefix / SITE)), "/nowhere"))
+    python.sites.append(Site(context, str(prefix / SITE), "/nowhere"))
     return Prefix(str(prefix), records.values(), python, context.digests).check(records[name])
 
 

@@ -5,8 +5,7 @@ import zipfile
 import pytest
 
 from fp.collector.context import ProbeContext, Target
-from fp.collector.hashed_directory import HashedDirectory
-from fp.ecosystems.python.host.packages import Site
+from fp.ecosystems.python.host.sites import Site
 from fp.protocol.requests import Settings
 
 
@@ -19,5 +18,5 @@ def test_only_the_vendors_own_bytes_pass(tmp_path, installed, altered):
         wheel.writestr("pip.py", "patched")
     (metadata / "RECORD").write_text("pip.py,sha256=upstream,1\n")
     (metadata.parent / "pip.py").write_text(installed)
-    disk = HashedDirectory(ProbeContext(Target(str(tmp_path), {}), Settings(), {}), str(metadata.parent))
-    assert Site(disk, str(tmp_path / "stdlib")).distributions[0].altered == altered
+    context = ProbeContext(Target(str(tmp_path), {}), Settings(), {})
+    assert Site(context, str(metadata.parent), str(tmp_path / "stdlib")).distributions[0].altered == altered

@@ -80,4 +80,4 @@ def paths_below(root: str) -> List[str]:
 
 def digests_below(root: str) -> Dict[str, str]:
     paths = paths_below(root)
-    return {**dict.fromkeys(paths, "unreadable"), **hashing.digests_of(root, paths, {})}
+    return {**dict.fromkeys(paths, "unreadable"), **hashing.digests_of(root, paths)}

@@ -5,6 +5,7 @@ import re
 import resource
 from typing import Dict, Optional
 
+from fp.collector import change_times
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.probes.start_up_files import places_of_variables
 from fp.protocol.machine import LIMITS, account, machine_digest
@@ -87,7 +88,7 @@ def _limits() -> Dict[str, Optional[int]]:
 
 
 def _boot_id(context: ProbeContext) -> Optional[str]:
-    found = read_text("/proc/sys/kernel/random/boot_id")
+    found = change_times.boot_id()
     if not found:
         try:
             argv = ["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"]

@@ -125,7 +125,7 @@ def _compare_with_archive(crate: Crate, packed: bytes, digest: str, folder: str,
         present = paths_below(folder)
     except (ValueError, OSError) as error:
         return crate.checked(digest, [], f"its .crate or its folder cannot be read: {reason_for(error)}")
-    installed = hashing.digests_of(folder, [path for path in present if path in original], {})
+    installed = hashing.digests_of(folder, [path for path in present if path in original])
     same = {path for path in installed if installed[path] == original[path]}
     differing = {path for path in (*present, *original) if path not in same and not _NOT_THE_CRATES.fullmatch(path)}
     if shown:

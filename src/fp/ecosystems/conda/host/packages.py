@@ -8,7 +8,8 @@ from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
 from fp.collector.digest_cache import DigestCache
 from fp.ecosystems.python import normalise
-from fp.ecosystems.python.host.packages import InstalledDistribution, PythonEnvironment
+from fp.ecosystems.python.host.distributions import InstalledDistribution
+from fp.ecosystems.python.host.packages import PythonEnvironment
 from fp.project import file_kinds
 from fp.protocol.entries import WITHHELD
 from fp.util.errors import reason_for
@@ -122,7 +123,7 @@ class Prefix:
         own = {found.group(1) for found in map(_metadata_in, self._owners) if found}
         foreign = [d for path, d in self._distributions.items() if self._is_foreign(path, d, own)]
         self._foreign_names = {normalise(d.name) for d in foreign}
-        locations = (os.path.join(d.folder, path) for d in foreign for path in d.record or ())
+        locations = (os.path.join(d.folder, path) for d in foreign for path in d.record() or ())
         self._foreign_paths = {os.path.normpath(location)[len(root) + 1 :] for location in locations}
 
     def _hash_other_files(self, cache: DigestCache) -> None:

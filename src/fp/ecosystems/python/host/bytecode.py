@@ -7,6 +7,7 @@ from typing import Any, Dict, List
 
 from fp.collector.change_times import CHANGED, SIZE, FileState, state_of
 from fp.collector.context import ProbeContext, once
+from fp.collector.hashed_directory import HashedDirectory
 from fp.collector.worktree.hashes import hashes_of
 from fp.collector.worktree.walk import worktree_of
 from fp.ecosystems.python.host.interpreter import ask_interpreter
@@ -29,10 +30,18 @@ def stale_bytecode(context: ProbeContext, report: Dict[str, Any], installed: Pyt
     sources = _sources_in_checkout(context)
     candidates = caches.candidates(worktree_of(context).root, sources, in_checkout=True)
     for site in installed.sites:
-        installed_sources = {path: state for path, state in site.disk.reading.states.items() if path[-3:] == ".py"}
-        candidates += caches.candidates(site.disk.root, installed_sources, in_checkout=False)
+        candidates += caches.candidates(site.disk.root, _cached_sources(site.disk, caches), in_checkout=False)
     stale = set(ask_interpreter(context, "stale_bytecode", candidates) if candidates else ())
     return sorted(stale.union(_stale_for_pytest(context, caches, sources)))
+
+
+def _cached_sources(disk: HashedDirectory, caches: "_Caches") -> Dict[str, FileState]:
+    """List the installed sources that may have bytecode."""
+    if not (disk.with_bytecode or caches.prefix):
+        return {}
+    sources = (path for path in disk.reading.states if path[-3:] == ".py")
+    wanted = (path for path in sources if caches.prefix or path[: path.rfind("/") + 1] in disk.with_bytecode)
+    return {path: disk.reading.states[path] for path in wanted}
 
 
 def _sources_in_checkout(context: ProbeContext) -> Dict[str, FileState]:

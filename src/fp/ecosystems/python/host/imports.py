@@ -9,8 +9,9 @@ from fp.collector.hashed_directory import code_files
 from fp.collector.worktree.walk import Worktree, worktree_of
 from fp.ecosystems.python import HIDES_SOURCE, normalise
 from fp.ecosystems.python.host.bytecode import stale_bytecode
+from fp.ecosystems.python.host.distributions import top_level_name
 from fp.ecosystems.python.host.interpreter import interpreter_info
-from fp.ecosystems.python.host.packages import MOST_PATHS, PythonEnvironment, environment_of, top_level_name
+from fp.ecosystems.python.host.packages import MOST_PATHS, PythonEnvironment, environment_of
 from fp.ecosystems.python.host.project import project_modules, project_names
 from fp.project import file_kinds
 from fp.project.file_kinds import STARTUP_SUFFIXES

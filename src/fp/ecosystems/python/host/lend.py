@@ -10,8 +10,8 @@ from fp.collector.probes.tools import ask_version
 from fp.collector.sandbox.checkout import clear
 from fp.collector.sandbox.toolbox import python_candidates
 from fp.ecosystems.python import normalise
+from fp.ecosystems.python.host.distributions import InstalledDistribution
 from fp.ecosystems.python.host.interpreter import interpreter_info, interpreter_of
-from fp.ecosystems.python.host.packages import InstalledDistribution
 from fp.project.python_layout import is_venv, pip_wheel_of
 from fp.util import subprocesses
 from fp.util.errors import StepError
@@ -26,7 +26,7 @@ class PythonLender(Lender):
                 if entry == name and "." in name:
                     return InstalledFiles(site, [name])
                 if entry.endswith(".dist-info") and normalise(entry.partition("-")[0]) == name:
-                    paths = InstalledDistribution(site, entry).record or {}
+                    paths = InstalledDistribution(site, entry).record() or {}
                     return InstalledFiles(site, [path for path in paths if not path.startswith(("../", "/"))])
         return None
 

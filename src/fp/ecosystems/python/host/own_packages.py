@@ -8,7 +8,7 @@ from typing import Dict, List, Mapping, Optional, Sequence
 from fp.collector.sandbox.preparation import InstallError, Preparation
 from fp.collector.sandbox.toolbox import Toolbox
 from fp.ecosystems.python import PYTHON_MANIFESTS
-from fp.ecosystems.python.host.packages import InstalledDistribution, path_in
+from fp.ecosystems.python.host.distributions import InstalledDistribution, path_in
 from fp.project.python_layout import is_venv, prefix_of
 from fp.util.files import children, is_within, read_text
 
@@ -38,7 +38,7 @@ def holds_the_project(prefix: str, root: str) -> bool:
 
 
 def _is_compiled(distribution: InstalledDistribution) -> bool:
-    return any(map(_COMPILED.fullmatch, distribution.record or ()))
+    return any(map(_COMPILED.fullmatch, distribution.record() or ()))
 
 
 def project_around(folder: str, root: str) -> str:

@@ -11,6 +11,7 @@ from fp.collector.worktree.walk import worktree_of
 from fp.ecosystems.python import PYTHON_MANIFESTS
 from fp.ecosystems.python.host import imports, indexes, interpreter, packages
 from fp.ecosystems.python.host.bytecode import bytecode_folders
+from fp.ecosystems.python.host.distributions import record_digest
 from fp.ecosystems.python.host.project import is_another_language, project_folders
 from fp.project.argv import TOOLS
 from fp.project.file_kinds import NATIVE_SUFFIXES
@@ -52,7 +53,7 @@ class PythonProber(Prober):
         real = os.path.realpath(path)
         if not first_block(real).startswith(b"#!"):
             return None
-        line = f"/{os.path.basename(real)},{packages.record_digest(hashing.sha256_of(real))},"
+        line = f"/{os.path.basename(real)},{record_digest(hashing.sha256_of(real))},"
         versions = children(prefix_of(real) + "/lib")
         for entry in children(*(f"{folder}/{kind}-packages" for folder in versions for kind in ("site", "dist"))):
             if entry.endswith(".dist-info") and line in read_text(entry + "/RECORD"):

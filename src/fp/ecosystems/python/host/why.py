@@ -11,7 +11,8 @@ from fp.collector.workdir import require_workdir
 from fp.collector.worktree.walk import worktree_of
 from fp.ecosystems.python import normalise
 from fp.ecosystems.python.host import interpreter
-from fp.ecosystems.python.host.packages import InstalledDistribution, PythonEnvironment, environment_of
+from fp.ecosystems.python.host.distributions import InstalledDistribution
+from fp.ecosystems.python.host.packages import PythonEnvironment, environment_of
 from fp.ecosystems.python.host.project import project_modules, project_names
 from fp.protocol.messages import Message
 from fp.protocol.requests import IN_STDLIB, LocateImport
