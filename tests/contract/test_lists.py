@@ -18,13 +18,13 @@ from fp.cli import commands
 from fp.cli.app import app
 from fp.cli.invocation import Command
 from fp.collector.snapshot import PROBES
-from fp.judge.topics import TOPICS
+from fp.judge.topics import all_topics
 from fp.receipts.facts.snapshot import FACTS
 from fp.receipts.model import Receipt
 
 
 def test_probes_facts_and_topics_are_one_set():
-    names = {topic.name for topic in TOPICS}
+    names = {topic.name for topic in all_topics()}
     assert set(PROBES) == set(FACTS) == names - set(Receipt.__struct_fields__)
 
 
@@ -36,7 +36,7 @@ def test_every_function_that_judges_is_in_a_topic():
     written = {
         getattr(module, name, None) for module in modules for name in ("check_single", "compare", "unchecked_kinds")
     }
-    listed = {function for topic in TOPICS for function in (*topic.check_single, *topic.compare)}
+    listed = {function for topic in all_topics() for function in (*topic.check_single, *topic.compare)}
     assert written - {None, unknowns.check_single} == listed
 
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from fp.checks import change, environment, ignored, run  # noqa: F401 - importing a module declares its checks
 from fp.checks.model import SEVERITIES, Cause, Check, Finding, Side
 from fp.ecosystems import NAMES, artifacts, packages
-from fp.ecosystems.interface import ecosystem_named
+from fp.ecosystems.interface import ecosystem_named, ecosystems
 from fp.inventory.model import Acceptance, Inventory
 from fp.inventory.patterns import picks
 from fp.judge import topics
@@ -26,6 +26,7 @@ _AREAS = ("receipt", "run", "replay", "tree", "lock", "packages", "python", "env
 
 def catalogue() -> list[Check]:
     """List every check, in the order of the docs."""
+    ecosystems()  # which declare their own
     return sorted(Check.declared, key=lambda check: (_area_rank(check), SEVERITIES.index(check.severity), check.name))
 
 

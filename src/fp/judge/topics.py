@@ -1,5 +1,6 @@
 """The one list of what is judged. A fact that is missing from it can only ever be unknown."""
 
+import functools
 from collections import Counter
 from collections.abc import Hashable
 
@@ -21,50 +22,11 @@ from fp.checks import (
     tree,
     unknowns,
 )
-from fp.checks.model import Finding, Side, Topic
+from fp.checks.model import Check, Finding, Side, Topic
 from fp.ecosystems import artifacts, indexes, lock_changes, lock_checks, lockfiles, packages
 from fp.ecosystems.interface import ecosystems
 from fp.judge import legacy
 
-_OF_ECOSYSTEMS = [topic for ecosystem in ecosystems() for topic in ecosystem.topics]
-
-# Of equally bad findings with one cause, the first is kept; so the more telling topic comes first.
-TOPICS = (
-    Topic(
-        "run",
-        run.NO_OUTCOME,
-        (run.check_single, packages.check_single, tests.check_single, servers.check_single),
-        (run.compare, tests.compare, touched.compare),
-    ),
-    Topic(
-        "replay",
-        replay.OLD_CHECKOUT,
-        (replay.check_single, application.check_single),
-        (replay.compare, application.compare),
-    ),
-    *(topic for topic in _OF_ECOSYSTEMS if topic.on_unknown is not unknowns.ENV),
-    Topic("artifacts", unknowns.PACKAGES, (artifacts.check_single, packages.unchecked_kinds)),
-    Topic("locks", unknowns.LOCK, (lock_checks.check_single,), (lock_changes.compare,)),
-    Topic(
-        "tree",
-        unknowns.TREE,
-        (tree.check_single, ignored.check_single),
-        (tree.compare, outside_git.compare, ignored.compare),
-        tree.similarity_keys,
-    ),
-    Topic("git", unknowns.TREE, (git.check_single,), (git.compare,)),
-    Topic("digests", unknowns.OTHER, (), (legacy.compare,)),
-    Topic("indexes", unknowns.LOCK, (), (indexes.compare,)),
-    Topic(
-        "environment", unknowns.ENV, (environment.check_single,), (environment.compare,), environment.similarity_keys
-    ),
-    *(topic for topic in _OF_ECOSYSTEMS if topic.on_unknown is unknowns.ENV),
-    Topic("tools", unknowns.ENV, (), (tools.compare,)),
-    Topic("system", unknowns.SYSTEM, (), (system.compare,), system.similarity_keys),
-    Topic("clock", unknowns.SYSTEM, (), (clock.compare,), clock.similarity_keys),
-    Topic("leftovers", unknowns.PROCESSES, (leftovers.check_single,)),
-)
-ON_UNKNOWN = {topic.name: topic.on_unknown for topic in TOPICS}
 # What two branches differ in as a matter of course.
 _FOLLOW_THE_FILES = {
     tree.CONTENT,
@@ -78,11 +40,62 @@ _FOLLOW_THE_FILES = {
 _FOLLOW_THE_LOCK = {packages.VERSION, packages.ONE_SIDED, packages.BUILD}
 
 
+@functools.cache
+def all_topics() -> tuple[Topic, ...]:
+    """List the topics. Of equally bad findings with one cause the first is kept, so the more telling comes first."""
+    of_ecosystems = [topic for ecosystem in ecosystems() for topic in ecosystem.topics]
+    return (
+        Topic(
+            "run",
+            run.NO_OUTCOME,
+            (run.check_single, packages.check_single, tests.check_single, servers.check_single),
+            (run.compare, tests.compare, touched.compare),
+        ),
+        Topic(
+            "replay",
+            replay.OLD_CHECKOUT,
+            (replay.check_single, application.check_single),
+            (replay.compare, application.compare),
+        ),
+        *(topic for topic in of_ecosystems if topic.on_unknown is not unknowns.ENV),
+        Topic("artifacts", unknowns.PACKAGES, (artifacts.check_single, packages.unchecked_kinds)),
+        Topic("locks", unknowns.LOCK, (lock_checks.check_single,), (lock_changes.compare,)),
+        Topic(
+            "tree",
+            unknowns.TREE,
+            (tree.check_single, ignored.check_single),
+            (tree.compare, outside_git.compare, ignored.compare),
+            tree.similarity_keys,
+        ),
+        Topic("git", unknowns.TREE, (git.check_single,), (git.compare,)),
+        Topic("digests", unknowns.OTHER, (), (legacy.compare,)),
+        Topic("indexes", unknowns.LOCK, (), (indexes.compare,)),
+        Topic(
+            "environment",
+            unknowns.ENV,
+            (environment.check_single,),
+            (environment.compare,),
+            environment.similarity_keys,
+        ),
+        *(topic for topic in of_ecosystems if topic.on_unknown is unknowns.ENV),
+        Topic("tools", unknowns.ENV, (), (tools.compare,)),
+        Topic("system", unknowns.SYSTEM, (), (system.compare,), system.similarity_keys),
+        Topic("clock", unknowns.SYSTEM, (), (clock.compare,), clock.similarity_keys),
+        Topic("leftovers", unknowns.PROCESSES, (leftovers.check_single,)),
+    )
+
+
+@functools.cache
+def checks_of_unknown_facts() -> dict[str, Check]:
+    """Return, by fact, the check that reports it as unknown."""
+    return {topic.name: topic.on_unknown for topic in all_topics()}
+
+
 def run_checks(side: Side, base: Side | None) -> list[Finding]:
     """Check a side alone, and against `base` if there is one."""
     base, side = comparable(base, side) if base else (None, without_system_packages(side, None))
-    findings = list(unknowns.check_single(side, ON_UNKNOWN))
-    for topic in TOPICS:
+    findings = list(unknowns.check_single(side, checks_of_unknown_facts()))
+    for topic in all_topics():
         for check in topic.check_single:
             findings += check(side)
         if base:
@@ -108,7 +121,7 @@ def without_system_packages(side: Side, other: Side | None) -> Side:
 
 
 def compare_sides(base: Side, side: Side) -> list[Finding]:
-    return [finding for topic in TOPICS for check in topic.compare for finding in check(base, side)]
+    return [finding for topic in all_topics() for check in topic.compare for finding in check(base, side)]
 
 
 def most_typical(sides: list[Side]) -> Side | None:
@@ -121,4 +134,4 @@ def most_typical(sides: list[Side]) -> Side | None:
 
 
 def _similarity_keys(side: Side) -> set[Hashable]:
-    return {trait for topic in TOPICS for trait in topic.similarity_keys(side)}
+    return {trait for topic in all_topics() for trait in topic.similarity_keys(side)}

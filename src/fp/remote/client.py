@@ -11,12 +11,14 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
+from fp.ecosystems.interface import ecosystems
 from fp.inventory.model import Host
 from fp.project.python_layout import pip_wheel_of
 from fp.protocol import portable
 from fp.protocol.messages import Message
 from fp.protocol.requests import JobTicket, Recipe, Request, command_of
 from fp.receipts import codec
+from fp.receipts.facts.common import Digest
 from fp.remote.digests import KeptDigests
 from fp.transport.session import HostSession, Received
 from fp.util.errors import HostError
@@ -66,6 +68,8 @@ def run_on_host(
         for message in session:
             if message.kind is Message.HELLO:
                 digests.send(session)
+                if digests.are_used:
+                    ecosystems()  # the judge will need them, and they load while the host works
             dispatcher.take(session, message)
     _log.debug("%s: %s took %.2f s", host.name, type(request).__name__, time.monotonic() - started)
 
@@ -87,17 +91,17 @@ def query(
     return answers[-1]
 
 
-def object_handlers(objects: dict[str, bytes]) -> Handlers:
-    """Return handlers that put every object that is offered into `objects`."""
+def object_handlers(objects: dict[str, bytes], is_stored: Callable[[str], bool] = lambda digest: False) -> Handlers:
+    """Return handlers that put each object that is offered into `objects`, unless it is stored already."""
+
+    def want(session: HostSession, message: Received) -> None:
+        session.tell(Message.WANT, [digest for digest in message.json(list[Digest]) if not is_stored(digest)])
 
     def keep_object(session: HostSession, message: Received) -> None:
         digest = message.json(str)
         objects[digest] = codec.unpack(message.data, digest)
 
-    return {
-        Message.OFFER_OBJECTS: lambda session, message: session.tell(Message.WANT, message.json(list[str])),
-        Message.OBJECT: keep_object,
-    }
+    return {Message.OFFER_OBJECTS: want, Message.OBJECT: keep_object}
 
 
 def ignore(session: HostSession, message: Received) -> None:

@@ -170,7 +170,9 @@ def snapshot_in_memory(workspace: Workspace, host: Host) -> tuple[StoredReceipt,
         Message.HELLO: lambda session, _: assign(document, ["connection", "via"], session.link.via),
         Message.RECORD: lambda _, message: assign(document, *validate_record(document, message)),
     }
-    run_on_host(workspace, host, TakeSnapshot(), None, {**handlers, **object_handlers(objects)})
+    run_on_host(
+        workspace, host, TakeSnapshot(), None, {**handlers, **object_handlers(objects, workspace.store.has_object)}
+    )
     stored = PortableReceipt(document | {"complete": True}, objects).stored()
     return stored, Objects(objects.get, workspace.store.object)
 

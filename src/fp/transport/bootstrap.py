@@ -37,8 +37,11 @@ def collector() -> bytes:
     from _frozen_importlib_external import MAGIC_NUMBER
 
     started = time.monotonic()
-    small = read(SIZES[1])
-    is_worth_it = time.monotonic() < started + 0.03 and (sys.implementation.cache_tag, MAGIC_NUMBER) == MADE_FOR
+    waiting = os.read(0, SIZES[1])
+    small = waiting + read(SIZES[1] - len(waiting))
+    # A busy host is slow to read even from a fast link, but then finds most of the source waiting.
+    is_fast = len(waiting) > SIZES[1] / 2 or time.monotonic() < started + 0.03
+    is_worth_it = is_fast and (sys.implementation.cache_tag, MAGIC_NUMBER) == MADE_FOR
     if small and not is_worth_it:
         try:
             from _bz2 import BZ2Decompressor

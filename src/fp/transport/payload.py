@@ -12,7 +12,6 @@ import sys
 import threading
 import zlib
 from importlib import resources
-from importlib.machinery import SourceFileLoader
 
 from fp.inventory.model import Host
 from fp.protocol.messages import Message
@@ -43,14 +42,6 @@ def _digest() -> str:
     return digest_of("\0".join(itertools.chain(*sorted(shipped_files().items()))).encode())
 
 
-def _bytecode(path: str) -> bytes:
-    """Return a file's bytecode, from this installation's cache where there is one."""
-    if not shipped_files()[path]:
-        return marshal.dumps(compile("", path, "exec"))
-    location = str(resources.files("fp").joinpath(path.removeprefix("fp/")))
-    return marshal.dumps(SourceFileLoader(path, location).get_code(path))
-
-
 @functools.cache
 def _collector(job: Job, wanted: Message | None) -> bytes:
     """Return `_packed`, from this machine's cache if an earlier command has made it. That saves a tenth of a second."""
@@ -63,18 +54,16 @@ def _collector(job: Job, wanted: Message | None) -> bytes:
 
 def _packed(job: Job, wanted: Message | None) -> bytes:
     """Return a job's files as bytecode or source in zlib, or, unasked, as source in bzip2, which is smaller."""
-    is_whole = "run" in job.parts or wanted is Message.NEED_BYTECODE
-    files = shipped_files() if is_whole else without_runner_code()
-    texts = {path: files[path] for path in files_for(job, files)}
+    files = shipped_files() if "run" in job.parts else without_runner_code()
+    texts = {path: _lean(files[path]) if path.endswith(".py") else files[path] for path in files_for(job, files)}
     compiled = {}
-    for path in texts:
-        if wanted is Message.NEED_BYTECODE and path != LOADER and not is_asset(path):
-            texts[path], compiled[path] = "", _bytecode(path)
-        elif wanted is not Message.NEED_BYTECODE and path.endswith(".py"):
-            texts[path] = _lean(texts[path])
+    if wanted is Message.NEED_BYTECODE:
+        modules = [path for path in texts if path != LOADER and not is_asset(path)]
+        compiled = {path: marshal.dumps(compile(texts[path], path, "exec")) for path in modules}
+        texts |= dict.fromkeys(modules, "")
     # One string compresses better than a dictionary of many.
     data = marshal.dumps(("\0".join(f"{path}\0{text}" for path, text in texts.items()), compiled), 2)
-    return zlib.compress(data, 1 if compiled else 6) if wanted else bz2.compress(data)
+    return zlib.compress(data) if wanted else bz2.compress(data)
 
 
 def collector_as(job: Job, wanted: Message) -> bytes:

@@ -15,7 +15,7 @@ from fp.ecosystems import artifacts
 from fp.ecosystems.interface import ecosystems
 from fp.ecosystems.packages import UNCHECKED
 from fp.judge.assessment import Assessment, Assessor
-from fp.judge.topics import ON_UNKNOWN, without_system_packages
+from fp.judge.topics import checks_of_unknown_facts, without_system_packages
 from fp.judge.verdicts import Policy, worst_of
 from fp.receipts.model import Run, StoredReceipt
 from fp.receipts.objects import Objects
@@ -73,7 +73,8 @@ def _cell(assessment: Assessment, column: str) -> str:
     areas = ("run", "replay") if column == "run" else (column,)
     own = [finding for finding in assessment.findings if finding.check.area in areas and not finding.accepted]
     severities = {finding.severity for finding in own}
-    unknowns = [ON_UNKNOWN[fact] for fact in facts.gaps("") if fact in ON_UNKNOWN]
+    gaps = facts.gaps("")
+    unknowns = [check for fact, check in checks_of_unknown_facts().items() if fact in gaps]
     severities |= {check.severity for check in unknowns if check.area == column}
     if worst := next((severity for severity in ("stop", "unknown", "warn") if severity in severities), None):
         return worst

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from packaging.utils import canonicalize_name
-
 from fp.project.file_kinds import dependency_kind
 from fp.receipts.codec import Document
 from fp.receipts.facts.snapshot import FACTS
@@ -154,6 +152,8 @@ def from_capture(files: Mapping[str, bytes], name: str, modified: float) -> Conv
             if not dependency_kind(filename):
                 raise ReceiptError(f"its {filename} cannot be decoded: {error}") from None
             unreadable[filename] = str(error)
+    from packaging.utils import canonicalize_name  # slow to import
+
     host = dict(re.findall(r"(?m)^(\w+)=(.*)", texts["host.txt"]))
     python = dict(re.findall(r"(?m)^(\w+) (.*)", texts["python.txt"]))
     pins = re.findall(r"(?m)^([\w.-]+)===?([\w.+!-]+)$", texts.get("pip-list.txt") or texts.get("pip-freeze.txt", ""))
