@@ -1,7 +1,7 @@
 """A replay on a host that has nothing to borrow. Its packages come from a folder of wheels."""
 
 import pytest
-from support.programs import BASE_PYTHON
+from support.programs import BASE_PYTHON, need
 from support.wheels import build_wheel
 
 from fp.collector.sandbox.preparation import complaint_in
@@ -120,3 +120,28 @@ def test_the_lines_that_say_why_are_picked():
     output = "Collecting x\n\x1b[31merror: no compiler\x1b[0m\n  note: this is no error of pip's\nDone\n"
     assert complaint_in(output) == "error: no compiler"
     assert complaint_in("one\ntwo\nthree\n") == "two three"
+
+
+GENERATOR = """mkdir ~/package; cd ~/package
+    echo '{"name": "maker", "version": "1.0.0", "bin": "cli.sh"}' > package.json
+    printf '#!/bin/sh\\nmkdir -p node_modules/.maker; cp schema.js node_modules/.maker/index.js' > cli.sh
+    tar czf ~/maker.tgz -C ~ package"""
+
+
+@pytest.mark.parametrize(
+    ("scripts", "wanted", "change"),
+    [
+        ('{"db": "maker generate"}', ".maker", "echo exports.n=2 > schema.js"),
+        ('{"postinstall": "cp patches/a node_modules/maker/index.js # patch-package"}', "maker", "echo exports.n=2 > patches/a"),
+    ],
+    ids=["generated", "patched"],
+)  # fmt: skip
+def test_node_modules_that_was_made_from_other_sources_is_not_borrowed(world, scripts, wanted, change):
+    need("npm")
+    world.here.sh(GENERATOR)
+    world.here.commit(f"""mkdir patches; echo exports.n=1 | tee schema.js > patches/a; cp ~/maker.tgz .
+        echo '{{"scripts": {scripts}}}' > package.json; npm add -s ./maker.tgz; npm install -s; npm run -s --if-present db""")
+    argv = ("node", "-e", f"console.log('n is', require('./node_modules/{wanted}').n)")
+    assert "n is 1" in world.text("replay", "--", *argv).out
+    world.here.commit(change)
+    assert "n is 2" in world.text("replay", "--", *argv).out

@@ -93,4 +93,5 @@ def _complaints(output: str) -> list[str]:
 
 
 def _build_products(side: Side) -> set[str]:
-    return {path for path, entry in (ignored_with_builds(side) or {}).items() if IgnoredEntry.parse(entry).is_built}
+    built = {path for path, entry in (ignored_with_builds(side) or {}).items() if IgnoredEntry.parse(entry).is_built}
+    return built.union(side.facts.node.generated) if side.facts.node else built

@@ -62,7 +62,7 @@ class NodeModules:
                 self._read_entry(path, is_store)
             elif name == ".bin" and folder.count("node_modules") == 1:
                 self._read_programs(path)
-            elif not _TOOL_STATE.fullmatch(name) and os.path.isdir(self.location(path)):
+            elif is_generated(name) and os.path.isdir(self.location(path)):
                 disk = HashedDirectory(self.context, self.location(path), is_generated=True)
                 self.generated[path] = self.context.keep_listing(_files_of(disk))
 
@@ -135,6 +135,11 @@ class NodeModules:
                 self.broken[path] = "has no readable package.json"
         if nested:
             self._read(path + "/node_modules")
+
+
+def is_generated(name: str) -> bool:
+    """Return whether a hidden folder in node_modules is a tool's output, and neither a store nor a cache."""
+    return name not in _STORES and not _TOOL_STATE.fullmatch(name)
 
 
 def _files_of(disk: HashedDirectory) -> Dict[str, str]:

@@ -3,21 +3,21 @@
 import json
 import os
 import re
-from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
+from typing import List, Mapping, Optional, Sequence, Tuple
 
 from fp.collector.interface import Preparer, search_path_of
 from fp.collector.probes.tools import settings_of_tool
 from fp.collector.sandbox.preparation import Preparation
 from fp.collector.sandbox.toolbox import Toolbox
 from fp.collector.worktree.walk import worktree_of
-from fp.ecosystems.node import NODE_LOCKS, NODE_TOOL_OF_LOCK, SPEC, NodeRecipe
+from fp.ecosystems.node import NODE_TOOL_OF_LOCK, SPEC, NodeRecipe
+from fp.ecosystems.node.host.borrowing import borrow_node_modules, manifest_in
 from fp.ecosystems.node.host.probe import modules_of
-from fp.project import file_kinds
 from fp.protocol.requests import NO_SETUP
 from fp.util import subprocesses
 from fp.util.errors import StepError
 from fp.util.files import is_within, read_text, upward
-from fp.util.text import abbreviate, text_of
+from fp.util.text import abbreviate
 
 _QUIET_NPM = ("--no-audit", "--no-fund")
 _INSTALLS_FROM_SOURCES = re.compile(
@@ -33,7 +33,7 @@ class NodePreparer(Preparer):
         preparation = self.preparation
         if preparation.old_root:
             may_borrow = preparation.source.setup != NO_SETUP
-            borrowed = copy_node_modules(preparation, preparation.old_root) if may_borrow else []
+            borrowed = borrow_node_modules(preparation, preparation.old_root) if may_borrow else []
             preparation.note("borrowed_node_modules", borrowed)
             self._has_borrowed = bool(borrowed)
 
@@ -86,26 +86,18 @@ def _install_root(preparation: Preparation, folder: str) -> Optional[str]:
 
 
 def _is_workspace(folder: str) -> bool:
-    return "workspaces" in _manifest(folder) or os.path.exists(folder + "/pnpm-workspace.yaml")
+    return "workspaces" in manifest_in(folder) or os.path.exists(folder + "/pnpm-workspace.yaml")
 
 
 def _lock_in(folder: str) -> Optional[str]:
     locks = [name for name in NODE_TOOL_OF_LOCK if os.path.isfile(f"{folder}/{name}")]
-    named = str(_manifest(folder).get("packageManager", "")).partition("@")[0]
+    named = str(manifest_in(folder).get("packageManager", "")).partition("@")[0]
     return min(locks, key=lambda name: NODE_TOOL_OF_LOCK[name] != named, default=None)
-
-
-def _manifest(folder: str) -> Dict[str, Any]:
-    try:
-        manifest = json.loads(text_of(folder + "/package.json"))
-    except ValueError:
-        return {}  # the package manager will say what is wrong
-    return manifest if isinstance(manifest, dict) else {}
 
 
 def _manager(folder: str) -> Tuple[str, Optional[str]]:
     """Return the package manager's name, and a version that can read the lock."""
-    named = re.match(r"(npm|pnpm|yarn|bun)@([\d.]+)", str(_manifest(folder).get("packageManager", "")))
+    named = re.match(r"(npm|pnpm|yarn|bun)@([\d.]+)", str(manifest_in(folder).get("packageManager", "")))
     lock = _lock_in(folder)
     name = NODE_TOOL_OF_LOCK.get(lock or "") or (named.group(1) if named else "npm")
     text = read_text(f"{folder}/{lock}")[:1000]
@@ -143,15 +135,14 @@ def _install_in(preparation: Preparation, toolbox: Toolbox, folder: str, package
 
 
 def build(preparation: Preparation, toolbox: Toolbox, products: Sequence[str]) -> None:
-    """Run the `build` script for each product that is missing. A workspace's own knows the order of its members."""
+    """Run the script that makes each missing product. A workspace's own knows the order of its members."""
     tried: List[str] = []
     for product in products:
         location = os.path.join(preparation.root, product)
         is_nodes = product.endswith(("/", "js", ".node"))
         packages = _projects_upward(preparation, os.path.dirname(location)) if is_nodes else []
         for folder in [*filter(_is_workspace, packages), *packages[:1]]:
-            scripts = _manifest(folder).get("scripts") or {}
-            script = next((name for name in ("build", "compile") if name in scripts), None)
+            script = _script_for(product, manifest_in(folder).get("scripts") or {})
             if script and folder not in tried and not os.path.exists(location):
                 tried.append(folder)
                 name, version = _manager(_install_root(preparation, folder) or folder)
@@ -159,34 +150,20 @@ def build(preparation: Preparation, toolbox: Toolbox, products: Sequence[str]) -
                 preparation.run(f"running the `{script}` script", argv, folder)
 
 
+def _script_for(product: str, scripts: Mapping[str, object]) -> Optional[str]:
+    """Choose the script that makes a product. For node_modules/.prisma, that is one with `prisma generate`."""
+    tool = re.search(r"node_modules/\.(\w+)/$", product)
+    if tool:
+        fitting = [name for name, code in scripts.items() if tool.group(1) + " generate" in str(code)]
+        return min(fitting, key=lambda name: len(str(scripts[name])), default=None)
+    return next((name for name in ("build", "compile") if name in scripts), None)
+
+
 def _get_package_manager(preparation: Preparation, toolbox: Toolbox, program: str) -> None:
     """Get a package manager that the command names, at the version that the project asks for."""
     folder = _install_root(preparation, preparation.workdir)
     name, version = _manager(folder) if folder else ("", None)
     toolbox.program(program, version if name == program else None)
-
-
-def copy_node_modules(preparation: Preparation, old_root: str) -> List[str]:
-    """Copy each `node_modules` that the checkout lacks, if the lock that it was built from is the same."""
-    root, borrowed = preparation.root, []
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [n for n in subfolders if n != ".git" and not file_kinds.folder_kind(n, folder + "/" + n)]
-        old = old_root + folder[len(root) :] + "/node_modules"
-        new = folder + "/node_modules"
-        if "package.json" in names and os.path.isdir(old) and not os.path.lexists(new):
-            deciding = [os.path.relpath(path, root) for path in _locks_or_manifest(folder, root)]
-            if all(read_text(old_root + "/" + p) == read_text(root + "/" + p) for p in deciding):
-                preparation.copy_from_host(old, new)
-                borrowed.append(os.path.relpath(new, root))
-    return borrowed
-
-
-def _locks_or_manifest(package_folder: str, root: str) -> List[str]:
-    for folder in upward(package_folder):
-        locks = [folder + "/" + name for name in NODE_LOCKS if os.path.exists(folder + "/" + name)]
-        if locks and is_within(folder, root):
-            return locks
-    return [package_folder + "/package.json"]
 
 
 def _require_same_registries(preparation: Preparation) -> None:

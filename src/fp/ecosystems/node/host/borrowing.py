@@ -1,0 +1,88 @@
+"""Copies the host's own `node_modules` into a fresh checkout, if installing there would give the same."""
+
+import glob
+import json
+import os
+from typing import Any, Dict, List
+
+from fp.collector.sandbox.preparation import Preparation
+from fp.ecosystems.node import NODE_LOCKS
+from fp.ecosystems.node.host.packages import is_generated
+from fp.project import file_kinds
+from fp.util.files import is_within, names_in, read_text, upward
+from fp.util.text import text_of
+
+
+def borrow_node_modules(preparation: Preparation, old_root: str) -> List[str]:
+    """Copy each `node_modules` that the checkout lacks and that was built from the same lock, and list them."""
+    root, folders = preparation.root, []
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [n for n in subfolders if n != ".git" and not file_kinds.folder_kind(n, folder + "/" + n)]
+        old = old_root + folder[len(root) :]
+        if "package.json" in names and os.path.isdir(old + "/node_modules"):
+            deciding = [os.path.relpath(path, root) for path in _locks_or_manifest(folder, root)]
+            if not os.path.lexists(folder + "/node_modules") and _are_equal(old_root, root, deciding):
+                folders.append((old, folder))
+    # An experiment wants the host's state as it is. A workspace's folders serve each other, so all go or none.
+    if preparation.source.may_build:
+        generated = [path[len(old_root) + 1 :] + "/" for old, _ in folders for path in _generated_code(old)]
+        preparation.products += generated
+        if generated or any(_has_other_patches(old, new) or _has_copied_sources(old) for old, new in folders):
+            return []
+    for old, new in folders:
+        preparation.used_sources |= _uses_patch_package(new)
+        preparation.copy_from_host(old + "/node_modules", new + "/node_modules")
+    return [os.path.relpath(new + "/node_modules", root) for _, new in folders]
+
+
+def _locks_or_manifest(package_folder: str, root: str) -> List[str]:
+    for folder in upward(package_folder):
+        locks = [folder + "/" + name for name in NODE_LOCKS if os.path.exists(folder + "/" + name)]
+        if locks and is_within(folder, root):
+            return locks
+    return [package_folder + "/package.json"]
+
+
+def _are_equal(old: str, new: str, paths: List[str]) -> bool:
+    return all(read_text(old + "/" + path) == read_text(new + "/" + path) for path in paths)
+
+
+def _uses_patch_package(project: str) -> bool:
+    return "patch-package" in read_text(project + "/package.json")
+
+
+def _has_other_patches(old: str, new: str) -> bool:
+    """Compare the patches of patch-package. Those of pnpm and Yarn are in the lock."""
+    patches = ["patches/" + name for folder in (old, new) for name in names_in(folder + "/patches")]
+    return _uses_patch_package(new) and not _are_equal(old, new, patches)
+
+
+def _generated_code(project: str) -> List[str]:
+    """List the folders of modules that a tool wrote beside the packages, as Prisma does from the project's schema."""
+    places = (glob.escape(project) + "/node_modules" + place for place in ("/.*", "/.*/*/node_modules/.*"))
+    folders = (path for place in places for path in glob.glob(place) if is_generated(os.path.basename(path)))
+    return [path for path in folders if any(glob.glob(glob.escape(path) + js) for js in ("/*.*js", "/*/*.*js"))]
+
+
+def _has_copied_sources(project: str) -> bool:
+    """Return whether a `file:` or injected dependency is installed as a copy of its folder, as Yarn and pnpm do."""
+    manifest = manifest_in(project)
+    for name, wanted in {**_table(manifest, "dependencies"), **_table(manifest, "devDependencies")}.items():
+        is_folder = str(wanted).startswith("file:") and os.path.isdir(os.path.join(project, wanted[len("file:") :]))
+        if is_folder or _table(_table(manifest, "dependenciesMeta"), name).get("injected"):
+            installed = f"{project}/node_modules/{name}"
+            if os.path.exists(installed) and "/node_modules/" in os.path.realpath(installed):
+                return True
+    return False
+
+
+def _table(parent: Dict[str, Any], key: str) -> Dict[str, Any]:
+    return parent[key] if isinstance(parent.get(key), dict) else {}
+
+
+def manifest_in(folder: str) -> Dict[str, Any]:
+    try:
+        manifest = json.loads(text_of(folder + "/package.json"))
+    except ValueError:
+        return {}  # the package manager will say what is wrong
+    return manifest if isinstance(manifest, dict) else {}
