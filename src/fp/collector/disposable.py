@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import subprocess
 import tempfile
 import time
 from typing import IO, Iterator, List, Optional
@@ -14,6 +15,9 @@ from fp.util.files import remove_tree
 _KEPT = "fp-kept-"
 _PREFIXES = ("fp-replay-", "fp-watch-", "fp-services-", _KEPT)
 _KEPT_SECONDS = 3600  # for which a kept folder waits for its next job
+_REMOVAL_SECONDS = 0.1
+# Some folders are read-only, such as those of Go's modules.
+_REMOVE = r'rm -rf "$1" || { find "$1" -type d -exec chmod u+rwx {} \; ; rm -rf "$1"; }'
 _LOCK = ".in-use"  # locked for as long as the folder's process lives
 
 
@@ -21,13 +25,34 @@ _LOCK = ".in-use"  # locked for as long as the folder's process lives
 def disposable_folder(prefix: str, parent: str) -> Iterator[str]:
     _remove_abandoned(parent)
     folder = kept_folder(prefix, parent)
-    with contextlib.ExitStack() as cleanup:
-        cleanup.callback(remove_tree, folder)
-        lock = cleanup.enter_context(open(os.path.join(folder, _LOCK + "-soon"), "w"))
+    try:
+        lock = open(os.path.join(folder, _LOCK + "-soon"), "w")  # noqa: SIM115 - `discard` closes it
+    except OSError:
+        remove_tree(folder)
+        raise
+    try:
         with contextlib.suppress(OSError):  # without locks, nothing shows that a folder is abandoned
             fcntl.flock(lock, fcntl.LOCK_EX)
             os.rename(lock.name, os.path.join(folder, _LOCK))
         yield folder
+    finally:
+        discard(folder, lock)
+
+
+def discard(folder: str, lock: IO[str]) -> None:
+    """Remove a folder, and close its lock. If that takes long, it goes on after the job has given its answer."""
+    with lock:
+        if not os.path.lexists(folder):
+            return
+        with contextlib.suppress(OSError):
+            quiet = subprocess.DEVNULL
+            argv = ["/bin/sh", "-c", _REMOVE, "fp", folder]
+            remover = subprocess.Popen(argv, stdin=lock, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True)
+            try:
+                remover.wait(_REMOVAL_SECONDS)
+            except subprocess.TimeoutExpired:
+                return
+        remove_tree(folder)  # on a host without `rm`
 
 
 def lock_if_free(folder: str) -> Optional[IO[str]]:

@@ -14,7 +14,7 @@ from typing import Any, Dict, Iterator, List, Mapping, Optional
 from fp.collector import change_times
 from fp.collector.channel import ControllerChannel
 from fp.collector.context import ProbeContext, known_secrets
-from fp.collector.disposable import disposable_folder, lock_if_free
+from fp.collector.disposable import discard, disposable_folder, lock_if_free
 from fp.collector.interface import search_path_of
 from fp.collector.probes.build_products import products_of
 from fp.collector.sandbox import listing
@@ -94,8 +94,8 @@ class EnvironmentCache:
                 with contextlib.suppress(OSError):
                     if state and _is_current(state) and listing.restore(entry, Prepared(*state["prepared"]).made):
                         os.rename(entry, state["scratch"])
-                        cleanup.enter_context(held.pop_all())
-                        cleanup.callback(remove_tree, state["scratch"])
+                        held.pop_all()
+                        cleanup.callback(discard, state["scratch"], lock)
                         return state
                 remove_tree(entry)
         return None
