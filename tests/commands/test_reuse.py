@@ -52,6 +52,14 @@ def test_a_damaged_cache_costs_only_time(world):
     world.fp("sweep").exits(0)
 
 
+def test_a_new_store_gets_the_lists_of_files_that_the_host_did_not_make_again(world):
+    time.sleep(change_times.MARGIN)
+    world.fp("sweep").exits(0)
+    other = world.folder / "other-store"
+    world.fp("sweep", "--store", other).exits(0)
+    world.fp("verify", "--store", other).exits(0)
+
+
 def test_an_edit_that_a_run_puts_back_is_seen(world):
     time.sleep(change_times.MARGIN)
     code = f"f={world.box.site}/money.py; cp -p $f ~/old; echo >> $f; cp -p ~/old $f"
@@ -75,7 +83,7 @@ def test_a_write_through_mmap_on_a_real_mount(tmp_path, mounts, is_reliable):
         cache = DigestCache()
         first = cache.read("m", ["a"])
         subprocess.run([sys.executable, "-c", {MAPPED_EDIT!r}, "m/a"], check=True)
-        print(bool(first.signature), cache.read("m", ["a"]).digests != first.digests)"""
+        print(bool(first.token), cache.read("m", ["a"]).digests != first.digests)"""
     unshare = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else [])]
     script = f'mkdir m; {{ {mounts}; }} || exit 77; echo text > m/a; exec "$@"'
     done = subprocess.run([*unshare, "sh", "-c", script, "sh", sys.executable, "-c", code], cwd=tmp_path, stdout=-1)

@@ -10,7 +10,7 @@ from msgspec.inspect import type_info
 from support.programs import ROOT
 
 import fp
-from fp.cli.app import app
+from fp.cli.app import app_for
 from fp.documents import all_documents
 from fp.judge import engine
 
@@ -22,7 +22,7 @@ def test_the_generated_docs_are_in_step():
 
 def test_every_command_and_option_is_documented():
     page = (ROOT / "docs/commands.md").read_text()
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(app_for()).commands.items():
         assert f"fp {name}" in page
         assert not [o for p in command.params for o in p.opts if o.startswith("--") and not re.search(rf"{o}\b", page)]
 
@@ -38,7 +38,7 @@ def fields(shape, path=""):
 
 
 def interface():
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(app_for()).commands
     return {
         *(f"command {name}" for name in commands),
         *(f"option {name} {o}" for name, c in commands.items() for p in c.params for o in p.opts if o[0] == "-"),

@@ -15,7 +15,7 @@ import fp.judge
 from fp import runners
 from fp.checks import unknowns
 from fp.cli import commands
-from fp.cli.app import app
+from fp.cli.app import app_for
 from fp.cli.invocation import Command
 from fp.collector.snapshot import PROBES
 from fp.judge.topics import all_topics
@@ -49,7 +49,7 @@ def test_every_runners_folder_is_listed():
 def test_every_command_is_listed():
     modules = (importlib.import_module(f"fp.cli.commands.{m.name}") for m in pkgutil.iter_modules(commands.__path__))
     declared = {each.name for module in modules for each in vars(module).values() if isinstance(each, Command)}
-    assert declared == set(typer.main.get_command(app).commands)
+    assert declared == set(typer.main.get_command(app_for()).commands)
 
 
 def test_the_catalogue_has_every_check_whatever_else_was_imported():

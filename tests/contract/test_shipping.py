@@ -66,11 +66,14 @@ def test_a_request_arrives_as_it_was_sent():
 
 
 def test_a_runners_data_file_goes_with_the_jobs_that_run_commands(tmp_path, monkeypatch):
-    (tmp_path / "mocha/assets").mkdir(parents=True)
-    (tmp_path / "mocha/assets/preload.js").write_text("// hook")
-    (tmp_path / "mocha/notes.md").write_text("not an asset")
-    added = shipping._read_folder(tmp_path, "fp/runners/")
-    files = shipping.shipped_files() | added
+    files = shipping.shipped_files()
+    mocha = tmp_path / "fp/runners/mocha"
+    (mocha / "assets").mkdir(parents=True)
+    (mocha / "assets/preload.js").write_text("// hook")
+    (mocha / "notes.md").write_text("not an asset")
+    monkeypatch.setattr(shipping, "_INSTALLED_IN", f"{tmp_path}/")
+    added = shipping._read_folder("fp/runners/")
+    files = files | added
     monkeypatch.setattr(shipping, "shipped_files", lambda: files)
     (preload,) = added
     assert preload == "fp/runners/mocha/assets/preload.js"

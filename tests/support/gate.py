@@ -36,7 +36,7 @@ def decide(*runs, here=None, host=None, argv=ARGV, strict=False, trust=False, in
         files_matching=lambda *search: [],
     )
     with tempfile.TemporaryDirectory() as empty:
-        machine = SimpleNamespace(side=this_machine, workspace=SimpleNamespace(store=Store.at(empty)))
+        machine = SimpleNamespace(side=lambda meanwhile: this_machine, workspace=SimpleNamespace(store=Store.at(empty)))
         assessor = Assessor(Policy(inventory or Inventory(), strict), objects)
         evidence = Evidence(machine, assessor, content, CommandLine(tuple(argv), "."), trust=trust)
         return Decider(evidence, strict=strict).decide(host)

@@ -45,28 +45,31 @@ class _GroupWithSections(TyperGroup):
                 formatter.write_dl([(f"{name:9}", self.commands[name].get_short_help_str(90)) for name in names])
 
 
-app = typer.Typer(
-    name="fp",
-    cls=_GroupWithSections,
-    help='Settles "it passed on the scratch box": which source, interpreter, packages and command was that?',
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for name, command in COMMANDS.items():
-    # What follows the first word of `fp run` is the command's own, even if it looks like an option of fp's.
-    app.command(name, context_settings={"allow_interspersed_args": name != "run"})(command.callback)
-
-
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"fp {__version__}")
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Show the version."),
 ) -> None:
     pass
+
+
+def app_for(first_word: str = "") -> typer.Typer:
+    """Return the program. If the first word names a command, it has only that one, which saves building the rest."""
+    app = typer.Typer(
+        name="fp",
+        cls=_GroupWithSections,
+        callback=_options,
+        help='Settles "it passed on the scratch box": which source, interpreter, packages and command was that?',
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [first_word] if first_word in COMMANDS else COMMANDS:
+        # What follows the first word of `fp run` is the command's own, even if it looks like an option of fp's.
+        app.command(name, context_settings={"allow_interspersed_args": name != "run"})(COMMANDS[name].callback)
+    return app

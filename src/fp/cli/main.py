@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from fp.cli.app import COMMANDS, app
+from fp.cli.app import COMMANDS, app_for
 from fp.cli.console import print_json, say
 from fp.cli.invocation import OK, SIGNALLED, UNSURE, USAGE
 from fp.documents.report import ErrorReport
@@ -49,7 +49,7 @@ def invoke(words: list[str]) -> int:
     arguments, command = _split_arguments(words)
     try:
         try:
-            app(arguments, prog_name="fp", obj=command)
+            app_for("".join(arguments[:1]))(arguments, prog_name="fp", obj=command)
         finally:
             _flush()
     except SystemExit as stop:

@@ -16,7 +16,7 @@ from fp.inventory.model import Host
 from fp.project.python_layout import pip_wheel_of
 from fp.protocol import portable
 from fp.protocol.messages import Message
-from fp.protocol.requests import JobTicket, Recipe, Request, command_of
+from fp.protocol.requests import JOBS, JobTicket, Recipe, Request, command_of
 from fp.receipts import codec
 from fp.receipts.facts.common import Digest
 from fp.remote.digests import KeptDigests
@@ -56,8 +56,9 @@ def run_on_host(
     seconds: float | None,
     handlers: Handlers,
     ticket: JobTicket | None = None,
+    meanwhile: Callable[[], object] = ecosystems,
 ) -> None:
-    """Have the host do one job."""
+    """Have the host do one job. While it probes, `meanwhile` is called, which by default loads what the judge needs."""
     command = command_of(request)
     digests = KeptDigests(workspace, host, request)
     settings = workspace.settings(host, command)
@@ -68,8 +69,8 @@ def run_on_host(
         for message in session:
             if message.kind is Message.HELLO:
                 digests.send(session)
-                if digests.are_used:
-                    ecosystems()  # the judge will need them, and they load while the host works
+                if "probe" in JOBS[type(request)].parts:
+                    meanwhile()
             dispatcher.take(session, message)
     _log.debug("%s: %s took %.2f s", host.name, type(request).__name__, time.monotonic() - started)
 

@@ -16,13 +16,13 @@ class KeptDigests:
     def __init__(self, workspace: Workspace, host: Host, request: Request) -> None:
         place = (host.name, host.address, host.workdir, workspace.workdir, isinstance(request, ReplayCommand))
         self._file = CachedFile("digests", (collector_digest(), place))
-        self.are_used = isinstance(request, TakeSnapshot | RunCommand | ReplayCommand)
-        self._packed = self._file.read() if self.are_used and not workspace.rereads else b""
+        self._is_used = isinstance(request, TakeSnapshot | RunCommand | ReplayCommand)
+        self._packed = self._file.read() if self._is_used and not workspace.rereads else b""
         # Other digests are sent only over a fast link, and the host does not wait for them.
-        self.are_awaited = self.are_used and (host.via == "local" or is_worth_a_slow_link(self._packed))
+        self.are_awaited = self._is_used and (host.via == "local" or is_worth_a_slow_link(self._packed))
 
     def send(self, session: HostSession) -> None:
-        if self.are_awaited or (self.are_used and session.is_fast):
+        if self.are_awaited or (self._is_used and session.is_fast):
             session.send(Message.DIGESTS, self._packed)
 
     def keep(self, session: HostSession, message: Received) -> None:

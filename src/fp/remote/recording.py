@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fp.ecosystems.interface import ecosystems
 from fp.inventory.model import LOCAL, Host
 from fp.protocol.messages import Message, assign
 from fp.protocol.portable import portable
@@ -162,7 +163,9 @@ def conclude(workspace: Workspace, host: Host, journal: Journal, error: HostErro
     )
 
 
-def snapshot_in_memory(workspace: Workspace, host: Host) -> tuple[StoredReceipt, Objects]:
+def snapshot_in_memory(
+    workspace: Workspace, host: Host, meanwhile: Callable[[], object] = ecosystems
+) -> tuple[StoredReceipt, Objects]:
     """Take a snapshot that is kept nowhere, so that it needs no store that can be written."""
     document = _header(host, "snapshot")
     objects: dict[str, bytes] = {}
@@ -170,9 +173,10 @@ def snapshot_in_memory(workspace: Workspace, host: Host) -> tuple[StoredReceipt,
         Message.HELLO: lambda session, _: assign(document, ["connection", "via"], session.link.via),
         Message.RECORD: lambda _, message: assign(document, *validate_record(document, message)),
     }
-    run_on_host(
-        workspace, host, TakeSnapshot(), None, {**handlers, **object_handlers(objects, workspace.store.has_object)}
-    )
+    store = workspace.store
+    is_stored = store.has_object if store.is_a_folder else lambda digest: False  # a bucket is slower than the host
+    handlers = {**handlers, **object_handlers(objects, is_stored)}
+    run_on_host(workspace, host, TakeSnapshot(), None, handlers, meanwhile=meanwhile)
     stored = PortableReceipt(document | {"complete": True}, objects).stored()
     return stored, Objects(objects.get, workspace.store.object)
 

@@ -1,6 +1,7 @@
 """What every way of reaching a host provides, the deadline that can cut it off, and a link through a process."""
 
 import contextlib
+import fcntl
 import logging
 import os
 import selectors
@@ -129,6 +130,9 @@ class ProcessLink:
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._stdin, self._stdout, self._stderr = self._process.stdin, self._process.stdout, self._process.stderr
         os.set_blocking(self._stdin.fileno(), False)
+        if via == "local":
+            with contextlib.suppress(AttributeError, OSError):  # on Linux, the digests then go in one write
+                fcntl.fcntl(self._stdin, fcntl.F_SETPIPE_SZ, 1 << 20)
         self._errors = b""
         self._is_closing = False
         self._selector = selectors.PollSelector()

@@ -11,14 +11,13 @@ import shlex
 import sys
 import threading
 import zlib
-from importlib import resources
 
 from fp.inventory.model import Host
 from fp.protocol.messages import Message
 from fp.protocol.requests import Job
 from fp.store.cache import CachedFile
 from fp.transport import shipping
-from fp.transport.shipping import LOADER, files_for, is_asset, lean, shipped_files, without_runner_code
+from fp.transport.shipping import LOADER, files_for, is_asset, lean, own_file, shipped_files, without_runner_code
 from fp.util.hashing import digest_of
 
 # The only thing that a login shell parses. It has no `!`, backslash or newline, so tcsh and fish take it too.
@@ -76,9 +75,7 @@ def collector_as(job: Job, wanted: Message) -> bytes:
 @functools.cache
 def _launchers() -> tuple[str, str]:
     """Return stage.sh and bootstrap.py, both shortened, since the shell reads them a byte at a time."""
-    stage, bootstrap = (
-        resources.files("fp.transport").joinpath(name).read_text() for name in ("stage.sh", "bootstrap.py")
-    )
+    stage, bootstrap = own_file("fp/transport/stage.sh"), own_file("fp/transport/bootstrap.py")
     return re.sub(r"(?m)^\s*(#.*\n)?", "", stage), re.sub(r"\n+", "\n", lean(bootstrap)).replace("\t", " ")
 
 
@@ -110,5 +107,5 @@ def one_file() -> str:
     for name, text in shipped_files().items():
         lines = "".join(f"        {line!a}\n" for line in text.splitlines(keepends=True) or [""])
         entries.append(f"    {name!a}: (\n{lines}    ),\n")
-    template = resources.files("fp.transport").joinpath("one_file.py").read_text()
+    template = own_file("fp/transport/one_file.py")
     return template.replace("SOURCES = {}", "SOURCES = {\n" + "".join(entries) + "}", 1)

@@ -2,11 +2,10 @@
 
 import ast
 import functools
+import os
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from importlib import resources
-from importlib.resources.abc import Traversable
 
 from fp.ecosystems import NAMES
 from fp.protocol.requests import Job
@@ -16,6 +15,7 @@ from fp.util.grouping import reachable
 
 SHIPPED_PACKAGES = ("collector", "git", "project", "protocol", "redaction", "runners", "util")
 LOADER = "fp/collector/loader.py"
+_INSTALLED_IN = __file__.removesuffix("fp/transport/shipping.py")
 _RUNNER_LIST = "fp/runners/__init__.py"
 # Patterns shorten the source, since `ast` or `tokenize` would slow every command. They rely on ruff's formatting,
 # so a test compares the syntax tree of every shipped file before and after.
@@ -37,22 +37,26 @@ _NEEDLESS_SPACE = re.compile(r" (?:(?<=[^\w\0] )|(?![\w\0]))")
 def shipped_files() -> dict[str, str]:
     """Return the text of every file that can go to a host, by its path from `fp/`."""
     found = {"fp/__init__.py": ""}  # the real one is the controller's API
-    for package in SHIPPED_PACKAGES:
-        found |= _read_folder(resources.files("fp") / package, f"fp/{package}/")
-    for path in ("__init__.py", "spec.py", *(f"{name}/__init__.py" for name in NAMES)):
-        found[f"fp/ecosystems/{path}"] = resources.files("fp").joinpath(f"ecosystems/{path}").read_text("utf-8")
-    for folder in (f"ecosystems/{name}/host" for name in NAMES):
-        found |= _read_folder(resources.files("fp") / folder, f"fp/{folder}/")
+    for folder in (*SHIPPED_PACKAGES, *(f"ecosystems/{name}/host" for name in NAMES)):
+        found |= _read_folder(f"fp/{folder}/")
+    for name in ("__init__.py", "spec.py", *(f"{name}/__init__.py" for name in NAMES)):
+        found[f"fp/ecosystems/{name}"] = own_file(f"fp/ecosystems/{name}")
     return found
 
 
-def _read_folder(folder: Traversable, prefix: str) -> dict[str, str]:
+def own_file(path: str) -> str:
+    """Return the text of one of fp's files. `importlib.resources` would take three times as long."""
+    with open(_INSTALLED_IN + path, "rb", buffering=0) as file:
+        return file.read().decode().replace("\r\n", "\n")  # git may have checked it out with those
+
+
+def _read_folder(folder: str) -> dict[str, str]:
     found: dict[str, str] = {}
-    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+    for entry in sorted(os.scandir(_INSTALLED_IN + folder), key=lambda entry: entry.name):
         if entry.is_dir() and entry.name != "__pycache__":
-            found |= _read_folder(entry, f"{prefix}{entry.name}/")
-        elif entry.name.endswith(".py") or (entry.is_file() and is_asset(prefix) and not entry.name.startswith(".")):
-            found[prefix + entry.name] = entry.read_text("utf-8")
+            found |= _read_folder(f"{folder}{entry.name}/")
+        elif entry.name.endswith(".py") or (entry.is_file() and is_asset(folder) and not entry.name.startswith(".")):
+            found[folder + entry.name] = own_file(folder + entry.name)
     return found
 
 

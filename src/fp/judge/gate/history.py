@@ -1,5 +1,6 @@
 """What the other runs and the reviews of a content say against a green run. Time alone clears nothing."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -58,13 +59,12 @@ class History:
 
         A newer red run of the same command is left to the gate's condition `newest`.
         """
-        reds = [run for run in self.runs if self.is_red(run)]
-        earlier = [red for red in reds if self.is_of_the_command(red) and _is_before(red, green)]
-        others = [red for red in reds if not self.is_of_the_command(red)]
+        earlier = [red for red in self._reds if self.is_of_the_command(red) and _is_before(red, green)]
+        others = [red for red in self._reds if not self.is_of_the_command(red)]
         stops = [*self._red_replay(green, earlier), *self._still_red(green, [*earlier, *others])]
         yield from stops
-        for replay in filter(self.is_of_the_command, self.runs):
-            if not self.is_red(replay) and not self._has_green_replay_since(replay):
+        for replay in self._replays_since_a_green_one:
+            if self.is_of_the_command(replay) and not self.is_red(replay):
                 yield from (replace(finding, severity="warn") for finding in application.compare(green, replay))
         if not stops:
             yield from self._flaky(green, earlier)
@@ -88,8 +88,14 @@ class History:
     def _since(self, red: Side) -> Iterator[Side]:
         return (run for run in self.runs if _is_before(red, run))
 
-    def _has_green_replay_since(self, red: Side) -> bool:
-        return any(run.receipt.is_fresh_replay and _is_green(run) for run in self._since(red))
+    @functools.cached_property
+    def _reds(self) -> list[Side]:
+        return list(filter(self.is_red, self.runs))
+
+    @functools.cached_property
+    def _replays_since_a_green_one(self) -> list[Side]:
+        green = next((run for run in self.runs if run.receipt.is_fresh_replay and _is_green(run)), None)
+        return [run for run in self.runs if run.receipt.replay and not (green and _is_before(run, green))]
 
     def _counts(self, side: Side, green: Side) -> bool:
         """Return whether a run can clear a failure: it is the one that is judged, or is sound."""

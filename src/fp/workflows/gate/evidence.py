@@ -2,14 +2,17 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+
+import msgspec
 
 from fp.checks import application, ignored, replay, tests, unknowns
 from fp.checks import git as git_checks
 from fp.checks import run as run_checks
 from fp.checks.model import Finding, Side
+from fp.ecosystems.interface import ecosystems
 from fp.inventory.model import LOCAL
 from fp.judge import engine, topics
 from fp.judge.assessment import Assessor
@@ -35,15 +38,18 @@ class ThisMachine:
 
     workspace: Workspace
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    _side: Side | None = None
 
-    @functools.cached_property
-    def side(self) -> Side:
-        return Side("this machine", *snapshot_in_memory(self.workspace, self.workspace.local))
+    def side(self, meanwhile: Callable[[], object] = ecosystems) -> Side:
+        """Return the snapshot. If it has yet to be taken, `meanwhile` is called while the collector works."""
+        if not self._side:
+            self._side = Side("this machine", *snapshot_in_memory(self.workspace, self.workspace.local, meanwhile))
+        return self._side
 
     @property
     def receipts(self) -> list[Receipt]:
         """Its snapshot, if that could be taken."""
-        return [self.side.receipt] if "side" in vars(self) else []
+        return [self._side.receipt] if self._side else []
 
 
 class Evidence:
@@ -63,6 +69,7 @@ class Evidence:
         entries = (entry for tree in trees for entry in store.entries(ReceiptFilter(tree=tree, kinds=RUNS)))
         self.damaged = [entry for entry in entries if entry.id in store.problems]
         self._soundness: dict[str, bool] = {}
+        self._hides_failure: dict[bytes, bool] = {}
 
     def is_trusted(self, stored: StoredReceipt) -> bool:
         return stored.witnessed or self._trust
@@ -81,9 +88,14 @@ class Evidence:
             return False
         if not (run and run.exited_zero) or (run.is_green and run.tests):
             return bool(run and run.is_red)
-        side = self._assessor.side(stored)
-        found = engine.dedupe_and_sort(tests.check_single(side), side, self._assessor.policy)
-        return any(finding.check is tests.HIDDEN_FAILURE for finding in counted(found, "stop"))
+        # That depends only on these, which thousands of runs may share.
+        locks = stored.receipt.before.locks or None
+        key = msgspec.json.encode([stored.receipt.host, run.argv, run.cwd, run.log, run.tests or None, locks])
+        if key not in self._hides_failure:
+            side = self._assessor.side(stored)
+            found = engine.dedupe_and_sort(tests.check_single(side), side, self._assessor.policy)
+            self._hides_failure[key] = any(finding.check is tests.HIDDEN_FAILURE for finding in counted(found, "stop"))
+        return self._hides_failure[key]
 
     def has_a_result(self, stored: StoredReceipt) -> bool:
         """Return whether a run came to an end that says something of this content, and not of a lack on its host."""
@@ -119,9 +131,11 @@ class Evidence:
     def examine(self, stored: StoredReceipt) -> list[Finding]:
         """Judge a green receipt: alone, against its original and this machine, and by the other evidence."""
         side = self._assessor.side(stored)
-        found = self._single_findings(side)
+        single = functools.cache(lambda: self._single_findings(side))
+        against_this_machine = self._against_this_machine(side, meanwhile=single)
+        found = single()
         judged = {(finding.check, finding.subject) for finding in found if finding.severity == "stop"}
-        found += [f for f in self._against_this_machine(side) if (f.check, f.subject) not in judged]
+        found += [f for f in against_this_machine if (f.check, f.subject) not in judged]
         found += [*self._history.against(side), *self._possible_reds(stored), *self._against_the_original(side)]
         found += self._of_reviews()
         return engine.dedupe_and_sort(found, side, self._assessor.policy)
@@ -209,9 +223,9 @@ class Evidence:
             return [finding for finding in found if finding.check is tests.TEST and finding.observed == "skipped"]
         return found + [finding for finding in run_checks.check_single(base) if finding.check is run_checks.INPUT_LOST]
 
-    def _against_this_machine(self, side: Side) -> Iterable[Finding]:
+    def _against_this_machine(self, side: Side, meanwhile: Callable[[], object]) -> Iterable[Finding]:
         try:
-            return tampering.findings(self._this_machine.side, replace(side, place="in that run"))
+            return tampering.findings(self._this_machine.side(meanwhile), replace(side, place="in that run"))
         except HostError as error:
             return [unknowns.BASELINE(LOCAL, f"It cannot be compared with this machine: {error}")]
 

@@ -43,7 +43,7 @@ def describe_pull_request(
     if workspace.repository and commit and (base := branch_point(workspace.repository, commit)):
         changes = _lock_changes(workspace.repository, base, commit)
     try:
-        here = this_machine.side
+        here = this_machine.side()
         compared = list(_comparison(workspace, decisions, here, is_here=here.receipt.commit == commit))
     except HostError:
         compared = []

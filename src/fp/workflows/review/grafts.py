@@ -4,8 +4,6 @@ import json
 import posixpath
 import re
 
-import tomlkit
-
 from fp.documents.review import Age
 from fp.ecosystems.syntax import toml_document
 from fp.runners.paths import SHARED_SETTINGS
@@ -71,6 +69,8 @@ def _pyproject(code: str, tests: str) -> str:
     if wanted == {name: table for name, table in tools.items() if name in _RUNNER_TOOLS}:
         return code
     own["tool"] = {name: table for name, table in tools.items() if name not in _RUNNER_TOOLS} | wanted
+    import tomlkit  # slow to import
+
     return tomlkit.dumps(own)
 
 

@@ -5,8 +5,6 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from wcmatch import glob
-
 from fp.documents.review import Age
 from fp.project.argv import commands_in
 from fp.project.file_kinds import dependency_kind, is_code
@@ -65,6 +63,8 @@ def split(change: Change, globs: Sequence[str], test_drivers: set[str], test_ids
 def role_from_inventory(path: str, globs: Sequence[str]) -> bool | None:
     """Return whether the inventory's `tests` takes a file for a test, if it says. The last glob that fits decides."""
     for rule in reversed(globs):
+        from wcmatch import glob  # slow to import
+
         pattern = rule.removeprefix("!").removeprefix("./").rstrip("/")
         pattern = re.sub(r"(?<![^/])\*(?=[^*/])", "**/*", pattern)  # `*.t` is for any folder below
         if glob.globmatch(path, [pattern, pattern + "/**"], flags=glob.GLOBSTAR | glob.DOTGLOB):
