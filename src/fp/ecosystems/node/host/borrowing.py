@@ -9,7 +9,7 @@ from fp.collector.sandbox.preparation import Preparation
 from fp.ecosystems.node import NODE_LOCKS
 from fp.ecosystems.node.host.packages import is_generated
 from fp.project import file_kinds
-from fp.util.files import is_within, names_in, read_text, upward
+from fp.util.files import is_within, read_text, upward
 from fp.util.text import text_of
 
 
@@ -21,16 +21,16 @@ def borrow_node_modules(preparation: Preparation, old_root: str) -> List[str]:
         old = old_root + folder[len(root) :]
         if "package.json" in names and os.path.isdir(old + "/node_modules"):
             deciding = [os.path.relpath(path, root) for path in _locks_or_manifest(folder, root)]
-            if not os.path.lexists(folder + "/node_modules") and _are_equal(old_root, root, deciding):
+            is_same = all(read_text(old_root + "/" + path) == read_text(root + "/" + path) for path in deciding)
+            if is_same and not os.path.lexists(folder + "/node_modules"):
                 folders.append((old, folder))
     # An experiment wants the host's state as it is. A workspace's folders serve each other, so all go or none.
     if preparation.source.may_build:
         generated = [path[len(old_root) + 1 :] + "/" for old, _ in folders for path in _generated_code(old)]
         preparation.products += generated
-        if generated or any(_has_other_patches(old, new) or _has_copied_sources(old) for old, new in folders):
+        if generated or any(_uses_patch_package(old) or _has_copied_sources(old) for old, _ in folders):
             return []
     for old, new in folders:
-        preparation.used_sources |= _uses_patch_package(new)
         preparation.copy_from_host(old + "/node_modules", new + "/node_modules")
     return [os.path.relpath(new + "/node_modules", root) for _, new in folders]
 
@@ -43,18 +43,9 @@ def _locks_or_manifest(package_folder: str, root: str) -> List[str]:
     return [package_folder + "/package.json"]
 
 
-def _are_equal(old: str, new: str, paths: List[str]) -> bool:
-    return all(read_text(old + "/" + path) == read_text(new + "/" + path) for path in paths)
-
-
 def _uses_patch_package(project: str) -> bool:
+    """Return whether its packages are patched. Unlike pnpm's and Yarn's, those patches are not in the lock."""
     return "patch-package" in read_text(project + "/package.json")
-
-
-def _has_other_patches(old: str, new: str) -> bool:
-    """Compare the patches of patch-package. Those of pnpm and Yarn are in the lock."""
-    patches = ["patches/" + name for folder in (old, new) for name in names_in(folder + "/patches")]
-    return _uses_patch_package(new) and not _are_equal(old, new, patches)
 
 
 def _generated_code(project: str) -> List[str]:
