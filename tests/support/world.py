@@ -166,6 +166,10 @@ class World(contextlib.ExitStack):
         for machine in self.both:
             machine.build_environment()
             machine.sh(CLUTTER)
+        # Packing the collector takes half a second, so the tests share that part of the cache.
+        (self.here.home / ".cache/fp").mkdir(0o700, parents=True)
+        (self.here.home / ".cache/fp/collectors").symlink_to(wheels.parent / "collectors")
+        (wheels.parent / "collectors").mkdir(exist_ok=True)
         self.inventory_path = folder / "inventory.yaml"
         self.defaults = {"workdir": str(self.box.repo)}
         if over_ssh:

@@ -77,6 +77,19 @@ def findings_view(
         yield Paragraph(f"{count(len(ordered) - len(entries), 'more finding')}; --all shows them.", is_quiet=True)
 
 
+def asides_view(findings: Sequence[ReportedFinding]) -> Iterator[Block]:
+    """Yield one line for what a success leaves open: its first note, and a count of the others and of the accepted."""
+    notes = list(dict.fromkeys(finding.heading or finding.summary for finding in findings if finding.is_note))
+    accepted = dict.fromkeys(finding.subject for finding in findings if finding.accepted)
+    sentences = [f"Note: {note}." for note in notes[:1]]
+    if accepted:
+        sentences.append(f"Differences accepted: {abbreviate(accepted, 3)}.")
+    if notes[1:]:
+        sentences.append(f"--all has {len(notes) - 1} more.")
+    if sentences:
+        yield Paragraph(" ".join(sentences), is_quiet=True)
+
+
 def show_report(cli: Invocation, report: Report, everything: bool) -> int:
     """Print the report of sweep, diff or replay, and return the exit code."""
     cli.show(report, report_view(report, everything))
@@ -109,7 +122,7 @@ def report_view(report: Report, everything: bool) -> Iterator[Block]:
     text = _describe_runs(report) if report.command in ("run", "replay") else _describe_comparison(report)
     yield Headline(_first_word(report), text, _tone(report))
     if _is_plain_success(report) and not everything:
-        yield from findings_view([(host.name, host.findings) for host in report.hosts], everything=False)
+        yield from asides_view([finding for host in report.hosts for finding in host.findings])
         yield from map(Paragraph, report.hints)
         return
     if report.command != "run":

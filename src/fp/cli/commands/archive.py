@@ -38,13 +38,16 @@ def _archive_view(result: ArchiveResult) -> Iterator[Block]:
     text = f"{result.destination} is up to date."
     if result.receipt_count or result.object_count or result.review_count:
         amount = _amount(result.receipt_count, result.review_count, result.object_count)
-        text = f"Archived {amount} to {result.destination}."
+        text = f"{result.destination} got {amount}."
     if result.pruned_receipt_count or result.pruned_object_count or result.pruned_review_count:
         amount = _amount(result.pruned_receipt_count, result.pruned_review_count, result.pruned_object_count)
         text += f" Pruned {amount} here."
     if result.forgotten_receipt_count:
         text += f" Forgot {count(result.forgotten_receipt_count, 'unchanged snapshot')}."
-    yield Paragraph(text)
+    if result.problems or result.unreachable:
+        yield Headline("incomplete", text, "bad" if result.problems else "unsure")
+    else:
+        yield Headline("archived", text, "good")
 
 
 def _amount(receipt_count: int, review_count: int, object_count: int) -> str:
@@ -71,12 +74,11 @@ def _verify_view(result: VerifyResult) -> Iterator[Block]:
         if result.review_count:
             counts["review"] = result.review_count
         held = ", ".join(count(number, noun) for noun, number in counts.items())
-        yield Headline("intact", f"{result.location} has {held}", "good")
+        signed = f", signed by {', '.join(result.signers)}" if result.signers else ""
+        yield Headline("intact", f"{result.location} has {held}{signed}", "good")
     yield from map(Paragraph, result.notes)
     if len(problems) > MOST_PROBLEMS:
         yield Paragraph(f"{len(problems) - MOST_PROBLEMS} more; --format json lists all.")
     if problems and result.manifest_count:
         yield Paragraph("Move a damaged file away, and `fp archive` copies it again if the store still has it.")
-    if result.signers:
-        yield Paragraph(f"Signed by {', '.join(result.signers)}.")
     yield from (Paragraph(f"The newest manifest is {name}") for name in result.heads)

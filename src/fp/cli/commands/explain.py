@@ -22,30 +22,31 @@ MOST_SUSPECTS = 8
     o.flag("--allow-installs", "Try package versions too, in a throwaway folder."),
     o.flag("--allow-transfers", "Let ignored files leave their host, and a host's code run here."),
     o.flag("--in-place", "If no throwaway gives a side's outcome, run it once in its workdir."),
-    shared=[o.TIMEOUT, o.YES, o.WORKDIR, o.ENV, o.FORMAT],
+    shared=[o.TIMEOUT, o.YES, o.ALL, o.WORKDIR, o.ENV, o.FORMAT],
     takes_argv=True,
 )
-def command(cli: Invocation, **options: Any) -> int:
+def command(cli: Invocation, everything: bool, **options: Any) -> int:
     """Find by experiment which difference flips the outcome."""
     result = fp.explain(cli.open(), argv=cli.argv, **options)
-    cli.show(result, view(result))
+    cli.show(result, view(result, everything))
     return OK if result.verdict == "explained" else UNSURE
 
 
-def view(result: Explanation) -> Iterator[Block]:
+def view(result: Explanation, everything: bool) -> Iterator[Block]:
     yield Headline(result.verdict, result.reason, "good" if result.verdict == "explained" else "unsure")
     yield Entries(
         [replace(finding_entry(finding, ""), label="cause", advice=finding.advice) for finding in result.causes]
     )
     if result.probable:
         yield Entries([replace(finding_entry(result.probable, ""), label="probably", advice=result.probable.advice)])
-    if result.failure:
+    is_brief = result.verdict == "explained" and not everything
+    if result.failure and not is_brief:
         yield Paragraph(f"The failure on {result.bad_host}:")
         yield Verbatim("\n".join(f"    {line}" for line in result.failure))
     if result.verdict == "unexplained":
         yield from _suspects_view(result)
     yield from (Paragraph(note, is_quiet=True) for note in result.notes)
-    if result.experiments:
+    if result.experiments and not is_brief:
         rows = [_row(number, run) for number, run in enumerate(result.experiments, 1)]
         yield Table(["run", "side", "tries", "result", "changed"], rows)
 

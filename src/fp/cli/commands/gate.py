@@ -14,6 +14,7 @@ from fp.cli.render import Block, Entries, Entry, Headline, Paragraph, Table, Ver
 from fp.cli.views import describe_run, finding_entry, hosts_table
 from fp.documents.gate import Condition, GateDecision, GateResult, PullRequest
 from fp.documents.review import Review
+from fp.util.text import count
 
 _CONDITIONS: dict[Condition, str] = {
     "committed": "The content is committed",
@@ -32,27 +33,30 @@ _CONDITIONS: dict[Condition, str] = {
     o.argument("revision", "REV", "Default: the working tree.", **o.COMPLETES_REVS),
     o.flag("--uncommitted", "Accept a receipt of the working tree's bytes, committed or not."),
     o.flag("--trust-imported", "Count receipts that were not witnessed here too."),
-    shared=[o.HOSTS, o.COMMAND, o.FROM, o.SIGNERS, o.STRICT, o.REREAD, o.FORMAT],
+    shared=[o.HOSTS, o.COMMAND, o.FROM, o.SIGNERS, o.STRICT, o.ALL, o.REREAD, o.FORMAT],
     takes_argv=True,
     error_code=BAD,
 )
-def command(cli: Invocation, **options: Any) -> int:
+def command(cli: Invocation, everything: bool, **options: Any) -> int:
     """Ask whether a green receipt vouches for this content.
 
     The command goes after `--`. Default: the inventory's `command`.
     """
     workspace = cli.open(shows_progress=False)
     result = fp.gate(workspace, argv=cli.argv, pull_request=cli.style is Format.MARKDOWN, **options)
-    cli.show(result, view(result))
+    cli.show(result, view(result, everything))
     return OK if result.verdict == "pass" else BAD
 
 
-def view(gate: GateResult) -> Iterator[Block]:
+def view(gate: GateResult, everything: bool = False) -> Iterator[Block]:
     yield _headline(gate)
-    yield Entries([_entry(decision) for decision in gate.hosts])
-    yield Entries(
-        [finding_entry(finding, _place(decision)) for decision in gate.hosts for finding in decision.findings]
-    )
+    findings = [(finding, _place(decision)) for decision in gate.hosts for finding in decision.findings]
+    is_plain_pass = gate.verdict == "pass" and all(finding.severity == "info" for finding, _ in findings)
+    if is_plain_pass and not (everything or gate.pull_request):
+        yield Entries([_with_count_of_notes(_entry(decision), decision) for decision in gate.hosts])
+    else:
+        yield Entries([_entry(decision) for decision in gate.hosts])
+        yield Entries([finding_entry(finding, place, everything=everything) for finding, place in findings])
     yield from map(Paragraph, gate.refused)
     if gate.pull_request:
         yield _conditions_table(gate.hosts)
@@ -89,6 +93,12 @@ def _entry(decision: GateDecision) -> Entry:
         return Entry("FAIL", _place(decision), decision.reason or "", advice=f"{lead} `{decision.fix}`")
     summary = f"{decision.receipt}: {describe_run(decision.run)}, {local_time(decision.recorded_at)}"
     return Entry("ok", _place(decision), summary + (f", signed by {decision.signer}" if decision.signer else ""))
+
+
+def _with_count_of_notes(entry: Entry, decision: GateDecision) -> Entry:
+    if not decision.findings:
+        return entry
+    return replace(entry, summary=f"{entry.summary}; --all has {count(len(decision.findings), 'note')}")
 
 
 def _conditions_table(decisions: Sequence[GateDecision]) -> Table:

@@ -28,11 +28,11 @@ if TYPE_CHECKING:
     o.flag("--as-branches", "For a remote that takes only branches."),
     o.flag("--dry-run", "Only say what would become readable."),
     o.option("--prune-older-than AGE", "Delete old records. Without --sign, do only that."),
-    shared=[o.FORMAT],
+    shared=[o.ALL, o.FORMAT],
     takes_argv=True,
     error_code=BAD,
 )
-def command(cli: Invocation, pr: bool, **options: Any) -> int:
+def command(cli: Invocation, pr: bool, everything: bool, **options: Any) -> int:
     """Push a commit's receipts, signed, to the git remote."""
     from fp.workflows.publish import publish_with_comment  # slow to import
 
@@ -41,11 +41,11 @@ def command(cli: Invocation, pr: bool, **options: Any) -> int:
         result = publish_with_comment(workspace, _comment, argv=cli.argv, **options)
     else:
         result = fp.publish(workspace, argv=cli.argv, **options)
-    cli.show(result, view(result, dry_run=options["dry_run"]))
+    cli.show(result, view(result, dry_run=options["dry_run"], everything=everything))
     return OK
 
 
-def view(result: Publication, *, dry_run: bool) -> Iterator[Block]:
+def view(result: Publication, *, dry_run: bool, everything: bool) -> Iterator[Block]:
     if result.receipts:
         reviews = f" and {count(result.review_count, 'review')}" if result.review_count else ""
         what = f"{count(len(result.receipts), 'receipt')}{reviews} for {result.commit[:7]}"
@@ -53,8 +53,13 @@ def view(result: Publication, *, dry_run: bool) -> Iterator[Block]:
             yield Headline("dry run", f"{result.remote} would get {what}", "unsure")
         else:
             yield Headline("published", f"{result.remote} {'has' if result.is_new else 'already had'} {what}", "good")
-        yield receipts_table(result.receipts)
-        yield Entries([Entry("note", "", f"Whoever can fetch from {result.remote} can read:", result.readable)])
+        if dry_run or everything:
+            yield receipts_table(result.receipts)
+            yield Entries([Entry("note", "", f"Whoever can fetch from {result.remote} can read:", result.readable)])
+        else:
+            yield Paragraph(
+                "Whoever can fetch can read their hosts, paths and more; --dry-run lists it.", is_quiet=True
+            )
     if result.pruned or not result.receipts:
         yield Paragraph(f"{'Would prune' if dry_run else 'Pruned'} {count(len(result.pruned), 'old record')}.")
     where = f": {result.comment_url}" if result.comment_url else "."

@@ -8,7 +8,7 @@ import fp
 from fp.cli import options as o
 from fp.cli.invocation import BAD, OK, UNSURE, Invocation, declare
 from fp.cli.render import Block, Entries, Entry, Headline, Paragraph, Table, Verbatim
-from fp.cli.views import describe_run, finding_entry
+from fp.cli.views import asides_view, describe_run, finding_entry
 from fp.documents.report import ReportedFinding
 from fp.documents.review import Review, ReviewRun
 from fp.util.text import abbreviate, count
@@ -41,7 +41,13 @@ def command(cli: Invocation, strict: bool, everything: bool, **options: Any) -> 
 def view(review: Review, *, everything: bool = False) -> Iterator[Block]:
     most = None if everything else MOST_TESTS
     yield headline(review)
+    is_good = review.verdict in ("proven", "held")
+    if is_good and not everything and all(finding.severity == "info" for finding in review.findings):
+        yield from asides_view(review.findings)
+        return
     yield from findings(review, most)
+    if is_good and not everything:
+        return
     if review.fail_to_pass:
         yield Entries([Entry("ok", "", "Green now, and red on the old code:", _names(review.fail_to_pass, most))])
     if everything or review.verdict == "inconclusive":
