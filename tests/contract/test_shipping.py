@@ -23,6 +23,7 @@ from fp.protocol.requests import (
     Settings,
     Source,
 )
+from fp.runners import RUNNERS
 from fp.transport import payload, shipping
 from fp.transport.shipping import lean
 
@@ -132,5 +133,7 @@ def test_every_job_can_be_imported_from_its_shortened_source():
 sources, modules = json.load(sys.stdin)
 exec(sources["fp/collector/loader.py"])
 sys.meta_path.insert(0, MemoryImporter(sources, {}))
-list(map(__import__, modules))"""
-    subprocess.run([sys.executable, "-IS", "-c", script], input=json.dumps([sources, modules]), text=True, check=True)
+list(map(__import__, modules))
+print(len(sys.modules["fp.runners"].RUNNERS))"""
+    argv = [sys.executable, "-IS", "-c", script]
+    assert int(subprocess.check_output(argv, input=json.dumps([sources, modules]), text=True)) == len(RUNNERS)

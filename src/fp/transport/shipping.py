@@ -119,7 +119,8 @@ def lean(source: str) -> str:
         else:
             pieces[index] = _STRING
             strings.append(text)
-    code = _SIGNATURE.sub(lambda signature: _ANNOTATION.sub(r"\1", signature[0]), "".join(pieces))
+    annotated = "".join(pieces)
+    code = _SIGNATURE.sub(lambda signature: _ANNOTATION.sub(r"\1", signature[0]), annotated)
     code = _NEEDLESS_SPACE.sub("", _LOCAL_ANNOTATION.sub(r"\1", code).replace("    ", "\t"))
     code = re.sub(rf"\n(\t*){_DOCSTRING}(?=\s*\n\1\S)", "\n", code).replace(_DOCSTRING, '""')  # a body needs one line
     code = re.sub(r"\t+\n", "\n", code)
@@ -127,7 +128,8 @@ def lean(source: str) -> str:
     code = "".join(map(str.__add__, code.split(_STRING), [*strings, ""]))
 
     def used_imports(statement: re.Match[str]) -> str:
-        names = ",".join(name for name in statement[2].split(",") if code.count(name) > 1)
+        """Keep each name that is still used, or never was, as that is imported for its effect."""
+        names = ",".join(name for name in statement[2].split(",") if code.count(name) > 1 or annotated.count(name) == 1)
         return statement[1] + names if names else "\n"
 
     return re.sub(r"(\nfrom \S+ import )([\w,]+)(?=\n)", used_imports, code)[1:]
