@@ -43,6 +43,7 @@ CASES = [
     case("odd names", 0, {}, committed="touch \"$(printf 'caf\\351')\" ':(x)' 'a\nb' -- -rf; ln -s nowhere link"),
     case("a fifo", 0, {}, "mkfifo pipe"),
     case("node twins", 0, {}, committed=NODE, both=NODE),
+    case("husky's scripts in a package", 0, {}, "cd node_modules/pad; mkdir _; touch _/husky.sh _/.gitignore", committed=NODE, both=NODE),
     case("node package seen in Finder", 0, {}, "touch node_modules/.DS_Store node_modules/pad/dist/.DS_Store", committed=NODE, both=NODE),
     case("node fixture", 0, {}, committed="mkdir -p tests/node_modules/x; echo {} | tee tests/package.json tests/node_modules/x/a.js; git add -f tests"),
     case("edit", 1, {"tree.content": "src/shop/__init__.py"}, TAX),

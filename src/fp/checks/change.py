@@ -13,9 +13,9 @@ WEAKENED = Check(
 SILENCED = Check(
     "change.silenced",
     "stop",
-    "A test's old version fails on the new code, and it is now gone, skipped, deselected or expected to fail.",
+    "The new code fails an old test that is now gone, skipped, deselected or expected to fail; or makes one skip.",
     "If what it tested is meant to go, name the test with `--allow`. If it is not, bring it back and fix the code.",
-    many="{} failing tests were silenced",
+    many="{} tests were silenced",
 )
 EXPECTATION = Check(
     "change.expectation",

@@ -18,7 +18,7 @@ import typer
 from fp.cli.render import Block, markdown, terminal
 from fp.protocol.machine import has_unread_input
 from fp.util.errors import UsageError
-from fp.util.text import printable
+from fp.util.text import abbreviate, printable
 from fp.workspace.observer import Observer
 
 if TYPE_CHECKING:
@@ -77,8 +77,7 @@ class Console(Observer):
             from rich.text import Text
 
             waiting = [f"{name} ({what})" for name, what in self._states.items() if what]
-            done = len(self._states) - len(waiting)
-            text = Text(printable(f"{done}/{len(self._states)} done: {', '.join(waiting[:3])}"), no_wrap=True)
+            text = Text(printable(abbreviate(waiting, 3)), no_wrap=True)
             if not self._status:
                 self._status = RichConsole(stderr=True).status(text)
                 self._status.start()

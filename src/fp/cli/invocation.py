@@ -38,6 +38,7 @@ class Invocation(Console):
         self.inventory: str | None = options.pop("inventory")
         self.store: str | None = options.pop("store")
         self.is_verbose = options.pop("verbose")
+        self._shows_progress &= not self.is_verbose  # the log would be mixed into its line
         self._workdir: str | None = options.pop("default_workdir", None)
         self._env: list[str] = options.pop("env", [])
         self._reread: bool = options.pop("reread", False)

@@ -21,6 +21,7 @@ MOST_DETAILS = 5
 MOST_ROWS = 10  # past this, hosts with the same row share one
 MOST_FLEET_FINDINGS = 8
 MOST_ENVIRONMENTS = 4
+MOST_WARNINGS = 3  # beside a success
 LONGEST_COMMAND = 60
 
 
@@ -42,6 +43,10 @@ def label_for(word: str) -> str:
     return "STOP" if word == "stop" else word
 
 
+def _subjects(finding: ReportedFinding) -> list[str]:
+    return [part.subject for part in finding.parts] or [finding.subject]
+
+
 def _rank(finding: ReportedFinding) -> tuple[bool, bool, int]:
     return bool(finding.accepted), not finding.comes_first, get_args(Severity).index(finding.severity)
 
@@ -55,8 +60,7 @@ def findings_view(
     for name, findings in hosts:
         for finding in findings:
             if finding.accepted and not everything:
-                subjects = [part.subject for part in finding.parts] or [finding.subject]
-                accepted.setdefault(finding.accepted, {}).update(dict.fromkeys(subjects))
+                accepted.setdefault(finding.accepted, {}).update(dict.fromkeys(_subjects(finding)))
             elif everything or finding.severity != "info" or finding.is_note:
                 key = (finding.check, finding.summary, finding.accepted, *(part.summary for part in finding.parts))
                 shared.setdefault(key, (finding, []))[1].append(name)
@@ -77,14 +81,21 @@ def findings_view(
         yield Paragraph(f"{count(len(ordered) - len(entries), 'more finding')}; --all shows them.", is_quiet=True)
 
 
-def asides_view(findings: Sequence[ReportedFinding]) -> Iterator[Block]:
-    """Yield one line for what a success leaves open: its first note, and a count of the others and of the accepted."""
+def asides_view(hosts: Sequence[tuple[str, Sequence[ReportedFinding]]]) -> Iterator[Block]:
+    """Yield what a success leaves open, in short: its first warnings, or else one line for a note and the accepted."""
+    findings = [finding for _, of_host in hosts for finding in of_host]
+    warned = [(name, f) for name, of_host in hosts for f in of_host if f.severity != "info" and not f.accepted]
+    warnings = grouped(warned, lambda pair: f"{pair[1].summary} [{pair[1].check}]")
     notes = list(dict.fromkeys(finding.heading or finding.summary for finding in findings if finding.is_note))
-    accepted = dict.fromkeys(finding.subject for finding in findings if finding.accepted)
-    sentences = [f"Note: {note}." for note in notes[:1]]
-    if accepted:
+    sentences = [f"Note: {note}." for note in notes[:1] if not warnings]
+    if accepted := dict.fromkeys(subject for f in findings if f.accepted for subject in _subjects(f)):
         sentences.append(f"Differences accepted: {abbreviate(accepted, 3)}.")
-    if notes[1:]:
+    if warnings:
+        shown = list(warnings.items())[:MOST_WARNINGS]
+        yield Entries([Entry("warn", abbreviate((name for name, _ in pairs), 3), text) for text, pairs in shown])
+        hidden = len(warnings) - len(shown) + len(notes)
+        sentences.append(f"--all has advice, and {hidden} more." if hidden else "--all has advice.")
+    elif notes[1:]:
         sentences.append(f"--all has {len(notes) - 1} more.")
     if sentences:
         yield Paragraph(" ".join(sentences), is_quiet=True)
@@ -121,8 +132,8 @@ def show_started(cli: Invocation, report: Report, everything: bool) -> int:
 def report_view(report: Report, everything: bool) -> Iterator[Block]:
     text = _describe_runs(report) if report.command in ("run", "replay") else _describe_comparison(report)
     yield Headline(_first_word(report), text, _tone(report))
-    if _is_plain_success(report) and not everything:
-        yield from asides_view([finding for host in report.hosts for finding in host.findings])
+    if _is_success(report) and not everything:
+        yield from asides_view([(host.name, host.findings) for host in report.hosts])
         yield from map(Paragraph, report.hints)
         return
     if report.command != "run":
@@ -139,13 +150,16 @@ def report_view(report: Report, everything: bool) -> Iterator[Block]:
 def _first_word(report: Report) -> str:
     if report.verdict in ("recorded", "confirmed"):  # which say nothing of the command's own result
         return "green" if _tone(report) == "good" else "red"
+    if report.verdict == "drift" and any(host.run and host.run.exit_code for host in report.judged):
+        return "red" if report.command in ("run", "replay") else "drift"
     # A host is `unreachable` whenever it gave no receipt, as when it answered but has no clone.
     return "no result" if report.verdict == "unreachable" else report.verdict
 
 
-def _is_plain_success(report: Report) -> bool:
-    findings = (finding for host in report.hosts for finding in host.findings)
-    return _tone(report) == "good" and all(finding.severity == "info" or finding.accepted for finding in findings)
+def _is_success(report: Report) -> bool:
+    """Return whether it is good, and at most warns. A replay can be good though its original has a stop."""
+    findings = (finding for host in report.hosts for finding in host.findings if not finding.accepted)
+    return _tone(report) == "good" and all(finding.severity in ("info", "warn") for finding in findings)
 
 
 def _environments_view(hosts: Sequence[HostReport]) -> Iterator[Block]:
@@ -183,7 +197,7 @@ def _describe_runs(report: Report) -> str:
         text += f"; this confirms the original on {original.host}"
     elif original and original.run:
         text += f"; the original had {describe_run(original.run)} on {original.host}"
-    has_no_list = report.command == "run" or (_is_plain_success(report) and len(report.judged) == 1)
+    has_no_list = report.command == "run" or (_is_success(report) and len(report.judged) == 1)
     return f"{text}; receipt {first.receipt}" if has_no_list else text
 
 

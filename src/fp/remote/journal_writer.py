@@ -69,7 +69,7 @@ class JournalWriter:
         self.journal.record(path, value)
         if path[1:2] == ["unknown"]:
             _log.debug("%s: cannot tell %s: %s", self.host.name, path[2], value)
-        self.workspace.observer.progress(self.host.name, path[-1] if path[-1] in FACTS else "working")
+        self.workspace.observer.progress(self.host.name, "taking a snapshot" if path[-1] in FACTS else "working")
 
     def _on_started(self, session: HostSession, message: Received) -> None:
         self.journal.sync()

@@ -27,13 +27,13 @@ STEPS = (*LINK_STEPS[:-1], "workdir")
 _TEMPLATE = """\
 # The hosts that fp compares with this checkout. `fp hosts` tests them.
 defaults:
-  {workdir}  # the checkout on each host; without it, fp looks for a clone below the home
-  # init: . ~/.profile  # runs first, to get the variables that the work had
-  # setup: uv sync --frozen  # prepares the fresh checkout of a replay, in place of what fp would do
+  {workdir} # the checkout on each host; without it, fp looks for a clone below the home
+  # init: . ~/.profile # runs first, to get the variables that the work had
+  # setup: uv sync --frozen # prepares the fresh checkout of a replay, in place of what fp would do
 
-hosts:  # NAME: [user@]address[:port], or an alias from ~/.ssh/config
+hosts: # NAME: [user@]address[:port], or an alias from ~/.ssh/config
 {hosts}
-# command: [pytest, -q]  # what `fp replay` and `fp gate` take when none is given
+# command: [pytest, -q] # what `fp replay` and `fp gate` take when none is given
 """
 
 

@@ -87,6 +87,7 @@ CASES = {
     "a function that goes with its test": (project("def a():\n    return 1\ndef b():\n    return 2", written("a", "assert a() == 1"), written("b", "assert b() == 2"), imports="from shop import a, b"), {CODE: "def a():\n    return 1", TEST: suite(written("a", "assert a() == 1"), imports="from shop import a")}, "weakened", ["silenced"]),
     "a passing test that goes while its file cannot load": (project("def a():\n    return 1\nb = 2", written("a", "assert a() == 1"), written("again", "assert a() + 1 == 2"), imports="from shop import a, b"), {CODE: ("b = 2", ""), TEST: suite(written("a", "assert a() == 1"), imports="from shop import a")}, "held", ["dropped"]),
     "code that makes a test skip": ({"tax.py": "RATE = 1\n", **project("", written("a", "assert shop"), written("tax", "assert pytest.importorskip('tax').RATE == 2"))}, {"tax.py": None}, "weakened", ["silenced"]),
+    "code that makes a green test skip": ({"tax.py": "RATE = 2\n", **project("", written("a", "assert shop"), written("tax", "assert pytest.importorskip('tax').RATE == 2"))}, {"tax.py": None}, "weakened", ["silenced"]),
     "code that takes a red case out of a list": (project("SIZES = [1, -1]", written("size", "assert n > 0", rows="shop.SIZES", columns="n")), {CODE: (", -1", "")}, "weakened", ["silenced"]),
     "a test that was red already, beside a looser one": (TOTAL | {"test_old.py": written("old", "assert 0")}, BREAK | {TEST: ("== 1.23", "> 0")}, "weakened", ["failing", "weakened"]),
     "a change that breaks a test": (TOTAL, BREAK, "failing", ["failing"]),

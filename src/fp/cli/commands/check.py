@@ -10,10 +10,9 @@ from fp.cli.commands import review as review_view
 from fp.cli.console import Format
 from fp.cli.invocation import BAD, OK, UNSURE, Invocation, declare
 from fp.cli.render import Block, Entries, Entry, Headline, Paragraph, Tone
-from fp.cli.views import describe_run, finding_entry
+from fp.cli.views import MOST_WARNINGS, describe_run, finding_entry
 from fp.documents.fleet import CheckedChange, CheckResult, CheckVerdict
 
-MOST_WARNINGS = 3
 _TONES: dict[CheckVerdict, Tone] = {"ready": "good", "blocked": "bad", "inconclusive": "unsure"}
 
 
@@ -74,6 +73,7 @@ def full_view(result: CheckResult) -> Iterator[Block]:
 
 def _closing_lines(result: CheckResult) -> Iterator[Block]:
     if not result.changes:
-        yield Paragraph(f"No branch is both ahead of {result.trunk} and unchecked.")
+        nothing = f"No checkout has a branch that is ahead of {result.trunk} and unchecked"
+        yield Paragraph(f"{nothing}. Name one that is not checked out, as in `fp check BRANCH`.")
     for host, error in result.unreachable.items():
         yield Paragraph(f"{host} may have more branches, but did not answer: {error}.")

@@ -32,6 +32,8 @@ def view(result: FixResult) -> Iterator[Block]:
     names = abbreviate(host.host for host in result.hosts)
     if unmended := [host.host for host in result.hosts if not host.is_mended]:
         yield Headline("not fixed", f"fp could not mend all of {abbreviate(unmended)}", "bad")
+    elif stopped := [host.host for host in result.hosts if any(each.severity == "stop" for each in host.left)]:
+        yield Headline("drift", f"What still stops {abbreviate(stopped)} is nothing that fp can mend", "bad")
     elif any(host.steps or host.processes for host in result.hosts):
         yield Headline("fixed", f"All that fp can mend on {names} is mended", "good")
     else:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import fp
 from fp.cli import options as o
 from fp.cli.invocation import OK, UNSURE, Invocation, declare
-from fp.cli.render import Block, Entries, Entry, Paragraph, Table
+from fp.cli.render import Block, Entries, Entry, Headline, Paragraph, Table
 from fp.documents.lookups import HostsResult, HostStatus
-from fp.util.text import printable
+from fp.util.text import abbreviate, printable
 
 
 @declare(shared=[o.PATTERNS, o.HOSTS, o.host_timeout(30.0), o.WORKDIR, o.FORMAT])
@@ -22,6 +22,10 @@ def view(result: HostsResult) -> Iterator[Block]:
     if not result.hosts:
         yield Paragraph("There are no hosts yet. `fp init HOST` writes an inventory.")
         return
+    if failed := [status.host for status in result.hosts if status.error]:
+        yield Headline("fail", f"{abbreviate(failed)} cannot be used", "bad")
+    else:
+        yield Headline("ok", f"{abbreviate(status.host for status in result.hosts)} can be used", "good")
     yield Table(["", *result.hosts[0].steps, "where"], [_row(status) for status in result.hosts])
     yield Entries([Entry("FAIL", status.host, status.error) for status in result.hosts if status.error])
 

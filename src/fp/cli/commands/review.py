@@ -43,7 +43,7 @@ def view(review: Review, *, everything: bool = False) -> Iterator[Block]:
     yield headline(review)
     is_good = review.verdict in ("proven", "held")
     if is_good and not everything and all(finding.severity == "info" for finding in review.findings):
-        yield from asides_view(review.findings)
+        yield from asides_view([("", review.findings)])
         return
     yield from findings(review, most)
     if is_good and not everything:
@@ -59,7 +59,7 @@ def view(review: Review, *, everything: bool = False) -> Iterator[Block]:
 
 def headline(review: Review) -> Headline:
     end = "the working tree" if review.uncommitted else review.commit[:7]
-    text = f"{review.reason}, from {review.base[:7]} to {end} on {review.host}"
+    text = f"{review.reason} (from {review.base[:7]} to {end}, on {review.host})"
     if review.verdict == "inconclusive":
         return Headline(review.verdict, text, "unsure")
     return Headline(review.verdict, text, "good" if review.verdict in ("proven", "held") else "bad")

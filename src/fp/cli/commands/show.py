@@ -8,11 +8,12 @@ import fp
 from fp.cli import options as o
 from fp.cli.console import print_json
 from fp.cli.invocation import Invocation, declare
-from fp.cli.render import Block, Paragraph, Table, Verbatim
+from fp.cli.render import Block, Headline, Paragraph, Table, Verbatim
 from fp.cli.views import describe_run, findings_view
 from fp.documents.receipts import ReceiptDetails
+from fp.documents.report import RunSummary
 from fp.receipts import codec
-from fp.util.text import count, printable
+from fp.util.text import count, printable, without_colour
 
 
 @declare(o.flag("--freeze", "Print only the packages, as `pip freeze` would."), shared=[o.REFERENCE, o.ALL, o.FORMAT])
@@ -27,6 +28,8 @@ def show(cli: Invocation, reference: str, freeze: bool, everything: bool) -> Non
 
 
 def view(details: ReceiptDetails, *, everything: bool) -> Iterator[Block]:
+    if details.run:
+        yield _headline(details, details.run)
     yield Table(["", ""], list(_rows(details)))
     yield from findings_view([(details.host, details.findings)], everything=everything)
     if everything and details.touched:
@@ -35,7 +38,20 @@ def view(details: ReceiptDetails, *, everything: bool) -> Iterator[Block]:
         yield Table(["touched", "name", "found"], sorted(rows))
     for title, text in (("Setup output:", details.setup_output), ("Output:", details.output)):
         if text:
-            yield from (Paragraph(title), Verbatim(text))
+            yield from (Paragraph(title), Verbatim(without_colour(text)))
+
+
+def _headline(details: ReceiptDetails, run: RunSummary) -> Headline:
+    """Say how the command ended. Whether that counts is for the findings below, and for the gate."""
+    text = f"{describe_run(run)} on {details.host}"
+    severities = {finding.severity for finding in details.findings if not finding.accepted}
+    if run.exit_code or (run.tests or {}).get("failed"):
+        return Headline("red", text, "bad")
+    if "stop" in severities:
+        return Headline("drift", text, "bad")
+    if run.exit_code is None or "unknown" in severities or not details.complete:
+        return Headline("inconclusive", text, "unsure")
+    return Headline("green", text, "good")
 
 
 def _rows(details: ReceiptDetails) -> Iterator[tuple[str, str]]:

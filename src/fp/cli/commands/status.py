@@ -84,7 +84,7 @@ def _row(checkout: Checkout, jobs: Sequence[Job]) -> list[str]:
     tests = f"running {time_since(job.started_at)}" if job else _tests(checkout.run)
     verdict: str = "-" if checkout.verdict == "unchecked" and checkout.ahead == 0 else checkout.verdict
     if checkout.last_seen:
-        verdict += f" (seen {time_since(checkout.last_seen)} ago)"
+        verdict += " (old)"
     place = f"{checkout.host}:{checkout.path}"
     return [checkout.branch or f"({checkout.commit[:7]})", place, distance, changes, tests, verdict]
 
@@ -104,6 +104,8 @@ def _remarks(status: Status) -> Iterator[Entry]:
     for each in status.leftovers:
         yield Entry("warn", each.host, f"`{each.command}` (pid {each.pid}) is left over in {each.path}")
     for host, error in status.unreachable.items():
-        yield Entry("unknown", host, f"It did not answer: {error}")
+        seen_at = next((each.last_seen for each in status.checkouts if each.host == host), None)
+        age = f". Its rows are as seen {time_since(seen_at)} ago" if seen_at else ""
+        yield Entry("unknown", host, f"It did not answer: {error}{age}")
     for note in status.notes:
         yield Entry("warn", "", note)

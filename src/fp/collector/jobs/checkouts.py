@@ -1,5 +1,6 @@
 """Lists a host's clones and worktrees of the project, as git sees them. Nothing is hashed or written."""
 
+import functools
 import os
 import re
 from typing import Any, Dict, Iterator, List, Optional, Sequence
@@ -9,7 +10,7 @@ from fp.collector.channel import ControllerChannel
 from fp.collector.context import ProbeContext
 from fp.collector.workdir import clones_of, require_workdir
 from fp.git.repository import Repository
-from fp.project.file_kinds import INVENTORIES
+from fp.project.file_kinds import INVENTORIES, folder_kind
 from fp.protocol.messages import Message
 from fp.protocol.requests import ListCheckouts
 from fp.util.errors import StepError
@@ -58,7 +59,17 @@ def _count_changes(worktree: Repository) -> Optional[int]:
     options = [word for key in filters for word in ("-c", key + ("=false" if key.endswith(".required") else "="))]
     wanted = ("--porcelain", "--untracked-files=all", "--ignore-submodules=dirty")
     done = worktree.attempt(*options, "status", *wanted)
-    return None if done.code else sum(not _NO_CHANGE.fullmatch(line) for line in os.fsdecode(done.out).splitlines())
+    if done.code:
+        return None
+
+    @functools.lru_cache(None)
+    def is_set_aside(folder: str) -> bool:
+        """Return whether a folder is in an environment or a cache, which a snapshot leaves out too."""
+        above, name = os.path.split(folder)
+        return bool(name) and bool(is_set_aside(above) or folder_kind(name, worktree.root + "/" + folder))
+
+    lines = (line for line in os.fsdecode(done.out).splitlines() if not _NO_CHANGE.fullmatch(line))
+    return sum(not (line.startswith("??") and is_set_aside(os.path.dirname(line[3:].strip('"')))) for line in lines)
 
 
 def _history(clone: Repository, commit: str, trunk: Sequence[str]) -> Dict[str, List[str]]:

@@ -108,7 +108,8 @@ def _why_ready(review: Review | None, decision: Decision) -> str:
 
 def _short(test: str) -> str:
     name = test.partition("::")[2] or test
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
+    short = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
+    return f'"{short}"' if " " in short else short
 
 
 def _named(tests: Sequence[str]) -> str:

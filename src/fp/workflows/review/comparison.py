@@ -59,8 +59,10 @@ class TestChange:
     @property
     def finding(self) -> Finding:
         name = self.old_test if self.new_test in (None, self.old_test) else f"{self.old_test}, now {self.new_test},"
-        state = "fails on the new code" if self.check is not checks.DROPPED and self.check is not checks.LOOSER else ""
-        summary = f"The old {name} {state or 'was not seen to fail on the new code'}. {self.judgement.cause}"
+        state = "does not pass" if self.check is checks.SILENCED else "fails"
+        if self.check in (checks.DROPPED, checks.LOOSER):
+            state = "was not seen to fail"
+        summary = f"The old {name} {state} on the new code. {self.judgement.cause}"
         return self.check(self.old_test, summary, self.old_test, self.new_test)
 
 
@@ -176,10 +178,12 @@ class TestComparison:
             return (
                 had_a_result and not is_kept and bool(self.removed_name(test) or (is_file_gone and not function.new_id))
             )
-        # The code may decide whether a test exists or is skipped, so that only the base shows it to be red.
-        return state == "failed" or (
-            state != "passed" and now != "passed" and self._base.outcomes.get(test) == "failed"
-        )
+        if state == "failed":
+            return True
+        # The code may decide whether a test exists or is skipped, so that only the base shows what it was worth.
+        before = self._base.outcomes.get(test)
+        is_lost = state != "passed" and before == "failed"
+        return now != "passed" and (is_lost or (state in ("skipped", "xfailed") and before == "passed"))
 
     def removed_name(self, old_test: str) -> str | None:
         source = self._sources.of("old", old_test)

@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Optional
 
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.hashed_directory import HashedDirectory
-from fp.project.file_kinds import is_desktop_litter
+from fp.project.file_kinds import IMPORTABLE_SUFFIXES, is_desktop_litter
 from fp.util.files import is_within, read_bytes, read_text
 
 _STORES = (".pnpm", ".store", ".bun")  # each has a slot for a package, with links to its dependencies beside it
@@ -143,7 +143,13 @@ def is_generated(name: str) -> bool:
 
 
 def _files_of(disk: HashedDirectory) -> Dict[str, str]:
-    return {path: digest for path, digest in disk.files.items() if not is_desktop_litter(path)}
+    """Return a package's files, less litter and the hook scripts that husky may be told to write inside a package."""
+    hooks = tuple(path[: -len("husky.sh")] for path in disk.files if ("/" + path).endswith("/_/husky.sh"))
+    return {
+        path: digest
+        for path, digest in disk.files.items()
+        if not (is_desktop_litter(path) or (path.startswith(hooks) and not path.endswith(IMPORTABLE_SUFFIXES)))
+    }
 
 
 def _describe(path: str, manifest: Any, files: Dict[str, str]) -> Fact:
