@@ -112,12 +112,12 @@ def parse_mounts(mountinfo: str) -> List[Mount]:
     return mounts
 
 
-def states_of(root: str, paths: Iterable[str], follow_links: bool = True) -> Optional[Dict[str, FileState]]:
+def states_of(root: str, paths: Iterable[str]) -> Optional[Dict[str, FileState]]:
     """Return the state of each path below `root`, or None if one cannot be looked at."""
     try:
         top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            return {path: state_of(os.stat(path, dir_fd=top, follow_symlinks=follow_links)) for path in paths}
+            return {path: state_of(os.stat(path, dir_fd=top)) for path in paths}
         finally:
             os.close(top)
     except OSError:

@@ -57,12 +57,9 @@ def _list(root: str, skip: Sequence[str]) -> Tuple[Tuple[List[str], ...], Option
                     (listing.secrets if file_kinds.is_secret_path(path) else listing.files).append(path)
                 elif entry.name == "__pycache__":
                     listing.with_bytecode.append(folder)
-                elif (
-                    entry.is_dir()
-                    and path not in skip
-                    and not (entry.is_symlink() and _is_repeat(entry.path, followed))
-                ):
-                    pending.append(path + "/")
+                elif entry.is_dir() and path not in skip:
+                    if not (entry.is_symlink() and _is_repeat(entry.path, followed)):
+                        pending.append(path + "/")
             except OSError:  # a link that loops, or leads where this user may not go
                 listing.unreadable.append(path)
     return tuple(listing), None if listing.unreadable else watched

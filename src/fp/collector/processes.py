@@ -132,13 +132,16 @@ def of_services(context: ProbeContext) -> Set[int]:
     return set(reachable(first, lambda pid: (child.pid for child in by_parent.get(pid, ()))))
 
 
+def argv_of(process: RunningProcess) -> List[str]:
+    return process.argv or read_text(f"{PROC}/{process.pid}/cmdline").rstrip("\0").split("\0")
+
+
 def command_line(context: ProbeContext, process: RunningProcess) -> str:
     """Return a process's command line, masked and shortened."""
-    argv = process.argv or read_text(f"{PROC}/{process.pid}/cmdline").rstrip("\0").split("\0")
     # The process may have been started with secrets that this login does not have.
     pairs = (entry.partition("=") for entry in read_text(f"{PROC}/{process.pid}/environ").split("\0"))
     known = secret_values({name: value for name, _, value in pairs})
-    return context.scrub(" ".join(redact.scrub_argv(argv, known)))[:200]
+    return context.scrub(" ".join(redact.scrub_argv(argv_of(process), known)))[:200]
 
 
 def listeners(context: ProbeContext, pids: Sequence[int]) -> List[ListeningSocket]:

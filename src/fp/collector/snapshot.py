@@ -12,6 +12,7 @@ from fp.ecosystems import load
 from fp.git.repository import find_root
 from fp.protocol.requests import verified_ecosystems
 from fp.util.errors import is_bug, reason_for
+from fp.util.text import utc_time
 
 
 def probe_artifacts(context: ProbeContext) -> Optional[Fact]:
@@ -55,8 +56,8 @@ def take_snapshot(recorder: Recorder, context: ProbeContext, name: str) -> None:
             recorder.record([name, "unknown", topic], context.scrub(reason))
     announce_reader(root)  # a run may have begun meanwhile
     if name == "before":
-        read_at = time.gmtime(min(started_at, context.digests.oldest_reading() or started_at))
-        recorder.record(["dependencies_read_at"], time.strftime("%Y-%m-%dT%H:%M:%SZ", read_at))
+        read_at = min(started_at, context.digests.oldest_reading() or started_at)
+        recorder.record(["dependencies_read_at"], utc_time(read_at))
         packed = context.digests.for_the_controller()
         if packed:
             recorder.keep_digests(packed)

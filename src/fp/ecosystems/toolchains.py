@@ -11,7 +11,7 @@ from fp.ecosystems import lockfiles
 from fp.ecosystems.interface import Ecosystem, ReplayModel
 from fp.ecosystems.locks import Lock
 from fp.project.argv import commands_in
-from fp.protocol.requests import ToolchainRecipe
+from fp.protocol.recipe import ToolchainRecipe
 from fp.receipts.facts.common import CheckedPackage
 
 TOOLCHAIN = Check(

@@ -1,6 +1,5 @@
 """What a collector can be asked to do. Both ends ship together, so none of this is frozen."""
 
-import os
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
 
 from fp.ecosystems import SPECS
@@ -286,22 +285,3 @@ def decode_namedtuple(shape: Any, value: Any) -> Any:
         return shape(*map(decode_namedtuple, shape.__annotations__.values(), value))
     item = (getattr(shape, "__args__", None) or [None])[0]  # of a Sequence
     return [decode_namedtuple(item, fields) for fields in value] if hasattr(item, "_fields") else value
-
-
-class ToolchainRecipe(NamedTuple):
-    """For an ecosystem whose own tool installs from the lock."""
-
-    programs: Mapping[str, str] = {}  # those that are needed, each with a version or ""
-    vendored: Sequence[str] = ()  # the ignored `vendor` folders
-
-
-class Recipe(NamedTuple):
-    is_exact: bool = False  # the model is a run of this very commit, and not just the controller's checkout
-    parts: Mapping[str, Any] = {}  # by ecosystem, a NamedTuple of its own
-    tools: Mapping[str, str] = {}  # versions, by program
-    products: Sequence[str] = ()  # ignored files that a build makes, and the tests may import
-    ignored_locks: Mapping[str, str] = {}  # their text, by path
-
-
-def platform() -> str:
-    return "{0.sysname} {0.machine}".format(os.uname())

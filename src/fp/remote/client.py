@@ -16,7 +16,8 @@ from fp.inventory.model import Host
 from fp.project.python_layout import pip_wheel_of
 from fp.protocol import portable
 from fp.protocol.messages import Message
-from fp.protocol.requests import JOBS, JobTicket, Recipe, Request, command_of
+from fp.protocol.recipe import Recipe
+from fp.protocol.requests import JOBS, JobTicket, Request, command_of
 from fp.receipts import codec
 from fp.receipts.facts.common import Digest
 from fp.remote.digests import KeptDigests

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import time
 from typing import Iterable, Sequence
 
 from fp.util.errors import StepError
@@ -43,6 +44,11 @@ def text_of(path: str) -> str:
 
 def without_colour(output: str) -> str:
     return re.sub(r"\x1b(\[[\d;?]*[A-Za-z]|\(B)", "", output)
+
+
+def utc_time(seconds: float) -> str:
+    """Return a time since the epoch in ISO 8601."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def count(number: int, noun: str) -> str:

@@ -18,7 +18,8 @@ from fp.ecosystems.interface import ReplayModel, ecosystems
 from fp.inventory.model import Host
 from fp.project.file_kinds import dependency_kind
 from fp.protocol.entries import VERSION_FILE, IgnoredEntry
-from fp.protocol.requests import Identity, Recipe, RemoveKept, Services, Source
+from fp.protocol.recipe import Recipe
+from fp.protocol.requests import Identity, RemoveKept, Services, Source
 from fp.receipts.model import Receipt
 from fp.redaction.redact import MASK
 from fp.remote import client, commits

@@ -40,6 +40,11 @@ class CommandResult(NamedTuple):
     output: bytes = b""  # the first and last of it, masked
     seconds: float = 0.0
 
+    @property
+    def failure(self) -> str:
+        """How a command that did not exit with 0 ended."""
+        return f"exit status {self.exit_code}" if self.exit_code else self.reason or "a signal"
+
 
 def execute(
     recorder: Recorder,

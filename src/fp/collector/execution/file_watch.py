@@ -4,8 +4,9 @@ import contextlib
 import os
 import select
 import struct
-import threading
 from typing import Dict, Iterable, Iterator, Optional, Set
+
+from fp.collector.execution.background import in_background
 
 _READ = 0x1 | 0x10  # IN_ACCESS, and IN_CLOSE_NOWRITE for a file that is empty or mapped
 _REPLACED = 0x2 | 0x80 | 0x200  # IN_MODIFY, IN_MOVED_TO and IN_DELETE
@@ -32,16 +33,11 @@ class FileWatch:
         if fd is None:
             yield
             return
-        wake, waker = os.pipe()
-        thread = threading.Thread(target=self._follow, args=(fd, wake), daemon=True)
-        thread.start()
         try:
-            yield
+            with in_background(lambda ended: self._follow(fd, ended)):
+                yield
         finally:
-            os.write(waker, b".")
-            thread.join()
-            for descriptor in (fd, wake, waker):
-                os.close(descriptor)
+            os.close(fd)
 
     def _start(self) -> Optional[int]:
         try:
@@ -70,15 +66,15 @@ class FileWatch:
         bytecode = {os.path.join(os.path.dirname(path), _BYTECODE) for path in self._waiting if path.endswith(".py")}
         return folders | bytecode | {path for path in self._waiting if os.path.islink(self._root + "/" + path)}
 
-    def _follow(self, fd: int, wake: int) -> None:
-        while fd in select.select([fd, wake], [], [])[0]:
+    def _follow(self, fd: int, ended: int) -> None:
+        while fd in select.select([fd, ended], [], [])[0]:
             data = os.read(fd, 1 << 16)
             start = 0
             while start < len(data):
                 watch, mask, _, length = _EVENT.unpack_from(data, start)
                 start += _EVENT.size + length
                 self._take(watch, mask, os.fsdecode(data[start - length : start].rstrip(b"\0")))
-            if select.select([wake], [], [], 0)[0] and len(data) < 1 << 15:
+            if select.select([ended], [], [], 0)[0] and len(data) < 1 << 15:
                 return  # the queue was empty, and some other process may go on filling it
 
     def _take(self, watch: int, mask: int, name: str) -> None:

@@ -30,6 +30,7 @@ from fp.runners.results import Results
 from fp.util import subprocesses
 from fp.util.errors import StepError
 from fp.util.files import is_within
+from fp.util.text import utc_time
 
 MOST = 100
 LONGEST_REASON = 200
@@ -37,8 +38,9 @@ MARKS = ("focused", "cached", "retried", "snapshots")
 
 
 def timestamp() -> str:
+    """Return the time now, with its microseconds."""
     now = time.time()
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now)) + f".{int(now % 1 * 1e6):06d}Z"
+    return utc_time(now).replace("Z", f".{int(now % 1 * 1e6):06d}Z")
 
 
 def record_argv(recorder: Recorder, context: ProbeContext, command: Command) -> Secrets:

@@ -6,10 +6,10 @@ import os
 import re
 import select
 import stat
-import threading
 import time
 from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
+from fp.collector.execution.background import in_background
 from fp.runners import RUNNERS, junit
 from fp.runners.results import JUNIT, Case, Results, flat_id, numbered
 from fp.runners.runner import LARGEST_REPORT, Launch, Report
@@ -98,23 +98,18 @@ class ReportWatch:
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
         fd = os.open(self._launch.junit_pipe, os.O_RDWR | os.O_NONBLOCK)  # as a writer too, so that it never ends
-        wake, waker = os.pipe()
 
-        def follow() -> None:
-            while wake not in select.select([fd, wake], [], [], _POLL_SECONDS)[0]:
+        def follow(ended: int) -> None:
+            while ended not in select.select([fd, ended], [], [], _POLL_SECONDS)[0]:
                 self._look(fd, is_last=False)
 
-        thread = threading.Thread(target=follow, daemon=True)
-        thread.start()
         try:
-            yield
+            with in_background(follow):
+                yield
         finally:
-            os.write(waker, b".")
-            thread.join()
             self._look(fd, is_last=True)
             os.unlink(self._launch.junit_pipe)
-            for descriptor in (fd, wake, waker):
-                os.close(descriptor)
+            os.close(fd)
 
     def _look(self, fd: int, is_last: bool) -> None:
         with contextlib.suppress(BlockingIOError):

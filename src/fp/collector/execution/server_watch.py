@@ -8,11 +8,12 @@ with no owner, so it counts only if the project names its port.
 import contextlib
 import os
 import re
-import threading
+import select
 import time
 from typing import Dict, Iterable, Iterator, List, Optional, Set
 
 from fp.collector.context import Fact, ProbeContext
+from fp.collector.execution.background import in_background
 from fp.collector.probes import sockets, tools
 from fp.collector.probes.sockets import LISTENING, TIME_WAIT, Connection, address_name
 from fp.collector.processes import PROC, has_proc
@@ -57,19 +58,13 @@ class ServerWatch:
             return
         self._is_ours = dict.fromkeys(os.listdir(PROC), False)
         self._closed = {row for row in sockets.connections() if row.state == TIME_WAIT}
-        is_over = threading.Event()
-        thread = threading.Thread(target=self._follow, args=(is_over,), daemon=True)
-        thread.start()
-        try:
+        with in_background(self._follow):
             yield
-        finally:
-            is_over.set()
-            thread.join()
-            self._take_closed()
+        self._take_closed()
 
-    def _follow(self, is_over: threading.Event) -> None:
+    def _follow(self, ended: int) -> None:
         pause, next_table = _SHORTEST_PAUSE, time.monotonic() + _LINGER_SECONDS
-        while not is_over.wait(pause):
+        while not select.select([ended], [], [], pause)[0]:
             started = time.clock_gettime(time.CLOCK_THREAD_CPUTIME_ID)
             self._sample()
             spent = time.clock_gettime(time.CLOCK_THREAD_CPUTIME_ID) - started

@@ -73,12 +73,7 @@ class AppliedConditions:
         if conditions.stands_in_home:
             environ.update(mirror_home(self._real, conditions, scratch))
         if conditions.temporary is not None:
-            self._attempt(
-                "temporary",
-                "",
-                lambda kind: environ.update(TMPDIR=_temporary_folder(kind, cleanup)),
-                conditions.temporary,
-            )
+            self._attempt("temporary", "", _set_temporary_folder, conditions.temporary, environ, cleanup)
         if conditions.import_path or os.path.isdir(self._packages.overlay):
             folders = [*conditions.import_path, environ.get("PYTHONPATH", ""), self._packages.overlay]
             environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
@@ -146,12 +141,12 @@ def _environ_under(context: ProbeContext, conditions: Conditions) -> Dict[str, s
     return {**environ, "PATH": search_path_of(context)}
 
 
-def _temporary_folder(kind: str, cleanup: contextlib.ExitStack) -> str:
+def _set_temporary_folder(kind: str, environ: Dict[str, str], cleanup: contextlib.ExitStack) -> None:
     for parent in ("/tmp", "/var/tmp", "/dev/shm"):
         if os.access(parent, os.W_OK) and kind in ("", file_system_of(parent)):
-            folder = tempfile.mkdtemp(prefix="fp", dir=os.path.realpath(parent))
-            cleanup.callback(remove_tree, folder)
-            return folder
+            environ["TMPDIR"] = tempfile.mkdtemp(prefix="fp", dir=os.path.realpath(parent))
+            cleanup.callback(remove_tree, environ["TMPDIR"])
+            return
     raise StepError(f"this host has no temporary folder on {kind or 'any file system'}")
 
 

@@ -52,11 +52,9 @@ def extract_job(channel: ControllerChannel, old: ProbeContext, request: ExtractF
                 if redact.holds_credential(data.decode("latin-1"), known):
                     continue
                 channel.send_file(io.BytesIO(data), [path, "100755" if os.access(location, os.X_OK) else "100644"])
-        context = (
-            prepare_environment(channel, old, root, scratch, request.source, _forget).context
-            if request.packages
-            else old
-        )
+        if not request.packages:
+            return
+        context = prepare_environment(channel, old, root, scratch, request.source, _forget).context
         for package in request.packages:
             archive = packages.zip_package(context, package)
             if archive:

@@ -8,6 +8,7 @@ from typing import Optional, Tuple
 
 from fp.collector.context import Fact, ProbeContext
 from fp.util.files import read_text
+from fp.util.text import utc_time
 
 _CATEGORIES = {
     "ctype": locale.LC_CTYPE,
@@ -24,7 +25,7 @@ def probe(context: ProbeContext) -> Fact:
     now = time.time()
     effective = {name: _effective(category) for name, category in _CATEGORIES.items()}
     return {
-        "utc": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now)),
+        "utc": utc_time(now),
         "zone": time.localtime(now).tm_zone,
         "offset": time.localtime(now).tm_gmtoff,
         "january_offset": time.localtime(_WINTER).tm_gmtoff,

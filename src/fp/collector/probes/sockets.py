@@ -113,7 +113,7 @@ def holder_of(context: ProbeContext, address: str, listening: Listening) -> Fact
     holders = (each for each in table if each.pid == listening.pid or listening.inode in sockets_of(each.pid))
     process = next(holders, None) or _only_server_of(uid, table)
     if process:
-        argv = _argv(process)
+        argv = processes.argv_of(process)
         program = link_target(f"{PROC}/{process.pid}/exe") or argv[0].partition(" ")[0]
         holder.update(program=context.scrub(_title(argv)), version=_version(context, argv, program))
     return holder
@@ -124,10 +124,6 @@ def _user_name(uid: Optional[int]) -> str:
         return "" if uid is None else pwd.getpwuid(uid).pw_name
     except KeyError:
         return str(uid)
-
-
-def _argv(process: processes.RunningProcess) -> List[str]:
-    return process.argv or read_text(f"{PROC}/{process.pid}/cmdline").rstrip("\0").split("\0")
 
 
 def _name(argv: List[str]) -> str:
@@ -145,7 +141,7 @@ def _only_server_of(uid: Optional[int], table: List[processes.RunningProcess]) -
         with contextlib.suppress(OSError):
             if os.stat(f"{PROC}/{process.pid}").st_uid == uid:
                 own.append(process)
-    return own[0] if len({_name(_argv(process)) for process in own}) == 1 else None
+    return own[0] if len({_name(processes.argv_of(process)) for process in own}) == 1 else None
 
 
 def _title(argv: List[str]) -> str:

@@ -89,5 +89,4 @@ def run_setup(preparation: Preparation, setup: str) -> None:
     result = execute(preparation.channel, argv, folder, environ, secrets, timeout, SETUP_STREAMS)
     preparation.note("setup", {"code": context.scrub(setup), "exit_code": result.exit_code, "seconds": result.seconds})
     if result.exit_code != 0:
-        how = f"exit status {result.exit_code}" if result.exit_code else result.reason or "a signal"
-        raise StepError(f"`setup` failed ({how}): {context.scrub(setup)}")
+        raise StepError(f"`setup` failed ({result.failure}): {context.scrub(setup)}")

@@ -27,6 +27,7 @@ from fp.protocol.requests import Source
 from fp.redaction.known import distinctive
 from fp.util.files import children, is_within, read_text, remove_tree
 from fp.util.hashing import digest_of
+from fp.util.text import utc_time
 
 MOST = 4
 LARGEST = 8 << 30  # bytes in all, and at most a quarter of the free disk
@@ -70,7 +71,7 @@ class EnvironmentCache:
             if state:
                 scratch, prepared = state["scratch"], Prepared(*state["prepared"])
                 context = check_out_again(channel, self._old, scratch, self._source, note, prepared)
-                note("environment_from", time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(state["moment"][-1])))
+                note("environment_from", utc_time(state["moment"][-1]))
             else:
                 scratch = cleanup.enter_context(disposable_folder("fp-replay-", self._parent))
                 context, prepared = prepare(channel, self._old, scratch, self._source, note)

@@ -14,7 +14,7 @@ from fp.collector.sandbox.carry import carry_files
 from fp.collector.sandbox.checkout import apply_changes, check_out, clear
 from fp.collector.sandbox.environment import prepare_environment
 from fp.collector.sandbox.git_cache import isolated_repository
-from fp.collector.sandbox.listing import ASIDE, signature_of
+from fp.collector.sandbox.listing import ASIDE
 from fp.collector.sandbox.preparation import Note, Preparation
 from fp.project.file_kinds import dependency_kind, folder_kind
 from fp.protocol.entries import VERSION_FILE
@@ -62,12 +62,11 @@ def prepare(
     preparation = prepare_environment(channel, old, root, scratch, source, keep_note)
     target, made = preparation.context.target, _made_by(preparation)
     changed = (name for name in {*old.environ, *target.environ} if old.environ.get(name) != target.environ.get(name))
-    origins = dict(preparation.origins)
-    if target.interpreter and not os.path.realpath(target.interpreter.path).startswith(scratch):
-        origins[os.path.realpath(target.interpreter.path)] = signature_of(target.interpreter.path)
+    took_time = bool(preparation.origins or notes.get("prepared"))
+    if target.interpreter:
+        preparation.depend_on(os.path.realpath(target.interpreter.path))
     others = [path for path in made if not folder_kind(os.path.basename(path), f"{root}/{path}")]
     has_build = _has_build(preparation, others)  # which would be older than the next checkout's sources
-    took_time = bool(preparation.origins or notes.get("prepared"))
     return preparation.context, Prepared(
         root=root,
         made=made,
@@ -76,13 +75,13 @@ def prepare(
         changed={name: target.environ.get(name) for name in changed},
         added=dict(target.added),
         interpreter=target.interpreter,
-        origins=origins,
+        origins=preparation.origins,
         recipe=preparation.recipe_digest,
         content=source.identity.content,
         used_sources=preparation.used_sources,
         has_own_files=bool(preparation.products or others),
         is_for_one_review=not preparation.may_be_kept,
-        is_worth_keeping=took_time and all(origins.values()) and not has_build,
+        is_worth_keeping=took_time and all(preparation.origins.values()) and not has_build,
     )
 
 

@@ -18,7 +18,8 @@ from fp.collector.secret_files import secrets_of
 from fp.project.argv import commands_in, launcher_in
 from fp.protocol import portable, requests
 from fp.protocol.messages import Message
-from fp.protocol.requests import Recipe, Source
+from fp.protocol.recipe import Recipe
+from fp.protocol.requests import Source
 from fp.util import subprocesses
 from fp.util.errors import StepError
 from fp.util.files import is_within, path_replacer, remove_tree

@@ -107,8 +107,8 @@ class _ServicesRun:
         self._start_guard()
         output = self._record("up", result.exit_code, result.seconds)
         if result.exit_code != 0:
-            how = f"exit status {result.exit_code}" if result.exit_code else result.reason or "a signal"
-            raise StepError(f"`up` of `services` failed ({how}): {complaint_in(output) or 'it printed nothing'}")
+            complaint = complaint_in(output) or "it printed nothing"
+            raise StepError(f"`up` of `services` failed ({result.failure}): {complaint}")
         if exported is None:
             raise StepError(
                 "`up` of `services` replaced its shell, so what it exports is lost; do not use `exec` there"

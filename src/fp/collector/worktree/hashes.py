@@ -52,7 +52,7 @@ def hashes_of(context: ProbeContext) -> WorktreeHashes:
     for path, submodule in worktree.submodules.items():
         if submodule["head"] != submodule["recorded"]:
             hashes.dirty[path] = "moved" if submodule["head"] else "empty"
-    _withhold(context, worktree, hashes)
+    _withhold(context, hashes)
     return hashes
 
 
@@ -153,7 +153,7 @@ def _overlooks(repo: Repository, committed_mode: str, mode: str) -> bool:
     return mode != LINK and not repo.is_on(setting, default=True)
 
 
-def _withhold(context: ProbeContext, worktree: Worktree, hashes: WorktreeHashes) -> None:
+def _withhold(context: ProbeContext, hashes: WorktreeHashes) -> None:
     """Replace each digest that was taken over a secret."""
     for path in list(filter(file_kinds.is_secret_path, hashes.listing)):
         hashes.listing[path] = TreeEntry.parse(hashes.listing[path]).mode + " " + WITHHELD

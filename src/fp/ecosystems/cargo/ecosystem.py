@@ -14,7 +14,7 @@ from fp.ecosystems.locks import Lock, LockedPackage, require_format
 from fp.ecosystems.syntax import toml_document
 from fp.ecosystems.toolchains import OPTION, PREFERENCE, SETTING, WORKSPACE, Toolchain, is_in_use, started_by, versions
 from fp.project.argv import commands_in
-from fp.protocol.requests import ToolchainRecipe
+from fp.protocol.recipe import ToolchainRecipe
 from fp.receipts.facts.common import CheckedPackage
 from fp.receipts.facts.compiled import Cargo
 from fp.runners.options import effective_part

@@ -10,7 +10,7 @@ from fp.collector.probes.compiled import ask, files_named, program_of, project_f
 from fp.collector.sandbox.preparation import InstallError, Preparation, fill_vendor_folders, program_in
 from fp.collector.sandbox.toolbox import Toolbox
 from fp.ecosystems.cargo.host.probe import settings_of
-from fp.protocol.requests import ToolchainRecipe
+from fp.protocol.recipe import ToolchainRecipe
 from fp.util.errors import StepError
 from fp.util.files import is_within, read_text
 

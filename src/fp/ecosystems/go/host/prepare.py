@@ -7,7 +7,7 @@ from fp.collector.probes.compiled import program_of, project_folder
 from fp.collector.sandbox.preparation import InstallError, Preparation, fill_vendor_folders, program_in
 from fp.collector.sandbox.toolbox import Toolbox
 from fp.ecosystems.go.host.probe import is_too_old
-from fp.protocol.requests import ToolchainRecipe
+from fp.protocol.recipe import ToolchainRecipe
 
 
 class GoPreparer(Preparer):

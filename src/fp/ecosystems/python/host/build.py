@@ -23,7 +23,6 @@ from fp.ecosystems.python.host.own_packages import (
 )
 from fp.ecosystems.python.host.syncing import TOOL_OF_LOCK, sync_arguments, uv_group_options
 from fp.project.python_layout import prefix_of, python_in
-from fp.protocol.requests import platform
 from fp.util.errors import StepError
 from fp.util.files import children, is_within, read_text, upward
 from fp.util.text import abbreviate
@@ -74,7 +73,7 @@ def install_pins(preparation: Preparation, toolbox: Toolbox, python: str, names:
     have = versions_in(sites_of(prefix_of(python)))
     pins = [recipe.pins[name] for name in names if name not in have]
     # Another platform may need packages that the list lacks.
-    exactly = ["--no-deps"] if recipe.platform == platform() and preparation.recipe.is_exact else []
+    exactly = ["--no-deps"] if recipe.platform == _this_platform() and preparation.recipe.is_exact else []
     if pins:
         require_same_code(preparation, toolbox, python, [name for name in names if name not in have])
         what = pins[0] if len(pins) == 1 else f"{len(pins)} packages by their versions"
@@ -173,7 +172,7 @@ def require_same_code(preparation: Preparation, toolbox: Toolbox, python: Option
 def _has_original_code(preparation: Preparation, name: str, wheel: Optional[str]) -> bool:
     """Return whether a wheel has the original's code. Another platform's build passes if that came from PyPI."""
     recipe = recipe_of(preparation)
-    if wheel and recipe.platform != platform() and not wheel.endswith("-any.whl") and not recipe.indexes:
+    if wheel and recipe.platform != _this_platform() and not wheel.endswith("-any.whl") and not recipe.indexes:
         return True
     with contextlib.suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(wheel or "") as archive:
         files = {path: hashlib.sha256(archive.read(path)).hexdigest() for path in archive.namelist()}
@@ -204,7 +203,7 @@ def build_with_conda(preparation: Preparation, toolbox: Toolbox) -> str:
         for file in environments.CONDA_FILES
         if project.has(file)
     ]
-    if recipe.specs and recipe.platform == _PLATFORMS.get(platform()):
+    if recipe.specs and recipe.platform == _PLATFORMS.get(_this_platform()):
         channels = [word for channel in recipe.channels for word in ("--channel", channel)]
         purpose = f"installing {len(recipe.specs)} conda packages by their builds"
         from_list = partial(toolbox.create_with_conda, purpose, prefix, [*channels, *recipe.specs])
@@ -222,3 +221,7 @@ def versions_in(sites: Sequence[str]) -> Dict[str, str]:
     """Return the installed versions, from the folders' names, which is quick."""
     stems = (os.path.basename(entry).rpartition(".")[0] for entry in children(*sites) if entry.endswith("-info"))
     return {normalise(name): version for name, version, *_ in ([*stem.split("-"), ""] for stem in stems)}
+
+
+def _this_platform() -> str:
+    return "{0.sysname} {0.machine}".format(os.uname())
