@@ -72,7 +72,7 @@ def _traceback(error: Exception) -> str:
     return "\n".join(f"  {frame.filename}, line {frame.lineno}, in {frame.name}" for frame in stack)
 
 
-def _target(workdir: str, environ: Dict[str, str], settings: requests.Settings, job: requests.Job) -> Target:
+def _target(workdir: str, environ: Dict[str, str], settings: requests.Settings, job: requests.CollectorJob) -> Target:
     needs_login = job.needs_login or not subprocesses.which("git", environ.get("PATH", os.defpath), "/")
     login = ask_login_shell(environ) if settings.is_bare_login and needs_login else Login()
     variables = {**login.added_to({**settings.dropped, **environ}), **settings.variables}

@@ -215,7 +215,7 @@ Request = Union[
 ]
 
 
-class Job(NamedTuple):
+class CollectorJob(NamedTuple):
     """The function that serves a request on a host. Only its module and what that needs are sent."""
 
     module: str  # below `fp`
@@ -227,24 +227,26 @@ class Job(NamedTuple):
     extras: Sequence[str] = ()  # the modules that it imports by name, which `job_for` fills in
 
 
-JOBS: Dict[Any, Job] = {
-    TakeSnapshot: Job("collector.jobs.snapshot", "snapshot_job", ("probe",), _TO_PROBE),
-    ListChanges: Job("collector.jobs.snapshot", "changes_job", ("probe",), _TO_PROBE),
-    Ping: Job("collector.jobs.snapshot", "ping_job", ("probe",), _TO_PROBE),
-    RunCommand: Job("collector.execution.observed_run", "run_job", ("probe", "run"), _TO_RUN),
-    ReplayCommand: Job("collector.jobs.replay", "replay_job", _REPLAY_PARTS, _TO_BUILD, True),
-    AttachToJob: Job("collector.durable.attachment", "attach_job", needs_login=False),
-    StopJob: Job("collector.durable.attachment", "stop_job", needs_login=False),
-    RunRepair: Job("collector.jobs.repair", "repair_job", ("probe",), _TO_PROBE),
-    EndProcesses: Job("collector.jobs.repair", "end_processes_job", ("probe",), _TO_PROBE),
-    RemoveKept: Job("collector.disposable", "remove_kept_job"),
-    RunExperiment: Job("collector.jobs.experiment", "experiment_job", (*_REPLAY_PARTS, "lend"), _TO_BUILD, True),
-    ExtractFiles: Job("collector.jobs.experiment", "extract_job", (*_REPLAY_PARTS, "lend"), _TO_BUILD, True),
-    ListCheckouts: Job("collector.jobs.checkouts", "checkouts_job", needs_login=False),
-    DescribeCommit: Job("collector.jobs.transfer", "describe_job", needs_login=False),
-    PackCommit: Job("collector.jobs.transfer", "pack_job", needs_login=False),
-    PullReceipts: Job("collector.jobs.transfer", "pull_job"),
-    LocateImport: Job("ecosystems.python.host.why", "why_job", ("probe",), _TO_PROBE),
+JOBS: Dict[Any, CollectorJob] = {
+    TakeSnapshot: CollectorJob("collector.jobs.snapshot", "snapshot_job", ("probe",), _TO_PROBE),
+    ListChanges: CollectorJob("collector.jobs.snapshot", "changes_job", ("probe",), _TO_PROBE),
+    Ping: CollectorJob("collector.jobs.snapshot", "ping_job", ("probe",), _TO_PROBE),
+    RunCommand: CollectorJob("collector.execution.observed_run", "run_job", ("probe", "run"), _TO_RUN),
+    ReplayCommand: CollectorJob("collector.jobs.replay", "replay_job", _REPLAY_PARTS, _TO_BUILD, True),
+    AttachToJob: CollectorJob("collector.durable.attachment", "attach_job", needs_login=False),
+    StopJob: CollectorJob("collector.durable.attachment", "stop_job", needs_login=False),
+    RunRepair: CollectorJob("collector.jobs.repair", "repair_job", ("probe",), _TO_PROBE),
+    EndProcesses: CollectorJob("collector.jobs.repair", "end_processes_job", ("probe",), _TO_PROBE),
+    RemoveKept: CollectorJob("collector.disposable", "remove_kept_job"),
+    RunExperiment: CollectorJob(
+        "collector.jobs.experiment", "experiment_job", (*_REPLAY_PARTS, "lend"), _TO_BUILD, True
+    ),
+    ExtractFiles: CollectorJob("collector.jobs.experiment", "extract_job", (*_REPLAY_PARTS, "lend"), _TO_BUILD, True),
+    ListCheckouts: CollectorJob("collector.jobs.checkouts", "checkouts_job", needs_login=False),
+    DescribeCommit: CollectorJob("collector.jobs.transfer", "describe_job", needs_login=False),
+    PackCommit: CollectorJob("collector.jobs.transfer", "pack_job", needs_login=False),
+    PullReceipts: CollectorJob("collector.jobs.transfer", "pull_job"),
+    LocateImport: CollectorJob("ecosystems.python.host.why", "why_job", ("probe",), _TO_PROBE),
 }
 
 
@@ -254,7 +256,7 @@ def verified_ecosystems(settings: Settings, is_run: bool) -> List[str]:
     return [spec.name for spec in able if settings.verifies_packages or (is_run and spec.is_verified_in_runs)]
 
 
-def job_for(request: Request, settings: Settings) -> Job:
+def job_for(request: Request, settings: Settings) -> CollectorJob:
     job = JOBS[type(request)]
     modules = [spec.name for spec in SPECS]
     modules += [f"{spec.name}.host.{part}" for spec in SPECS for part in job.parts if part in spec.host_parts]

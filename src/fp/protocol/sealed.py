@@ -17,7 +17,7 @@ _SEAL_SIZE = 32
 _HEADER = struct.Struct(">BIQ")  # the sizes of the kind and of the payload, and the bytes of output before this entry
 
 
-class Entry(NamedTuple):
+class StreamEntry(NamedTuple):
     kind: str
     payload: bytes
     output_before: int
@@ -32,7 +32,7 @@ def _seal(key: str, offset: int, body: bytes) -> bytes:
     return hmac.new(key.encode(), OFFSET.pack(offset) + body, "sha256").digest()
 
 
-def encode(key: str, offset: int, entry: Entry) -> bytes:
+def encode(key: str, offset: int, entry: StreamEntry) -> bytes:
     kind = entry.kind.encode()
     body = _HEADER.pack(len(kind), len(entry.payload), entry.output_before) + kind + entry.payload
     return body + _seal(key, offset, body)
@@ -46,7 +46,7 @@ class SealedReader:
         self._offset = offset  # of the buffer
         self._buffer = bytearray()
 
-    def feed(self, offset: int, data: bytes) -> Tuple[List[Entry], bool]:
+    def feed(self, offset: int, data: bytes) -> Tuple[List[StreamEntry], bool]:
         """Return the entries that are now whole, and whether a part of the stream is missing before them."""
         expected = self._offset + len(self._buffer)
         if offset < expected:
@@ -56,7 +56,7 @@ class SealedReader:
         self._buffer += data
         return list(iter(self._take, None)), offset > expected
 
-    def _take(self) -> Optional[Entry]:
+    def _take(self) -> Optional[StreamEntry]:
         if len(self._buffer) < _HEADER.size:
             return None
         kind_size, size, output_before = _HEADER.unpack_from(self._buffer)
@@ -71,4 +71,4 @@ class SealedReader:
             raise SealBroken
         del self._buffer[:end]
         self._offset += end
-        return Entry(body[_HEADER.size : kind_end].decode(), body[kind_end:], output_before, self._offset)
+        return StreamEntry(body[_HEADER.size : kind_end].decode(), body[kind_end:], output_before, self._offset)

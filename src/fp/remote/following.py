@@ -6,7 +6,7 @@ import time
 from fp.inventory.model import Host
 from fp.protocol.messages import Message
 from fp.protocol.requests import AttachToJob
-from fp.protocol.sealed import OFFSET, Entry, SealBroken, SealedReader
+from fp.protocol.sealed import OFFSET, SealBroken, SealedReader, StreamEntry
 from fp.remote.client import Dispatcher, Handlers, run_on_host
 from fp.remote.journal_writer import JournalWriter, end_as_a_pipe_would
 from fp.store.jobs import OpenJob
@@ -27,7 +27,7 @@ class Detached(Exception):
     """Ends a session once its job's command has started."""
 
 
-class Patience:
+class RetryTimer:
     """Paces the tries to reach a host again, and says when to give up."""
 
     def __init__(self, workspace: Workspace, host: Host) -> None:
@@ -78,7 +78,7 @@ class Follower:
         self._journal = journal
         self._is_onlooker = is_onlooker
         self.job = job
-        self.patience = Patience(workspace, host)
+        self.retry_timer = RetryTimer(workspace, host)
         self.is_over = False
         self.detaches = False
         self._begin_reading()
@@ -96,9 +96,9 @@ class Follower:
         return {Message.ATTACHED: self.on_attached, Message.SEALED: self._on_sealed, Message.DRAINED: self._on_drained}
 
     def follow(self, error: HostError | None = None) -> None:
-        """Attach until the job is over. Raise the last error when patience runs out."""
+        """Attach until the job is over. Raise the last error when the time to retry runs out."""
         while not self.is_over:
-            if error and not self.patience.wait(error):
+            if error and not self.retry_timer.wait(error):
                 raise error
             try:
                 self.attach(follows=True)
@@ -115,7 +115,7 @@ class Follower:
         """Tell the job that its journal is safe up to here, which the first time lets its command start."""
         self.job.heard_at = time.time()
         self._journal.save_job(self.job, syncs=True)
-        self.patience.restart()
+        self.retry_timer.restart()
         self._workspace.observer.progress(self._host.name, "running")
         session.tell(Message.RECEIVED, self.job.offset)
 
@@ -142,7 +142,7 @@ class Follower:
                 self._acknowledged = self.job.offset
                 session.tell(Message.RECEIVED, self.job.offset)
 
-    def _journal_entry(self, session: HostSession, entry: Entry) -> None:
+    def _journal_entry(self, session: HostSession, entry: StreamEntry) -> None:
         job, message = self.job, Received.of(entry.kind, entry.payload)
         raise_if_failed(message, self._host.name)
         if (missing := entry.output_before - job.output_size) > 0:

@@ -116,7 +116,7 @@ def _run_durably(
         nonlocal starts
         starts += 1
         journal.start_again()
-        follower.patience.restart()
+        follower.retry_timer.restart()
         writer[Message.HELLO](session, message)
 
     def on_started(session: HostSession, message: Received) -> None:
@@ -135,7 +135,7 @@ def _run_durably(
             if job.folder:
                 return follower.follow(error)
             is_transient = isinstance(error, LinkLost) or (starts and error.step != "collector")
-            if not is_transient or starts >= MOST_STARTS or not follower.patience.wait(error):
+            if not is_transient or starts >= MOST_STARTS or not follower.retry_timer.wait(error):
                 raise
         else:
             if job.folder:

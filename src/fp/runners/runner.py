@@ -16,7 +16,7 @@ SNAPSHOT_FIELDS = ("name", "config_files", "node_config", "variables")  # of a R
 _NOT_OWN = r"/(src/(test|it)|testdata|fixtures|vendor|node_modules)/"
 
 
-class Report(NamedTuple):
+class ParsedReport(NamedTuple):
     """One version of a file that a runner wrote during this run."""
 
     path: str
@@ -36,7 +36,7 @@ class Launch(NamedTuple):
     files: Sequence[str]  # its tracked and untracked ones, from the root
     piped: Sequence[bytes] = ()  # for `read`: the reports that were written to `junit_pipe`
     output: bytes = b""  # for `read`: the first and last of what the command printed, masked
-    reports: Sequence[Report] = ()  # for `read`: what this run wrote at the runner's `report_globs`
+    reports: Sequence[ParsedReport] = ()  # for `read`: what this run wrote at the runner's `report_globs`
     started_at: float = 0
     watched_lines: Mapping[str, Sequence[int]] = {}  # by path from the root; which tests run them is to be noted
 

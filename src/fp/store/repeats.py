@@ -25,14 +25,14 @@ _TIME = re.compile(
 )
 
 
-class Series(Struct, frozen=True):
+class RepeatSeries(Struct, frozen=True):
     shape: Shape
     times: dict[str, list[str]]  # by a receipt's file name
 
 
 class Day(Struct, frozen=True):
     schema: Literal["fp.repeats/1"]
-    series: list[Series]
+    series: list[RepeatSeries]
 
 
 def split(data: bytes) -> tuple[Shape, list[str]]:
@@ -66,7 +66,7 @@ class Repeats:
     def _content(self, file: str) -> bytes:
         return codec.unpack(self._backend.read(f"{FOLDER}/{file}") or b"", "sha256:" + file[9:73])
 
-    def _receipts(self, file: str) -> dict[str, Series]:
+    def _receipts(self, file: str) -> dict[str, RepeatSeries]:
         try:
             day = msgspec.json.decode(self.content(file), type=Day)
         except (msgspec.DecodeError, RecursionError) as error:
@@ -99,7 +99,7 @@ class Repeats:
 
     def write(self, day: str, times_by_shape: Mapping[Shape, dict[str, list[str]]]) -> str:
         """Return the new file's name, once it has been read back."""
-        content = msgspec.json.encode(Day("fp.repeats/1", [Series(*pair) for pair in times_by_shape.items()]))
+        content = msgspec.json.encode(Day("fp.repeats/1", [RepeatSeries(*pair) for pair in times_by_shape.items()]))
         file = f"{day}_{digest_of(content)[7:]}.json.gz"
         self._backend.write(f"{FOLDER}/{file}", codec.pack(content))
         self._content(file)

@@ -14,7 +14,7 @@ import zlib
 
 from fp.inventory.model import Host
 from fp.protocol.messages import Message
-from fp.protocol.requests import Job
+from fp.protocol.requests import CollectorJob
 from fp.store.cache import CachedFile
 from fp.transport import shipping
 from fp.transport.shipping import LOADER, files_for, is_asset, lean, own_file, shipped_files, without_runner_code
@@ -42,7 +42,7 @@ def _digest() -> str:
 
 
 @functools.cache
-def _collector(job: Job, wanted: Message | None) -> bytes:
+def _collector(job: CollectorJob, wanted: Message | None) -> bytes:
     """Return `_packed`, from this machine's cache if an earlier command has made it. That saves a tenth of a second."""
     packers = [(path, os.path.getmtime(path)) for path in (shipping.__file__, __file__)]
     file = CachedFile("collectors", (_digest(), job, wanted, importlib.util.MAGIC_NUMBER, packers))
@@ -51,7 +51,7 @@ def _collector(job: Job, wanted: Message | None) -> bytes:
     return packed
 
 
-def _packed(job: Job, wanted: Message | None) -> bytes:
+def _packed(job: CollectorJob, wanted: Message | None) -> bytes:
     """Return a job's files as bytecode or source in zlib, or, unasked, as source in bzip2, which is smaller."""
     files = shipped_files() if "run" in job.parts else without_runner_code()
     texts = {path: _lean(files[path]) if path.endswith(".py") else files[path] for path in files_for(job, files)}
@@ -65,7 +65,7 @@ def _packed(job: Job, wanted: Message | None) -> bytes:
     return zlib.compress(data) if wanted else bz2.compress(data)
 
 
-def collector_as(job: Job, wanted: Message) -> bytes:
+def collector_as(job: CollectorJob, wanted: Message) -> bytes:
     """Return the collector as the bootstrap asked for it."""
     with _building:
         data = _collector(job, wanted)
@@ -79,7 +79,7 @@ def _launchers() -> tuple[str, str]:
     return re.sub(r"(?m)^\s*(#.*\n)?", "", stage), re.sub(r"\n+", "\n", lean(bootstrap)).replace("\t", " ")
 
 
-def first_upload(host: Host, job: Job, nonce: str, silence_limit: float | None, request: bytes) -> bytes:
+def first_upload(host: Host, job: CollectorJob, nonce: str, silence_limit: float | None, request: bytes) -> bytes:
     """Return COMMAND's standard input: a line of sh, the request, and the collector unless the host is local."""
     with _building:
         source = b"" if host.via == "local" else _collector(job, None)

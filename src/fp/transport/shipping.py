@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from fp.ecosystems import NAMES
-from fp.protocol.requests import Job
+from fp.protocol.requests import CollectorJob
 from fp.runners import RUNNERS
 from fp.runners.runner import SNAPSHOT_FIELDS
 from fp.util.grouping import reachable
@@ -78,7 +78,7 @@ def without_runner_code() -> dict[str, str]:
     return files | {_RUNNER_LIST: start + re.sub(r"(?s).*\nRUNNERS[^\n]*", lambda _: listing, rest)}
 
 
-def files_for(job: Job, files: Mapping[str, str]) -> list[str]:
+def files_for(job: CollectorJob, files: Mapping[str, str]) -> list[str]:
     """Return the paths of the job's module, of all that it imports, and of its assets."""
     modules = ("fp.collector.serve", f"fp.{job.module}", *job.extras)
     start = [LOADER, *(path for module in modules for path in _paths_of(module))]

@@ -9,7 +9,7 @@ from support.world import SECRET
 from fp.collector.context import ProbeContext, Target
 from fp.ecosystems.conda.host.packages import Prefix, read_records
 from fp.ecosystems.conda.host.probe import packages_part
-from fp.ecosystems.python.host.packages import PythonEnvironment
+from fp.ecosystems.python.host.packages import ImportPath
 from fp.ecosystems.python.host.sites import Site
 from fp.protocol.requests import Settings
 
@@ -36,7 +36,7 @@ def install(prefix, name, files, spelled=lambda path: path, more=(), **fields):
 
 def checked(prefix, name):
     records, _ = read_records(str(prefix))
-    python = PythonEnvironment()
+    python = ImportPath()
     context = ProbeContext(Target(str(prefix), {}), Settings(), {})
     python.sites.append(Site(context, str(prefix / SITE), "/nowhere"))
     return Prefix(str(prefix), records.values(), python, context.digests).check(records[name])

@@ -16,7 +16,7 @@ KEY = "k"
 def stream_of(payloads):
     data = b""
     for payload in payloads:
-        data += sealed.encode(KEY, len(data), sealed.Entry("stdout", payload, 0))
+        data += sealed.encode(KEY, len(data), sealed.StreamEntry("stdout", payload, 0))
     return data
 
 

@@ -12,14 +12,14 @@ from fp.ecosystems.lock_changes import describe_moves, lock_entries
 from fp.ecosystems.lockfiles import parse_lock
 from fp.ecosystems.locks import DEV, MAIN, LockError, blaming_the_file
 from fp.ecosystems.node.formats.graph import NodeLock
-from fp.ecosystems.node.formats.manifests import Workspace
+from fp.ecosystems.node.formats.manifests import NodeWorkspace
 from fp.judge import topics
 
 
 def groups_of(lock):
     if not isinstance(lock, NodeLock):
         return lock.select(default_environment())
-    graph = lock.graph(Workspace())
+    graph = lock.graph(NodeWorkspace())
     return {group: [graph.entries[key].package for key in graph.needed_by(group)] for group in (MAIN, DEV)}
 
 

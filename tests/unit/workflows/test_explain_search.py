@@ -11,8 +11,8 @@ from fp.inventory.model import Host, Inventory
 from fp.judge.verdicts import Policy
 from fp.protocol.experiment import Observation, Variable, key_of
 from fp.util.errors import HostError
+from fp.workflows.explain.experimenter import REPEATS, Experimenter
 from fp.workflows.explain.investigation import Investigation
-from fp.workflows.explain.trials import REPEATS, Trials
 from fp.workspace.observer import Observer
 
 NAMES = "ABCDEFGH"  # the variables that only the bad side has
@@ -54,7 +54,7 @@ def investigate(fails, most_runs=60, recorded=None, not_held=(), secrets=(), **s
         return SimpleNamespace(side=recorded[role], host=Host(role), run=run, files=lambda *wanted: {})
 
     workspace = SimpleNamespace(observer=Observer(), connector=SimpleNamespace(interrupted=False))
-    trials = Trials(workspace, {role: runner(role) for role in recorded}, most_runs)
+    trials = Experimenter(workspace, {role: runner(role) for role in recorded}, most_runs)
     into = {role: SimpleNamespace(**vars(ANYTHING), source=side, target=side) for role, side in recorded.items()}
     investigation = Investigation(trials, Policy(Inventory()), into, allow_installs=False, in_place=False)
     investigation.run()

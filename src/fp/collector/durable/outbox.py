@@ -40,7 +40,7 @@ class Outbox(JobFolder):
             self._may_drop = self._may_drop and (kind in OUTPUT or not self._end)
             if self._end - self._starts[-1] >= SEGMENT and not self._unwritten:
                 self._starts.append(self._end)
-            data = sealed.encode(self._key, self._end, sealed.Entry(kind.value, payload, self._output_size))
+            data = sealed.encode(self._key, self._end, sealed.StreamEntry(kind.value, payload, self._output_size))
             self._output_size += len(payload) if kind in OUTPUT else 0
             self._end += len(data)
             self._unwritten += data

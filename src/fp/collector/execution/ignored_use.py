@@ -28,7 +28,7 @@ _COMPILED = (".rs", ".c", ".cc", ".cpp", ".h", ".hpp", ".java")  # a build that 
 _NAMED_BY_FOLDER = ("__init__", "index", "mod")
 
 
-class IgnoredUse:
+class IgnoredFileWatch:
     """Watches the ignored files. Where it cannot see reads, a file counts as used if committed ones may lead to it."""
 
     def __init__(self, context: ProbeContext, folder: str) -> None:

@@ -12,13 +12,13 @@ from fp.collector.channel import Recorder
 from fp.collector.context import ProbeContext
 from fp.collector.disposable import disposable_folder
 from fp.collector.execution.command import CommandResult
-from fp.collector.execution.ignored_use import IgnoredUse
+from fp.collector.execution.ignored_use import IgnoredFileWatch
 from fp.collector.execution.observer import RunObserver
 from fp.collector.execution.rewritten import rewritten_files
 from fp.collector.interface import parts, search_path_of
 from fp.collector.secret_files import Secrets, secrets_of
 from fp.collector.snapshot import take_snapshot
-from fp.collector.tracing.tracer import Trace
+from fp.collector.tracing.tracer import TraceResult
 from fp.collector.workdir import require_workdir
 from fp.collector.worktree.walk import root_of
 from fp.git.repository import find_root
@@ -92,7 +92,7 @@ def record_run(
     with contextlib.ExitStack() as cleanup:
         folder = cleanup.enter_context(disposable_folder("fp-watch-", tempfile.gettempdir()))
         observer = RunObserver(before, command, cwd, folder)
-        ignored = IgnoredUse(before, folder)
+        ignored = IgnoredFileWatch(before, folder)
         with ignored.watch.watching():
             result = _execute(recorder, before, command, cwd, observer, secrets)
         if end_leftovers and result.group:
@@ -124,7 +124,7 @@ def _execute(
     return result
 
 
-def _record_trace(recorder: Recorder, context: ProbeContext, trace: Trace) -> None:
+def _record_trace(recorder: Recorder, context: ProbeContext, trace: TraceResult) -> None:
     touched = context.keep(portable.dumps(trace.touched))
     _record(recorder, trace={"tracers": trace.tracers, "without_strace": trace.without_strace, "touched": touched})
     recorder.share(context.objects)

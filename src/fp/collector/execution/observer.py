@@ -13,7 +13,7 @@ from fp.collector.execution.reports import ReportWatch
 from fp.collector.execution.server_watch import ServerWatch
 from fp.collector.interface import parts, search_path_of
 from fp.collector.secret_files import Secrets
-from fp.collector.tracing.tracer import Trace, Tracer
+from fp.collector.tracing.tracer import Tracer, TraceResult
 from fp.collector.worktree.walk import worktree_of
 from fp.protocol.entries import ADDRESS
 from fp.protocol.requests import Command
@@ -105,7 +105,7 @@ class RunObserver:
             results.narrowed_by = "fp's own selection"
         return results
 
-    def surroundings(self, result: CommandResult, trace: Optional[Trace]) -> Fact:
+    def surroundings(self, result: CommandResult, trace: Optional[TraceResult]) -> Fact:
         """Return the servers that the command used, and the writes that it was refused."""
         output = without_colour(result.output.decode(errors="replace"))
         has_failed = result.exit_code != 0

@@ -12,7 +12,7 @@ from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 from fp.collector.execution.background import in_background
 from fp.runners import RUNNERS, junit
 from fp.runners.results import JUNIT, Case, Results, flat_id, numbered
-from fp.runners.runner import LARGEST_REPORT, Launch, Report
+from fp.runners.runner import LARGEST_REPORT, Launch, ParsedReport
 from fp.util.errors import StepError, reason_for
 from fp.util.files import read_bytes
 
@@ -26,7 +26,7 @@ class ReportFiles:
     """Each version of the files that match some globs, except the version that was there before the run."""
 
     def __init__(self, globs: Sequence[str], parse: Callable[[str], List[Case]], not_before: float = 0) -> None:
-        self.reports: List[Report] = []  # in the order in which they were written
+        self.reports: List[ParsedReport] = []  # in the order in which they were written
         self.problems: Dict[str, str] = {}  # by path, why its last version cannot be read
         self._globs = globs
         self._parse = parse
@@ -54,12 +54,12 @@ class ReportFiles:
             try:
                 if stamp[0] < self._not_before:
                     raise StepError("it is older than this run, so it may be a copy of an earlier run's")
-                self._add(Report(path, self._parse(path)))
+                self._add(ParsedReport(path, self._parse(path)))
                 self.problems.pop(path, None)
             except (StepError, OSError) as error:  # it may be half written, and then changes again
                 self.problems[path] = reason_for(error)
 
-    def _add(self, report: Report) -> None:
+    def _add(self, report: ParsedReport) -> None:
         """Add a version. Surefire writes a file again after each retry, which takes back the failure in it."""
         retried = {case.test for case in report.cases if case.is_retried and case.outcome == "passed"}
         for earlier in self.reports:
@@ -156,7 +156,7 @@ class ReportWatch:
                 results.retried.add(test)
 
 
-def _with_distinct_ids(reports: List[Report]) -> List[List[Case]]:
+def _with_distinct_ids(reports: List[ParsedReport]) -> List[List[Case]]:
     """Return each file's first version as one numbered list, then each file's second version, and so on."""
     rounds: Dict[int, List[Case]] = {}
     versions: Dict[str, int] = {}

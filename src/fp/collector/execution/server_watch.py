@@ -15,7 +15,7 @@ from typing import Dict, Iterable, Iterator, List, Optional, Set
 from fp.collector.context import Fact, ProbeContext
 from fp.collector.execution.background import in_background
 from fp.collector.probes import sockets, tools
-from fp.collector.probes.sockets import LISTENING, TIME_WAIT, Connection, address_name
+from fp.collector.probes.sockets import LISTENING, TIME_WAIT, TcpSocket, address_name
 from fp.collector.processes import PROC, has_proc
 from fp.collector.worktree.walk import worktree_of
 from fp.project import file_kinds
@@ -48,7 +48,7 @@ class ServerWatch:
         self._looks: Dict[str, int] = {}  # by inode
         self._connected: Set[str] = set()
         self._own: Set[str] = set()
-        self._closed: Set[Connection] = set()
+        self._closed: Set[TcpSocket] = set()
         self._unowned: Set[str] = set()
 
     @contextlib.contextmanager

@@ -33,7 +33,7 @@ def rebuild(
     return root
 
 
-def give_back(old: ProbeContext, root: str, conditions: Conditions, scratch: str) -> None:
+def copy_from_workdir(old: ProbeContext, root: str, conditions: Conditions, scratch: str) -> None:
     """Add what an experiment asks for of the things that the workdir has, and a fresh checkout lacks."""
     old_root = checkout_around(old)
     for path in conditions.as_it_is:

@@ -121,7 +121,7 @@ class _Experiment:
             self._of_the_throwaway["departures"] = departures.find()
         if request.schedule.compares_workdir or conditions.as_it_is:
             self._of_the_throwaway["entries"] = {folder: departures.entries(folder) for folder in folders}
-        place.give_back(old, root, conditions, self._scratch)
+        place.copy_from_workdir(old, root, conditions, self._scratch)
         apply_changes(channel, root, request.source.changes)
         self._changed_files = {path: _stamp(inside(root, path)) for path in request.source.changes}
         return prepare_environment(channel, old, root, self._scratch, request.source, _forget).context

@@ -30,7 +30,7 @@ _VERSION_OPTIONS = {
 _INTERPRETER = re.compile(r"node|bun|deno|python[\d.]*|ruby|php|java")
 
 
-class Connection(NamedTuple):
+class TcpSocket(NamedTuple):
     host: str
     port: int
     peer: str
@@ -51,10 +51,10 @@ def address_name(host: str, port: object) -> str:
     return "{}:{}".format("localhost" if _LOOPBACK.fullmatch(host) else host, port)
 
 
-def connections() -> List[Connection]:
+def connections() -> List[TcpSocket]:
     table = read_text(PROC + "/net/tcp") + read_text(PROC + "/net/tcp6")
     return [
-        Connection(address_from(host), int(port, 16), address_from(peer), int(peer_port, 16), state, int(uid), inode)
+        TcpSocket(address_from(host), int(port, 16), address_from(peer), int(peer_port, 16), state, int(uid), inode)
         for host, port, peer, peer_port, state, uid, inode in _TCP_ROW.findall(table)
     ]
 

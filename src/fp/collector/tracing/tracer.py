@@ -26,7 +26,7 @@ _ON_A_PATH = re.compile(
 _CONNECT = re.compile(rb"""\d+ +connect\(.*?(?:port=htons\((\d+)\).*?"([\w.:]+)"|sun_path="(/[^"]+)")""")
 
 
-class Trace(NamedTuple):
+class TraceResult(NamedTuple):
     tracers: List[str]
     without_strace: Optional[str]  # why
     touched: List[Touched]
@@ -41,7 +41,7 @@ class Tracer:
         self._started = time.time()
         self.strace = Strace(context, folder)
 
-    def trace(self) -> Trace:
+    def trace(self) -> TraceResult:
         self.strace.detach()
         names = PortableNames(self._context, [prefix for _, prefix, _ in notes(self._folder, "interpreters")])
         tracers: Set[str] = set() if self.strace.problem else {"strace"}
@@ -60,7 +60,7 @@ class Tracer:
                 found[item.key] = item._replace(in_test=bool(item.in_test or in_test), path=path)
         kept = sorted(found.values(), key=lambda item: (not item.in_test, item.key))[:MOST_TOUCHED]
         states = [masked(self._context, state_of(self._context, names, item)) for item in kept]
-        return Trace(sorted(tracers), self.strace.problem, states, sorted(own)[: 4 * MOST_TOUCHED])
+        return TraceResult(sorted(tracers), self.strace.problem, states, sorted(own)[: 4 * MOST_TOUCHED])
 
     def _is_irrelevant(self, path: str) -> bool:
         """Return whether it is a folder on the way to something, or a file that the run wrote itself."""

@@ -11,7 +11,7 @@ from fp.syntax.language import CHECKING_HELPER, Definition, Language, arguments_
 from fp.syntax.tokens import field, is_comment, parts_of, split, text_of, tokens_of
 
 
-class Rust(Language):
+class RustLanguage(Language):
     blocks = {"source_file", "block", "declaration_list"}
     functions = {"function_item", "closure_expression"}
     calls = {"call_expression"}
@@ -69,4 +69,4 @@ def _attributes(item: Node) -> list[Node]:
     return found
 
 
-LANGUAGE = Rust()
+LANGUAGE = RustLanguage()

@@ -14,7 +14,7 @@ _FAILS = re.compile(r"(?m)^\s*\{?\s*(t|b|f|tb|tt|\w+\.T\(\))\.(Error|Fatal|Fail)
 _HANDLES = (("t",), ("tb",))  # the usual names of a `*testing.T`
 
 
-class Go(Language):
+class GoLanguage(Language):
     blocks = {"source_file", "block", "statement_list"}
     functions = {"function_declaration", "method_declaration", "func_literal"}
     calls = {"call_expression"}
@@ -75,4 +75,4 @@ def _as_error(claim: Claim) -> Claim:
     return Claim("raises", claim.subject, ()) if is_error else claim
 
 
-LANGUAGE = Go()
+LANGUAGE = GoLanguage()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fp.ecosystems.locks import DEV, MAIN, OPTIONAL, LockedPackage
-from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Platform, places_for
+from fp.ecosystems.node.formats.graph import Edge, Graph, LockEntry, Platform, places_for
 from fp.ecosystems.node.formats.manifests import ROOT
 from fp.receipts.facts.node import Installation, Node, NodePackage
 from fp.receipts.objects import Listing
@@ -71,8 +71,8 @@ def find_mismatches(graph: Graph, installed: InstalledTree, platform: Platform |
     keeps any. Otherwise a choice counts if what only it explains is installed.
     """
     notes = installed.installation
-    projects = _projects_asked_for(_Walk(graph, installed, platform), workdir)
-    walk = _Walk(graph, installed, platform)
+    projects = _projects_asked_for(_EdgeWalk(graph, installed, platform), workdir)
+    walk = _EdgeWalk(graph, installed, platform)
     walk.follow(projects, MAIN, OPTIONAL)
     has_dev = notes.has_dev if notes else None
     if has_dev is None:
@@ -88,7 +88,7 @@ def find_mismatches(graph: Graph, installed: InstalledTree, platform: Platform |
     return found
 
 
-def _projects_asked_for(walk: "_Walk", workdir: str) -> list[str]:
+def _projects_asked_for(walk: "_EdgeWalk", workdir: str) -> list[str]:
     projects, installed = walk.graph.projects, walk.installed
     if len(projects) == 1 or (installed.installation and installed.installation.is_whole):
         return list(projects)
@@ -109,7 +109,7 @@ def _projects_asked_for(walk: "_Walk", workdir: str) -> list[str]:
     return [folder for folder in projects if folder not in left_out]
 
 
-class _Walk:
+class _EdgeWalk:
     def __init__(self, graph: Graph, installed: InstalledTree, platform: Platform | None) -> None:
         self.graph = graph
         self.installed = installed
@@ -155,7 +155,7 @@ class _Walk:
             elif is_needed and not (found and edge.is_peer):
                 self._lacking.append((edge, found))
 
-    def _entry(self, edge: Edge) -> Entry:
+    def _entry(self, edge: Edge) -> LockEntry:
         return self.graph.entries[edge.key or ""]
 
     def _find(self, edge: Edge, folder: str) -> Resolution | None:
@@ -169,7 +169,7 @@ class _Walk:
             return found or Resolution(folder, None)
         return self.installed.anywhere(entry.package.name, entry.package.version) or found
 
-    def _record_unlocked_version(self, found: Resolution, entry: Entry) -> bool:
+    def _record_unlocked_version(self, found: Resolution, entry: LockEntry) -> bool:
         """Record the package if the lock never lists this version. One that it lists may serve another dependent."""
         assert found.package
         version = plain_version(found.package.version)
@@ -224,6 +224,6 @@ class _Walk:
         return outside
 
 
-def _is_as_locked(found: Resolution, entry: Entry) -> bool:
+def _is_as_locked(found: Resolution, entry: LockEntry) -> bool:
     version = entry.package.version
     return not found.package or not version or plain_version(found.package.version) == plain_version(version)

@@ -17,7 +17,7 @@ _ASSERTION = re.compile(r"(not)?(deep)?(strict)?equals?|ok|throws|rejects|match|
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|%[sdifjop#]|\$[\w.]+")
 
 
-class JavaScript(Language):
+class JavaScriptLanguage(Language):
     blocks = {"program", "statement_block", "switch_body"}
     functions = {
         *("function_declaration", "function_expression", "arrow_function", "method_definition"),
@@ -149,4 +149,4 @@ def _call_claims(tokens: Tokens) -> list[Claim]:
     return [from_helper(name, arguments)] if is_helper else []
 
 
-LANGUAGE = JavaScript()
+LANGUAGE = JavaScriptLanguage()

@@ -12,7 +12,13 @@ from fp.ecosystems.lock_checks import NOT_INSTALLED, STALE, LockReport, remedy, 
 from fp.ecosystems.locks import LockError
 from fp.ecosystems.node import NODE_LOCKS, staleness
 from fp.ecosystems.node.formats.graph import Mismatch, NodeLock, Platform
-from fp.ecosystems.node.formats.manifests import PackageJson, Settings, Workspace, parse_package_json, parse_settings
+from fp.ecosystems.node.formats.manifests import (
+    NodeWorkspace,
+    PackageJson,
+    WorkspaceSettings,
+    parse_package_json,
+    parse_settings,
+)
 from fp.ecosystems.node.installed import InstalledTree, LockMismatches, find_mismatches
 from fp.receipts.facts.node import Node
 from fp.util.text import abbreviate
@@ -125,7 +131,7 @@ class _Matcher:
         upward = lockfiles.folders_upward(place.partition("node_modules/")[0])
         return next((folder for folder in upward if folder in self._lock_folders), "")
 
-    def _workspace(self, top: str, lock: NodeLock, unreadable: dict[str, str]) -> Workspace:
+    def _workspace(self, top: str, lock: NodeLock, unreadable: dict[str, str]) -> NodeWorkspace:
         def manifest(folder: str) -> PackageJson | None:
             path = f"{top}{folder}package.json"
             found = lockfiles.read(self._side, path, parse_package_json)
@@ -140,9 +146,9 @@ class _Matcher:
         manifests = (path for path in lockfiles.paths(self._side) if lockfiles.name_of(path) == "package.json")
         folders = [f[len(top) :] for f in map(lockfiles.folder_of, manifests) if f.startswith(top)]
         folders = [folder for folder in folders if self._owner(top + folder) == top]
-        return Workspace(folders, manifest, is_gone, self._settings(top, lock))
+        return NodeWorkspace(folders, manifest, is_gone, self._settings(top, lock))
 
-    def _settings(self, folder: str, lock: NodeLock) -> Settings | None:
+    def _settings(self, folder: str, lock: NodeLock) -> WorkspaceSettings | None:
         sent = self._node.workspace_settings
         if sent is UNSET or not lock.settings_file:
             return None
@@ -150,7 +156,7 @@ class _Matcher:
         if path not in sent:
             # A member of a pnpm workspace may keep a lock of its own, and still follows the root's settings.
             is_inner = any(above + lock.settings_file in sent for above in lockfiles.folders_upward(folder))
-            return None if is_inner else Settings()
+            return None if is_inner else WorkspaceSettings()
         data = self._side.objects.read(sent[path])
         try:
             return None if data is None else lockfiles.parse(lambda _, text: parse_settings(text), path, data)

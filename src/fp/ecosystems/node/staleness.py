@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fp.ecosystems.locks import DEV, MAIN, OPTIONAL, PEER, LockedPackage
-from fp.ecosystems.node.formats.graph import Graph, Mismatch, Platform, Project
+from fp.ecosystems.node.formats.graph import Graph, LockedProject, Mismatch, Platform
 from fp.ecosystems.node.formats.manifests import Dependency, PackageJson, excludes
 from fp.redaction.redact import MASK
 
@@ -29,7 +29,7 @@ def _changed_projects(graph: Graph) -> Iterator[Mismatch]:
             yield Mismatch(folder, f"{{root}}{folder} is a member of the workspace, which {{lock}} does not have")
 
 
-def _changed_dependencies(graph: Graph, path: str, manifest: PackageJson, project: Project) -> Iterator[Mismatch]:
+def _changed_dependencies(graph: Graph, path: str, manifest: PackageJson, project: LockedProject) -> Iterator[Mismatch]:
     pins = {edge.name: graph.entries[edge.key].package for edge in project.edges if edge.key}
     asks = graph.asks(manifest)
     for name, asked in asks.items():

@@ -29,8 +29,8 @@ def _if_python_ran_the_tests(finding: Finding, base: Side, side: Side) -> Iterat
     sources = run.tests.source.split("+") if run and run.tests else []
     others = {runner.name for runner in RUNNERS if runner.ecosystem not in (None, "python")}
     hook = side.facts.imports.hooks.get(finding.subject) if side.facts.imports else None
-    is_the_machines = python and hook and python.base_prefix and is_within(hook.path, python.base_prefix)
-    if not (is_the_machines and sources and others.issuperset(sources)):
+    is_in_system_python = python and hook and python.base_prefix and is_within(hook.path, python.base_prefix)
+    if not (is_in_system_python and sources and others.issuperset(sources)):
         yield from gate_rules.if_in_the_run(finding, base, side)
 
 

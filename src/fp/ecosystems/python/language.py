@@ -17,7 +17,7 @@ _NOT_FOR_TESTS = re.compile(
 )
 
 
-class Python(Language):
+class PythonLanguage(Language):
     blocks = {"module", "block"}
     functions = {"function_definition"}
     calls = {"call"}
@@ -125,4 +125,4 @@ class Python(Language):
         return node.type == "expression_statement" and re.search(r"\bcompare *= *False", text_of(node)) is not None
 
 
-LANGUAGE = Python()
+LANGUAGE = PythonLanguage()

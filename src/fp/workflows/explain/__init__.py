@@ -11,11 +11,11 @@ from fp.judge.verdicts import Policy
 from fp.protocol.experiment import Conditions
 from fp.util.errors import UsageError
 from fp.workflows import describe
+from fp.workflows.explain.experimenter import Experimenter, deciding_tests
 from fp.workflows.explain.experiments import ExperimentRunner
 from fp.workflows.explain.investigation import Investigation
 from fp.workflows.explain.model import OTHER, Transfer
 from fp.workflows.explain.recorded import recorded_state
-from fp.workflows.explain.trials import Trials, deciding_tests
 from fp.workflows.replay import confirm_if_imported
 from fp.workspace.command_line import fits_argv
 from fp.workspace.model import Workspace, as_argv, require_seconds
@@ -54,10 +54,10 @@ def explain(
     runners = {role: ExperimentRunner.of(workspace, side, command, timeout) for role, side in sides.items()}
     for role, runner in runners.items():
         runners[role] = replace(runner, given=_given_variables(workspace, sides[role], sides[OTHER[role]]))
-    trials = Trials(workspace, runners, max_runs)
+    experimenter = Experimenter(workspace, runners, max_runs)
     into = {role: _transfer(workspace, sides[OTHER[role]], sides[role], is_allowed=allow_transfers) for role in OTHER}
     investigation = Investigation(
-        trials, Policy(workspace.inventory), into, allow_installs=allow_installs, in_place=in_place
+        experimenter, Policy(workspace.inventory), into, allow_installs=allow_installs, in_place=in_place
     )
     investigation.run()
     result = investigation.conclusion
@@ -74,9 +74,9 @@ def explain(
         breaks_good=result.breaks_good,
         mends_bad=result.mends_bad,
         suspects=[describe.reported(f) for f in (*remaining[:LEADING], *engine.fold(remaining[LEADING:]))],
-        experiments=trials.experiments,
+        experiments=experimenter.experiments,
         failure=investigation.failure,
-        tests=list(trials.only),
+        tests=list(experimenter.only),
         tried=investigation.tried(),
         not_tried=investigation.not_tried() if is_open else {},
         notes=investigation.notes(),

@@ -17,8 +17,8 @@ from fp.receipts.model import Server
 from fp.util.text import abbreviate
 from fp.workflows.explain import workdir
 from fp.workflows.explain.bisect import minimal_subset
+from fp.workflows.explain.experimenter import REPEATS, Experimenter, SearchEnded, ending_of
 from fp.workflows.explain.model import OTHER, Overrides, Suspect
-from fp.workflows.explain.trials import REPEATS, SearchEnded, Trials, ending_of
 
 
 class NeedsAllTests(SearchEnded):
@@ -55,51 +55,50 @@ class Baseline:
         return {touch.key: touch for touch in (*self.surveys[role].surveyed, *loaded)}
 
 
-def reproduce(trials: Trials, *, in_place: bool) -> dict[Role, Role | None]:
+def reproduce(experimenter: Experimenter, *, in_place: bool) -> dict[Role, Role | None]:
     """Give each side what it needs for its own outcome, and return the outcomes that they had without that."""
     for role in OTHER:
-        trials.run(role, (), Schedule([False, True], compares_workdir=True))
-    plain = {role: trials.series(role).like for role in OTHER}
-    seen = dict(trials.last)
+        experimenter.run(role, (), Schedule([False, True], compares_workdir=True))
+    plain = {role: experimenter.series(role).like for role in OTHER}
+    seen = dict(experimenter.last)
     unlike = [role for role in OTHER if plain[role] != role]
-    if unlike and trials.only:
-        raise NeedsAllTests({role: trials.series(role).outcomes[0] for role in unlike})
+    if unlike and experimenter.only:
+        raise NeedsAllTests({role: experimenter.series(role).outcomes[0] for role in unlike})
     for role in unlike:
-        trials.repeat(role, (), REPEATS)  # it may only be flaky
-        trials.restored[role] = _needed_from_workdir(trials, role, seen, in_place=in_place)
+        experimenter.repeat(role, (), REPEATS)  # it may only be flaky
+        experimenter.restored[role] = _needed_from_workdir(experimenter, role, seen, in_place=in_place)
     return plain
 
 
 def _needed_from_workdir(
-    trials: Trials, role: Role, seen: Mapping[Role, Observation], *, in_place: bool
+    experimenter: Experimenter, role: Role, seen: Mapping[Role, Observation], *, in_place: bool
 ) -> list[Suspect]:
     """Return the least of its workdir that a side needs for its own outcome. Raise if nothing brings it back."""
-    side = trials.sides[role]
+    side = experimenter.sides[role]
 
     def suffices(some: list[Suspect]) -> bool:
-        return trials.result(role, some) == role
+        return experimenter.result(role, some) == role
 
-    own_servers = list(filter(None, [workdir.services_suspect(role, side, trials.runners[role].host)]))
+    own_servers = list(filter(None, [workdir.services_suspect(role, side, experimenter.runners[role].host)]))
     if own_servers and suffices(own_servers):
         return own_servers
-    reason = (
-        f"The {role} side was recorded with {trials.recorded[role]}, but gives {ending_of(seen[role])} in a throwaway"
-    )
-    if trials.recorded[role] == ending_of(seen[role]):
+    recorded, ending = experimenter.recorded[role], ending_of(seen[role])
+    reason = f"The {role} side was recorded with {recorded}, but gives {ending} in a throwaway"
+    if recorded == ending:
         reason += ", and does not fail in the same way"
     if lost := [name for name in seen[role].lost_variables if name not in ("_", "OLDPWD", "PWD", "SHLVL")]:
         reason += f". It had {abbreviate(lost)} then, which its login lacks now and `--env` can set"
     if side.receipt.is_fresh_replay:
         raise SearchEnded(f"{reason}. It ran in one then too, so its host has changed, or the result varies rarely")
 
-    clues = Clues.of(trials.sides["bad"].log, ())
-    lacking = list(workdir.workdir_suspects(role, trials.sides, seen))
+    clues = Clues.of(experimenter.sides["bad"].log, ())
+    lacking = list(workdir.workdir_suspects(role, experimenter.sides, seen))
     likely = [suspect for suspect in lacking if workdir.is_seldom_harmless(suspect)]
     likely.sort(key=lambda suspect: not clues.is_named(suspect.finding))
     lacking = list(dict.fromkeys([*likely, *lacking]))
     for pool in (likely[:1], likely, lacking, [*own_servers, *lacking]):
         if pool and suffices(pool):
-            return _down_to_files(trials, role, minimal_subset(pool, suffices))
+            return _down_to_files(experimenter, role, minimal_subset(pool, suffices))
     if suffices(beside := [workdir.location_suspect(role, side)]):
         return beside
     reason += ". The result did not come back in a copy of the workdir, under a similar path or next to the workdir"
@@ -115,20 +114,20 @@ def _needed_from_workdir(
     raise SearchEnded(f"{reason}. Nor does the workdir itself, so its host has changed, or the result varies rarely")
 
 
-def _down_to_files(trials: Trials, role: Role, needed: list[Suspect]) -> list[Suspect]:
+def _down_to_files(experimenter: Experimenter, role: Role, needed: list[Suspect]) -> list[Suspect]:
     """Replace each folder that is needed by those of its entries that are, for as long as these do as well."""
     pending = list(needed)
     while pending:
         folder = pending.pop()
-        seen = trials.series(role, needed).seen
+        seen = experimenter.series(role, needed).seen
         entries = seen.entries.get(folder.finding.subject, {}) if seen else {}
-        inner = [workdir.departure_suspect(role, trials.sides[role], *entry) for entry in entries.items()]
+        inner = [workdir.departure_suspect(role, experimenter.sides[role], *entry) for entry in entries.items()]
         if folder.finding.observed == EXTRA and folder.is_on_both:
             inner = [replace(suspect, is_on_both=True) for suspect in inner]
         rest = [suspect for suspect in needed if suspect is not folder]
 
         def suffices(some: list[Suspect], rest: list[Suspect] = rest) -> bool:
-            return trials.result(role, [*rest, *some]) == role
+            return experimenter.result(role, [*rest, *some]) == role
 
         if folder.finding.check is outside_git.WORKDIR_STATE and inner and suffices(inner):
             found = minimal_subset(inner, suffices)
@@ -137,23 +136,23 @@ def _down_to_files(trials: Trials, role: Role, needed: list[Suspect]) -> list[Su
     return needed
 
 
-def share_what_both_have(trials: Trials) -> None:
+def share_what_both_have(experimenter: Experimenter) -> None:
     """Give a side its own like of what the other needs, since no experiment could mend or break it without that."""
-    for role, needed in list(trials.restored.items()):
+    for role, needed in list(experimenter.restored.items()):
         other = OTHER[role]
         shared = [suspect for suspect in needed if other in suspect.moves]
-        if shared and not trials.restored[other] and trials.result(other, shared) == other:
-            trials.restored[other] = shared
+        if shared and not experimenter.restored[other] and experimenter.result(other, shared) == other:
+            experimenter.restored[other] = shared
 
 
-def observe(trials: Trials) -> Baseline:
+def observe(experimenter: Experimenter) -> Baseline:
     """Trace each side, and have each look at what either touched. The runs that look are repeats too."""
     baseline = Baseline()
     for role in OTHER:
-        trials.repeat(role, (), 0, traced=True)
-        traced = trials.series(role, traced=True)
+        experimenter.repeat(role, (), 0, traced=True)
+        traced = experimenter.series(role, traced=True)
         if traced.like != role or not traced.seen:
-            trials.repeat(role, (), REPEATS // 2, traced=True)  # it may only be flaky
+            experimenter.repeat(role, (), REPEATS // 2, traced=True)  # it may only be flaky
             baseline.notes.append(f"Tracing changes the outcome on the {role} side, so its trace was not used.")
             continue
         trace = baseline.traces[role] = traced.seen
@@ -166,6 +165,6 @@ def observe(trials: Trials) -> Baseline:
     asked = [touch for touch in asked if not (touch.kind == FILE and touch.name.startswith("../"))]  # a throwaway's own
     survey = Survey(asked, secrets.token_hex(), lists_home=bool(baseline.notes))
     for role in OTHER:
-        trials.run(role, (), Schedule([False] * (REPEATS // 2)), survey)
-        baseline.surveys[role] = trials.last[role]
+        experimenter.run(role, (), Schedule([False] * (REPEATS // 2)), survey)
+        baseline.surveys[role] = experimenter.last[role]
     return baseline

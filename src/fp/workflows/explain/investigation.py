@@ -16,9 +16,9 @@ from fp.util.errors import HostError
 from fp.util.text import abbreviate
 from fp.workflows.explain import baseline, recorded, search, surveyed, workdir
 from fp.workflows.explain.baseline import Baseline, NeedsAllTests
+from fp.workflows.explain.experimenter import Contradiction, Experimenter, SearchEnded
 from fp.workflows.explain.model import OTHER, REFUSED, Suspect, Transfer, without_refused
 from fp.workflows.explain.search import Conclusion, Search
-from fp.workflows.explain.trials import Contradiction, SearchEnded, Trials
 from fp.workflows.throwaway import File
 
 MOST_LENT = 20
@@ -33,14 +33,20 @@ _OF_VARIABLES = (
 
 class Investigation:
     def __init__(
-        self, trials: Trials, policy: Policy, into: Mapping[Role, Transfer], *, allow_installs: bool, in_place: bool
+        self,
+        experimenter: Experimenter,
+        policy: Policy,
+        into: Mapping[Role, Transfer],
+        *,
+        allow_installs: bool,
+        in_place: bool,
     ) -> None:
         self._into = into
         self._kept_back: set[str] = set()
-        self._trials = trials
+        self._experimenter = experimenter
         self._allow_installs = allow_installs
         self._in_place = in_place
-        good, bad = trials.sides["good"], trials.sides["bad"]
+        good, bad = experimenter.sides["good"], experimenter.sides["bad"]
         self._findings = suspects.differences(good, bad, policy)
         for side, ecosystem in itertools.product((good, bad), ecosystems()):
             self._findings += [finding for finding, _ in ecosystem.workdir_suspects(side)]
@@ -54,41 +60,41 @@ class Investigation:
 
     def run(self) -> None:
         """Reach a conclusion: with only the deciding tests if they behave alike by themselves, or else with all."""
-        trials = self._trials
+        experimenter = self._experimenter
         try:
             try:
                 self.conclusion = self._conclude()
             except (NeedsAllTests, Contradiction) as stop:
-                if not trials.only:
+                if not experimenter.only:
                     raise
                 if isinstance(stop, NeedsAllTests):
                     self._alone = stop.alone
                 else:
-                    self._notes.append(f"Run without the others, {abbreviate(trials.only, 2)} had both outcomes.")
-                trials.start_over(narrowed=False)
+                    self._notes.append(f"Run without the others, {abbreviate(experimenter.only, 2)} had both outcomes.")
+                experimenter.start_over(narrowed=False)
                 self.conclusion = self._conclude()
         except Contradiction as contradiction:
-            self.conclusion = search.flaky(trials, contradiction)
+            self.conclusion = search.flaky(experimenter, contradiction)
         except SearchEnded as stop:
             self.conclusion = Conclusion(stop.verdict, str(stop))
         except HostError as error:
             self.conclusion = Conclusion(reason=f"An experiment could not be run: {error}")
 
     def _conclude(self) -> Conclusion:
-        trials = self._trials
-        plain = baseline.reproduce(trials, in_place=self._in_place)
+        experimenter = self._experimenter
+        plain = baseline.reproduce(experimenter, in_place=self._in_place)
         self._notes += [self._note_on_order(role) for role in OTHER if plain[role] == role and self._alone.get(role)]
-        if conclusion := search.by_surroundings(trials, plain):
+        if conclusion := search.by_surroundings(experimenter, plain):
             return conclusion
-        baseline.share_what_both_have(trials)
-        self.baseline = baseline.observe(trials)
+        baseline.share_what_both_have(experimenter)
+        self.baseline = baseline.observe(experimenter)
         own_files = {path for trace in self.baseline.traces.values() for path in trace.own_files}
-        self._clues = Clues.of(trials.failure, self.baseline.touches.values(), own_files)
+        self._clues = Clues.of(experimenter.failure, self.baseline.touches.values(), own_files)
         self._candidates = sorted(self._gather(), key=lambda suspect: (self._rank(suspect), suspect.is_low_priority))
-        return Search(trials, self._candidates, self._clues.weight).conclude()
+        return Search(experimenter, self._candidates, self._clues.weight).conclude()
 
     def _note_on_order(self, role: Role) -> str:
-        tests = abbreviate(self._trials.deciding, 2)
+        tests = abbreviate(self._experimenter.deciding, 2)
         if role == "good":
             return (
                 f"Run without the others, {tests} failed on the good side too, so it counts on what another test does."
@@ -101,7 +107,7 @@ class Investigation:
 
     def _gather(self) -> list[Suspect]:
         """Return every suspect, from the receipts and from the surveys."""
-        sides, touches = self._trials.sides, self.baseline.touches
+        sides, touches = self._experimenter.sides, self.baseline.touches
         of_variables = [finding for finding in self._findings if finding.check in _OF_VARIABLES]
         traced = list(surveyed.touched_suspects(sides, {role: self.baseline.states(role) for role in OTHER}, touches))
         rest = [finding for finding in self._findings if finding.check not in (*_OF_VARIABLES, *touched.CHECKS)]
@@ -126,16 +132,16 @@ class Investigation:
         self._kept_back.update(path for path in paths if not transfer.takes_file(path))
         self._kept_back.update(packages[package] for package in lendable if not transfer.takes_code)
         lent = lendable[:MOST_LENT] if transfer.takes_code else []
-        return self._trials.runners[role].files(list(filter(transfer.takes_file, paths)), lent)
+        return self._experimenter.runners[role].files(list(filter(transfer.takes_file, paths)), lent)
 
     @property
     def failure(self) -> list[str]:
-        return failure_in(self._trials.failure or self._log)
+        return failure_in(self._experimenter.failure or self._log)
 
     def _is_ruled_out(self, suspect: Suspect) -> bool:
         """Return whether a suspect was made the same as the other side's, both ways, with no effect."""
         return (
-            all(suspect in self._trials.without_effect[role] for role in OTHER)
+            all(suspect in self._experimenter.without_effect[role] for role in OTHER)
             and suspect not in self.conclusion.partial
         )
 
@@ -144,7 +150,7 @@ class Investigation:
 
     def _left(self) -> list[Suspect]:
         """List the suspects that are left: first what a side needs, and last what was tried with no effect."""
-        without_effect = self._trials.without_effect["good"] | self._trials.without_effect["bad"]
+        without_effect = self._experimenter.without_effect["good"] | self._experimenter.without_effect["bad"]
         left = [suspect for suspect in self._candidates if not self._is_ruled_out(suspect)]
         left = [
             suspect
@@ -152,7 +158,7 @@ class Investigation:
             if not suspect.is_low_priority or (self._rank(suspect)[0] < 0 and suspect not in without_effect)
         ]
         left.sort(key=lambda suspect: (suspect in without_effect, self._rank(suspect)))
-        first = [*self._trials.restored["bad"], *self._trials.restored["good"]]
+        first = [*self._experimenter.restored["bad"], *self._experimenter.restored["good"]]
         leads = [s for s in left if s not in without_effect and self._clues.weight(s.finding) >= STRONG]
         return list(dict.fromkeys([*self.conclusion.partial, *leads, *first, *left]))
 
@@ -160,7 +166,7 @@ class Investigation:
         """Return the suspect that the clues point to, when nothing was proved. Being the only one left is no clue."""
         if not self.conclusion.is_exhausted:
             return None
-        without_effect = self._trials.without_effect["good"] | self._trials.without_effect["bad"]
+        without_effect = self._experimenter.without_effect["good"] | self._experimenter.without_effect["bad"]
         left = [suspect for suspect in self._left() if suspect not in without_effect]
         if not left or left[0] not in self._candidates:
             return None
@@ -181,12 +187,16 @@ class Investigation:
 
     def tried(self) -> list[str]:
         """Name the suspects that were changed with no effect."""
-        without_effect = self._trials.without_effect["good"] | self._trials.without_effect["bad"]
+        without_effect = self._experimenter.without_effect["good"] | self._experimenter.without_effect["bad"]
         return [suspect.finding.subject for suspect in self._candidates if suspect in without_effect]
 
     def not_tried(self) -> dict[str, str]:
         """Say why each suspect that is left was not tried, or why its try shows nothing."""
-        tried = {*self._trials.without_effect["good"], *self._trials.without_effect["bad"], *self.conclusion.partial}
+        tried = {
+            *self._experimenter.without_effect["good"],
+            *self._experimenter.without_effect["bad"],
+            *self.conclusion.partial,
+        }
         left = [suspect for suspect in self._left() if suspect in self._candidates]
         return {
             suspect.finding.subject: self._why_not_tried(suspect)
@@ -198,10 +208,10 @@ class Investigation:
         subject = suspect.finding.subject
         if subject in self._kept_back:
             return REFUSED
-        if problem := next(filter(None, (self._trials.problems.get((role, suspect)) for role in OTHER)), None):
+        if problem := next(filter(None, (self._experimenter.problems.get((role, suspect)) for role in OTHER)), None):
             return problem
         if not suspect.moves and self.baseline.surveys:
             return "it cannot be changed in a throwaway"
-        if any(subject in experiment.changed for experiment in self._trials.experiments):
+        if any(subject in experiment.changed for experiment in self._experimenter.experiments):
             return "no run with it changed had a clear outcome"
         return "the search did not get to it"

@@ -12,8 +12,8 @@ from fp.protocol.experiment import Conditions
 from fp.util.grouping import grouped
 from fp.util.text import abbreviate, count
 from fp.workflows.explain.bisect import minimal_subset
+from fp.workflows.explain.experimenter import REPEATS, Contradiction, Experimenter
 from fp.workflows.explain.model import OTHER, Overrides, Suspect, overrides_for
-from fp.workflows.explain.trials import REPEATS, Contradiction, Trials
 
 MOST_LEADING = 3  # suspects that get a try alone before any are tried together
 MOST_SINGLES = 6
@@ -40,20 +40,20 @@ def explained(causes: Sequence[Suspect], proof: str, breaks_good: bool | None, m
     return Conclusion("explained", reason, [suspect.finding for suspect in causes], breaks_good, mends_bad)
 
 
-def by_surroundings(trials: Trials, plain: dict[Role, Role | None]) -> Conclusion | None:
+def by_surroundings(experimenter: Experimenter, plain: dict[Role, Role | None]) -> Conclusion | None:
     """Return the conclusion, if one side has the other's outcome without something that only its workdir has."""
-    for role, needed in trials.restored.items():
+    for role, needed in experimenter.restored.items():
         is_own = needed and not all(suspect.is_on_both for suspect in needed)
-        if is_own and plain[role] == OTHER[role] and not trials.restored[OTHER[role]]:
-            trials.restored[role] = []
-            trials.confirm([(role, ()), (role, needed)])
+        if is_own and plain[role] == OTHER[role] and not experimenter.restored[OTHER[role]]:
+            experimenter.restored[role] = []
+            experimenter.confirm([(role, ()), (role, needed)])
             proof = f"a throwaway of the {role} side {'passes' if role == 'good' else 'fails'} only with that"
             return explained(needed, proof, role == "good" or None, role == "bad" or None)
     return None
 
 
-def flaky(trials: Trials, contradiction: Contradiction) -> Conclusion:
-    rates = trials.rates(contradiction.series)
+def flaky(experimenter: Experimenter, contradiction: Contradiction) -> Conclusion:
+    rates = experimenter.rates(contradiction.series)
     counts = []
     for position, rate in enumerate(rates):
         how = f" with {abbreviate(rate.changed, 3)} changed" if rate.changed else ""
@@ -64,9 +64,9 @@ def flaky(trials: Trials, contradiction: Contradiction) -> Conclusion:
 
 
 class Search:
-    def __init__(self, trials: Trials, candidates: list[Suspect], weight: Callable[[Finding], int]) -> None:
+    def __init__(self, experimenter: Experimenter, candidates: list[Suspect], weight: Callable[[Finding], int]) -> None:
         """The likeliest candidates come first."""
-        self._trials = trials
+        self._experimenter = experimenter
         self._candidates = candidates
         self._weight = weight
 
@@ -74,7 +74,7 @@ class Search:
         """Return whether a side has the other's outcome with these suspects changed."""
         directions = min(len(suspect.moves) for suspect in moved) if moved else 1
         tries = 1 + REPEATS // directions if may_be_the_proof or len(moved) == 1 else 1
-        return self._trials.result(role, moved, tries_if_flipped=tries) == OTHER[role]
+        return self._experimenter.result(role, moved, tries_if_flipped=tries) == OTHER[role]
 
     def _likeliest_alone(self) -> list[Suspect]:
         """Return the first of the few suspects that the runs point to most that flips a side by itself."""
@@ -90,7 +90,7 @@ class Search:
         """Yield ever more suspects. The faint ones wait, and are left if the failure points to one that is untried."""
         usual = [suspect for suspect in self._candidates if not suspect.is_low_priority]
         yield usual
-        cleared = self._trials.without_effect["good"] | self._trials.without_effect["bad"]
+        cleared = self._experimenter.without_effect["good"] | self._experimenter.without_effect["bad"]
         has_a_lead = any(self._weight(suspect.finding) > STRONG for suspect in usual if suspect not in cleared)
         named = [suspect for suspect in self._candidates if suspect in usual or self._weight(suspect.finding) >= STRONG]
         yield named if has_a_lead else self._candidates
@@ -101,9 +101,9 @@ class Search:
         One that breaks a side in another way must not hide a cause among the rest.
         """
         yield movable
-        if movable and self._trials.result(role, movable) is None:
+        if movable and self._experimenter.result(role, movable) is None:
             yield [suspect for suspect in movable if not suspect.moves[role].may_fail]
-            singles = [suspect for suspect in movable if suspect not in self._trials.without_effect[role]]
+            singles = [suspect for suspect in movable if suspect not in self._experimenter.without_effect[role]]
             yield from ([suspect] for suspect in singles[:MOST_SINGLES])
 
     def _narrow(self, role: Role, candidates: list[Suspect]) -> list[Suspect]:
@@ -123,15 +123,15 @@ class Search:
             return None
         if self._flips(role, movable, may_be_the_proof=True):
             return self._is_not_the_stand_in(role, movable)
-        took_hold = all((role, suspect) not in self._trials.problems for suspect in movable)
-        return False if took_hold and self._trials.result(role, movable) == role else None
+        took_hold = all((role, suspect) not in self._experimenter.problems for suspect in movable)
+        return False if took_hold and self._experimenter.result(role, movable) == role else None
 
     def _is_not_the_stand_in(self, role: Role, causes: list[Suspect]) -> bool:
         """Return whether a stand-in home that hides nothing leaves the outcome as it is."""
         conditions = overrides_for(role, causes).conditions
         if not conditions.stands_in_home or conditions.writable_in_home:
             return True
-        return self._trials.result(role, [_PLAIN_STAND_IN]) == role
+        return self._experimenter.result(role, [_PLAIN_STAND_IN]) == role
 
     def _find(self) -> list[Suspect]:
         causes = self._likeliest_alone()
@@ -147,13 +147,17 @@ class Search:
 
     def conclude(self) -> Conclusion:
         """Search both sides for the cause, and say what was shown."""
-        trials, causes = self._trials, self._find()
+        experimenter, causes = self._experimenter, self._find()
         effects = {role: self._effect(role, causes) for role in OTHER}
         flipped = [role for role in OTHER if effects[role]]
         moved = [(role, [suspect for suspect in causes if role in suspect.moves]) for role in flipped]
-        trials.confirm([*((role, ()) for role in flipped or OTHER), *moved])
+        experimenter.confirm([*((role, ()) for role in flipped or OTHER), *moved])
         if not causes:
-            tried = len((trials.without_effect["good"] | trials.without_effect["bad"]).intersection(self._candidates))
+            tried = len(
+                (experimenter.without_effect["good"] | experimenter.without_effect["bad"]).intersection(
+                    self._candidates
+                )
+            )
             reason = f"fp tried {count(tried, 'difference')}, and none changed the result"
             return Conclusion(reason=reason if tried else "No difference could be tried", is_exhausted=True)
         breaks_good, mends_bad = effects["good"], effects["bad"]
@@ -165,7 +169,7 @@ class Search:
         return Conclusion(reason=reason, breaks_good=breaks_good, mends_bad=mends_bad, partial=causes)
 
     def _partial_effect(self, causes: list[Suspect], effects: Mapping[Role, bool | None]) -> str:
-        if any(self._trials.series(role, [_PLAIN_STAND_IN]).like == OTHER[role] for role in OTHER):
+        if any(self._experimenter.series(role, [_PLAIN_STAND_IN]).like == OTHER[role] for role in OTHER):
             return "flips the outcome, but so does the stand-in home in which fp changes it"
         if effects["good"]:
             return "breaks the good side, but does not mend the bad one, so something else plays a part too"

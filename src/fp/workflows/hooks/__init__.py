@@ -13,7 +13,7 @@ from fp.util.files import is_within
 from fp.workflows.hooks import agent_settings, instructions
 from fp.workflows.hooks.agents import AGENTS
 from fp.workflows.hooks.git_hook import GitHook
-from fp.workflows.hooks.installed import Hook, Installation, Installed, own_program
+from fp.workflows.hooks.installed import Hook, InstalledHook, InstalledHooks, own_program
 from fp.workspace.command_line import as_recorded
 from fp.workspace.discovery import find_inventory
 from fp.workspace.model import Workspace, as_argv
@@ -32,7 +32,7 @@ def install_hook(workspace: Workspace, name: str, *, argv: Sequence[str] = ()) -
         raise UsageError(f"Give the tests' command, as in `fp hook install {name} -- pytest -q`, or set `command`.")
     if as_recorded(given) != given:
         raise UsageError("That command has a secret, which would be written to a file. Pass it in a variable.")
-    installed = Installed(repository)
+    installed = InstalledHooks(repository)
     new = _installation(workspace, name, given)
     if name == "git":
         return GitHook(repository).install(installed, new)
@@ -46,7 +46,7 @@ def install_hook(workspace: Workspace, name: str, *, argv: Sequence[str] = ()) -
     return result
 
 
-def _installation(workspace: Workspace, name: str, argv: Sequence[str]) -> Installation:
+def _installation(workspace: Workspace, name: str, argv: Sequence[str]) -> InstalledHook:
     project = workspace.folder_for(argv)
     folder = Path(workspace.root, project)
     inner = outer = None
@@ -55,7 +55,7 @@ def _installation(workspace: Workspace, name: str, argv: Sequence[str]) -> Insta
             inner = os.path.relpath(os.path.realpath(path), folder)
         else:
             outer = str(path)
-    return Installation(Hook(name, project, inner, tuple(argv)), _checkout(workspace, name), own_program(), outer)
+    return InstalledHook(Hook(name, project, inner, tuple(argv)), _checkout(workspace, name), own_program(), outer)
 
 
 def _checkout(workspace: Workspace, name: str) -> str:
@@ -70,7 +70,7 @@ def remove_hook(workspace: Workspace, name: str) -> HookResult:
     That is the hooks of the projects in or below the current folder, or else of the nearest above it.
     """
     repository = _require_hook_and_git(workspace, name)
-    installed, checkout = Installed(repository), _checkout(workspace, name)
+    installed, checkout = InstalledHooks(repository), _checkout(workspace, name)
     known = installed.named(name, checkout)
     if name == "agents-md":
         installed.replace(known, [])
@@ -95,7 +95,7 @@ def problems_with_installed_hooks(workspace: Workspace) -> list[str]:
     if not (repository := workspace.repository):
         return []
     try:
-        installations = Installed(repository).all
+        installations = InstalledHooks(repository).all
     except StepError:
         return []  # git cannot read the checkout, which any command that needs it says
     except FpError as error:
@@ -115,7 +115,7 @@ def problems_with_installed_hooks(workspace: Workspace) -> list[str]:
     return problems
 
 
-def _problem(repository: Repository, installation: Installation) -> str | None:
+def _problem(repository: Repository, installation: InstalledHook) -> str | None:
     if installation.hook.name in AGENTS:
         return agent_settings.problem(installation)
     if installation.hook.name == "agents-md":

@@ -15,7 +15,7 @@ from fp.util.errors import UsageError
 from fp.util.text import decode
 from fp.workflows.hooks.agents import AGENTS, UNVOUCHED, Agent
 from fp.workflows.hooks.files import json_like, read_lossless, replace_text
-from fp.workflows.hooks.installed import FOLDER_IN_SHELL, Hook, Installation, Installed
+from fp.workflows.hooks.installed import FOLDER_IN_SHELL, Hook, InstalledHook, InstalledHooks
 from fp.workspace.discovery import clone_at
 
 _OURS = re.compile(r"""(^|/)fp['")]* hook run (--begin )?\w+(?P<options>.*)""", re.DOTALL)
@@ -29,7 +29,7 @@ def checkout_of_settings(root: str, agent: Agent) -> str:
     return clone.worktrees[0] if clone and os.path.lexists(clone.worktrees[0] + "/.git") else root
 
 
-def install(installed: Installed, new: Installation, root: str) -> HookResult:
+def install(installed: InstalledHooks, new: InstalledHook, root: str) -> HookResult:
     hook, agent = new.hook, AGENTS[new.hook.name]
     program = shlex.quote(new.program) if agent.is_personal else _SHARED_PROGRAM
     # Some agents take an exit status for a refusal, so a missing fp could hold them for ever.
@@ -58,7 +58,7 @@ def _echo(answer: dict[str, object]) -> str:
     return f"echo {shlex.quote(json.dumps(answer))}"
 
 
-def remove(installed: Installed, name: str, checkout: str, projects: Collection[str]) -> HookResult:
+def remove(installed: InstalledHooks, name: str, checkout: str, projects: Collection[str]) -> HookResult:
     path = Path(checkout, AGENTS[name].settings)
     is_changed = _rewrite(path, AGENTS[name], projects, {})
     installed.replace([each for each in installed.named(name, checkout) if each.hook.project in projects], [])
@@ -79,7 +79,7 @@ def has_hook(checkout: str, hook: Hook, *, event: str | None = None) -> bool:
     return any(f"{options} ||".startswith(f"{hook.options()} ||") for options in found)
 
 
-def problem(installation: Installation) -> str | None:
+def problem(installation: InstalledHook) -> str | None:
     """Return why the agent would not run a hook, as a sentence that starts in lower case. None means that it would."""
     hook, checkout, agent = installation.hook, installation.checkout, AGENTS[installation.hook.name]
     path = Path(checkout, agent.settings)

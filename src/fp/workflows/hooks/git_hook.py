@@ -16,7 +16,7 @@ from fp.util import subprocesses
 from fp.util.errors import FpError
 from fp.workflows.hooks import lefthook
 from fp.workflows.hooks.files import FIRST, LAST, read_lossless, replace_text, without_block
-from fp.workflows.hooks.installed import FOLDER_IN_SHELL, Installation, Installed
+from fp.workflows.hooks.installed import FOLDER_IN_SHELL, InstalledHook, InstalledHooks
 
 # The rest of the script gets the same lines on its standard input.
 _BLOCK = f"""{FIRST}
@@ -80,7 +80,7 @@ class GitHook:
         files = self._lefthook_files() if self._is_lefthook else None
         return files[1] if files else self._hook
 
-    def install(self, installed: Installed, new: Installation) -> HookResult:
+    def install(self, installed: InstalledHooks, new: InstalledHook) -> HookResult:
         """Add the block where it acts now, and where it would act once the project's hook manager is set up."""
         path = self._file_in_effect()
         changed = []
@@ -107,7 +107,7 @@ class GitHook:
             notes.append(f"It is not in effect yet: {problem}")
         return HookResult(name="git", path=str(path), installed=True, changed=is_changed, notes=notes)
 
-    def remove(self, installed: Installed, old: list[Installation]) -> HookResult:
+    def remove(self, installed: InstalledHooks, old: list[InstalledHook]) -> HookResult:
         """Take these projects out of the script. After the last, remove each block that no other clone may need."""
         path = self._file_in_effect()
         is_changed = installed.replace(old, []) | self._write_script(installed.named("git"))
@@ -147,7 +147,7 @@ class GitHook:
                 return f"lefthook's settings, in {files[0]} or beside it, lack or skip the script `fp`."
         return None
 
-    def _write_script(self, installations: Sequence[Installation]) -> bool:
+    def _write_script(self, installations: Sequence[InstalledHook]) -> bool:
         """Write the clone's own script, which asks the gate of every project, and return whether it changed."""
         lines = [
             f'printf \'%s\\n\' "$pushed" | {shlex.quote(each.program)} hook run git --remote "$1"{each.hook.options()}'

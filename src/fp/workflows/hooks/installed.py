@@ -39,27 +39,27 @@ class Hook(Struct, frozen=True):
         return f"Run `{command}`" + ("." if self.project == "." else f" in {self.project}.")
 
 
-class Installation(Struct, frozen=True):
+class InstalledHook(Struct, frozen=True):
     hook: Hook
     checkout: str  # whose settings have it; empty for git's hook, which all worktrees share
     program: str
     outer_inventory: str | None = None  # one outside the checkout, which a shared file must not name
 
 
-class Installed:
+class InstalledHooks:
     def __init__(self, repository: Repository) -> None:
         self.folder = Path(os.path.realpath(repository.common_folder()), "fp-hooks")
         self._file = self.folder / "installed.json"
         try:
-            self.all = msgspec.json.decode(read_lossless(self._file) or "[]", type=list[Installation])
+            self.all = msgspec.json.decode(read_lossless(self._file) or "[]", type=list[InstalledHook])
         except (msgspec.DecodeError, UnicodeError):
             fix = "Delete it, and run `fp hook install` again"
             raise FpError(f"{self._file}, which lists fp's hooks, is damaged. {fix}.") from None
 
-    def named(self, name: str, checkout: str = "") -> list[Installation]:
+    def named(self, name: str, checkout: str = "") -> list[InstalledHook]:
         return [each for each in self.all if (each.hook.name, each.checkout) == (name, checkout)]
 
-    def replace(self, old: list[Installation], new: list[Installation]) -> bool:
+    def replace(self, old: list[InstalledHook], new: list[InstalledHook]) -> bool:
         """Save the list with these changes, and return whether it is different."""
         kept = [each for each in self.all if each not in old or each in new]
         after = kept + [each for each in new if each not in kept]
@@ -78,7 +78,7 @@ def inventory_for(hook: Hook, folder: str) -> str | None:
     if hook.inventory or not (root := find_root(folder)):
         return hook.inventory
     return next(
-        (each.outer_inventory for each in Installed(Repository(root, os.environ)).all if each.hook == hook), None
+        (each.outer_inventory for each in InstalledHooks(Repository(root, os.environ)).all if each.hook == hook), None
     )
 
 

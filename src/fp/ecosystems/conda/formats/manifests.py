@@ -49,7 +49,7 @@ def parse_environment_file(text: str) -> EnvironmentFile:
 Table = dict[str, str | dict[str, Any]]
 
 
-class Target(Struct, rename="kebab"):
+class PixiTarget(Struct, rename="kebab"):
     dependencies: Table = {}
     host_dependencies: Table = {}
     build_dependencies: Table = {}
@@ -57,8 +57,8 @@ class Target(Struct, rename="kebab"):
     dev: dict[str, Any] = {}  # source packages whose dependencies are installed
 
 
-class Feature(Target, rename="kebab"):
-    target: dict[str, Target] = field(default_factory=dict)
+class Feature(PixiTarget, rename="kebab"):
+    target: dict[str, PixiTarget] = field(default_factory=dict)
     platforms: list[Any] | None = None
     channels: list[str | dict[str, Any]] = field(default_factory=list)
     pypi_options: dict[str, Any] = field(default_factory=dict)
@@ -123,7 +123,7 @@ def _python_lists(raw: dict[str, Any]) -> dict[str, list[Requirement]]:
     return lists
 
 
-def features_and_targets(features: Iterable[Feature]) -> list[Target]:
+def features_and_targets(features: Iterable[Feature]) -> list[PixiTarget]:
     return [target for feature in features for target in (feature, *feature.target.values())]
 
 

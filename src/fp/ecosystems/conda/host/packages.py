@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 from fp.collector.digest_cache import DigestCache
 from fp.ecosystems.python import normalise
 from fp.ecosystems.python.host.distributions import InstalledDistribution
-from fp.ecosystems.python.host.packages import PythonEnvironment
+from fp.ecosystems.python.host.packages import ImportPath
 from fp.project import file_kinds
 from fp.protocol.entries import WITHHELD
 from fp.util.errors import reason_for
@@ -26,7 +26,7 @@ _METADATA = re.compile(r"(.*?/site-packages/([^/-]+)[^/]*\.(?:dist-info|egg-info
 _PIP_REMOVES = re.compile(r"(bin|etc|share)/|.*/site-packages/")
 
 
-class Entry(NamedTuple):
+class RecordedFile(NamedTuple):
     path: str  # below the prefix
     name: str  # the same in every environment that has the package
     is_link: bool
@@ -35,19 +35,19 @@ class Entry(NamedTuple):
     installed: str  # its digest once the prefix was written into it
 
 
-class Record(NamedTuple):
+class CondaRecord(NamedTuple):
     name: str
     version: str
     build: str
     channel: str
     subdir: str
     sha256: str
-    entries: List[Entry]
+    entries: List[RecordedFile]
 
 
-def read_records(prefix: str) -> Tuple[Dict[str, Record], Dict[str, str]]:
+def read_records(prefix: str) -> Tuple[Dict[str, CondaRecord], Dict[str, str]]:
     """Return the records, and what is wrong with any, by package."""
-    records: Dict[str, Record] = {}
+    records: Dict[str, CondaRecord] = {}
     problems = {}
     for file in sorted(os.listdir(prefix + "/conda-meta")):
         if not file.endswith(".json") or file.startswith(".") or file.count("-") < 2:
@@ -66,15 +66,15 @@ def read_records(prefix: str) -> Tuple[Dict[str, Record], Dict[str, str]]:
     return records, problems
 
 
-def _parse_record(raw: Dict[str, Any]) -> Record:
+def _parse_record(raw: Dict[str, Any]) -> CondaRecord:
     url = str(raw.get("url") or "")
     subdir = str(raw.get("subdir") or "")
     channel = url.rsplit("/", 2)[0] if url.count("/") > 3 else str(raw.get("channel") or "")
     version, build, sha256 = str(raw["version"]), str(raw["build"]), str(raw.get("sha256") or "")
-    return Record(raw["name"].lower(), version, build, channel, subdir, sha256, _parse_entries(raw))
+    return CondaRecord(raw["name"].lower(), version, build, channel, subdir, sha256, _parse_entries(raw))
 
 
-def _parse_entries(raw: Dict[str, Any]) -> List[Entry]:
+def _parse_entries(raw: Dict[str, Any]) -> List[RecordedFile]:
     files = raw.get("files") or []
     listed = (raw.get("paths_data") or {}).get("paths") or [{"_path": path} for path in files]
     on_disk = set(files)
@@ -93,7 +93,7 @@ def _parse_entries(raw: Dict[str, Any]) -> List[Entry]:
             name = name[len(site) :]
         shipped = str(item.get("sha256") or "")
         installed = str(item.get("sha256_in_prefix") or ("" if item.get("prefix_placeholder") else shipped))
-        entries.append(Entry(path, name, kind == "softlink", kind.endswith("entry_point"), shipped, installed))
+        entries.append(RecordedFile(path, name, kind == "softlink", kind.endswith("entry_point"), shipped, installed))
     return entries
 
 
@@ -107,7 +107,7 @@ class CheckedFiles(NamedTuple):
 
 class Prefix:
     def __init__(
-        self, root: str, records: Iterable[Record], python: Optional[PythonEnvironment], cache: DigestCache
+        self, root: str, records: Iterable[CondaRecord], python: Optional[ImportPath], cache: DigestCache
     ) -> None:
         self.root = root
         self.unreadable: List[str] = []
@@ -143,7 +143,7 @@ class Prefix:
         """Return whether a file matches any of its records. Of several owners, the last installed wins."""
         return any(entry.is_link or entry.installed in ("", self._digests[path]) for entry in self._owners[path])
 
-    def check(self, record: Record) -> CheckedFiles:
+    def check(self, record: CondaRecord) -> CheckedFiles:
         metadata = {m.group(1): m.group(2) for m in (_metadata_in(entry.path) for entry in record.entries) if m}
         names = {normalise(self._distributions[p].name if p in self._distributions else n) for p, n in metadata.items()}
         replaced = names & self._foreign_names
@@ -163,7 +163,7 @@ class Prefix:
                 result.files[entry.name] = self._portable_digest(entry, digest, is_altered)
         return result
 
-    def _describe_link(self, entry: Entry) -> Optional[str]:
+    def _describe_link(self, entry: RecordedFile) -> Optional[str]:
         location = os.path.join(self.root, entry.path)
         if not os.path.lexists(location):
             return None
@@ -171,7 +171,7 @@ class Prefix:
             return "a file" if len(self._owners[entry.path]) == 1 else ""
         return "a link to " + os.readlink(location).replace(self.root, "<prefix>")
 
-    def _portable_digest(self, entry: Entry, digest: str, is_altered: bool) -> str:
+    def _portable_digest(self, entry: RecordedFile, digest: str, is_altered: bool) -> str:
         """Return a digest that hosts can share. A sound file that holds its prefix counts as it was shipped."""
         if file_kinds.is_secret_path(entry.path):
             return WITHHELD

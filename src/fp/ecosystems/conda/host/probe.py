@@ -7,11 +7,11 @@ from typing import Iterator, List, Optional, Sequence, Tuple
 from fp.collector.context import Fact, ProbeContext, unless_failed
 from fp.collector.interface import Prober
 from fp.ecosystems.conda import CONDA_ENVIRONMENT_FILES, CONDA_PROGRAMS
-from fp.ecosystems.conda.host.packages import CheckedFiles, Prefix, Record, read_records
+from fp.ecosystems.conda.host.packages import CheckedFiles, CondaRecord, Prefix, read_records
 from fp.ecosystems.python.host import environments
 from fp.ecosystems.python.host.environments import is_conda, is_environment
-from fp.ecosystems.python.host.interpreter import found_environment, interpreter_info, interpreter_of, place_of
-from fp.ecosystems.python.host.packages import MOST_PATHS, environment_of
+from fp.ecosystems.python.host.interpreter import found_environment, interpreter_info, interpreter_of, project_dir_of
+from fp.ecosystems.python.host.packages import MOST_PATHS, import_path_of
 from fp.project.argv import launcher_in
 from fp.project.python_layout import is_venv, prefix_of, python_in
 from fp.redaction.redact import scrub_file
@@ -29,7 +29,7 @@ def probe(context: ProbeContext) -> Optional[Fact]:
     if not root:
         return None
     records, problems = read_records(root)
-    prefix = Prefix(root, records.values(), unless_failed(environment_of, context), context.digests)
+    prefix = Prefix(root, records.values(), unless_failed(import_path_of, context), context.digests)
     return {
         "prefix": root,
         "name": os.path.basename(root),
@@ -40,7 +40,7 @@ def probe(context: ProbeContext) -> Optional[Fact]:
     }
 
 
-def _describe(context: ProbeContext, record: Record, checked: CheckedFiles) -> Fact:
+def _describe(context: ProbeContext, record: CondaRecord, checked: CheckedFiles) -> Fact:
     details = {
         "channel": context.scrub(record.channel),
         "subdir": record.subdir,
@@ -62,7 +62,7 @@ def _candidates(context: ProbeContext) -> Iterator[str]:
     yield from (prefix for prefix in _named_in_command(context) if not os.path.lexists(python_in(prefix)))
     if own and chosen and (is_environment(own) or chosen.rule == "inventory"):
         yield own
-    place = place_of(context)
+    place = project_dir_of(context)
     kept = environments.BY_NAME["pixi"].environments(place)
     if own and is_venv(own):
         # A venv is made from one of them, or is given its other tools by one.
@@ -82,7 +82,7 @@ def _named_in_command(context: ProbeContext) -> List[str]:
     """List the environments that a command such as `pixi run -e test` names."""
     argv = context.command.argv if context.command else []
     launcher = launcher_in(argv)
-    line, place = " ".join(argv), place_of(context)
+    line, place = " ".join(argv), project_dir_of(context)
     if launcher == "pixi":
         names = re.findall(r" (?:-e|--environment)[ =]([\w.-]+)", line)[:1]
         return [place.path(".pixi/envs/" + name) for name in names]

@@ -7,11 +7,11 @@ from typing import Any
 from msgspec import Struct, convert
 
 from fp.ecosystems.locks import DEV, MAIN, OPTIONAL, PEER, Lock, LockedPackage, require_format
-from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Limits, Mismatch, Project, lock_of
+from fp.ecosystems.node.formats.graph import Edge, Graph, Limits, LockedProject, LockEntry, Mismatch, lock_of
 from fp.ecosystems.node.formats.manifests import (
     Dependencies,
     Dependency,
-    Workspace,
+    NodeWorkspace,
     as_folder,
     excludes,
     name_in,
@@ -57,18 +57,18 @@ class _BunGraph(Graph):
 
     tool = "bun"
 
-    def __init__(self, workspace: Workspace, document: _Document) -> None:
+    def __init__(self, workspace: NodeWorkspace, document: _Document) -> None:
         super().__init__(workspace)
         self._listed = {key: _parse_entry(fields) for key, fields in document.packages.items()}
         self._document = document
         for key, (package, needs) in self._listed.items():
             edges = self._edges(key, needs.by_name(PEER, MAIN, OPTIONAL))
-            self.entries[key] = Entry(package, tuple(edges), Limits.of(needs.os, needs.cpu, None))
+            self.entries[key] = LockEntry(package, tuple(edges), Limits.of(needs.os, needs.cpu, None))
         for path, copy in document.workspaces.items():
             if not workspace.is_gone(folder := as_folder(path)):
                 recorded = self.asks(copy)
                 edges = self._edges(copy.name if folder else "", self.asks(workspace.manifest(folder) or copy))
-                self.projects[folder] = Project(tuple(edges), recorded)
+                self.projects[folder] = LockedProject(tuple(edges), recorded)
 
     def _edges(self, parent: str, needed: dict[str, Dependency]) -> Iterator[Edge]:
         above = re.findall(r"(?:@[^/]+/)?[^/]+", parent)
@@ -90,7 +90,7 @@ class _BunGraph(Graph):
         return is_unchanged or (is_same_package and is_allowed)
 
     def rejects_removed_dependency(self, recorded: Dependency) -> bool:
-        needers: list[Project | Entry] = [*self.projects.values(), *self.entries.values()]
+        needers: list[LockedProject | LockEntry] = [*self.projects.values(), *self.entries.values()]
         needed = {edge.name for needer in needers for edge in needer.edges}
         return recorded.name in self.entries and recorded.name not in needed
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from fp.ecosystems import lockfiles
 from fp.ecosystems.locks import DEV, MAIN, OPTIONAL, Lock, LockedPackage
-from fp.ecosystems.node.formats.manifests import Dependency, PackageJson, Workspace, excludes
+from fp.ecosystems.node.formats.manifests import Dependency, NodeWorkspace, PackageJson, excludes
 from fp.util.grouping import reachable
 
 
@@ -66,7 +66,7 @@ class Edge(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class LockEntry:
     package: LockedPackage
     edges: tuple[Edge, ...] = ()
     limits: Limits = field(default_factory=Limits)
@@ -74,7 +74,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Project:
+class LockedProject:
     """The root of a workspace, or a member."""
 
     edges: tuple[Edge, ...]
@@ -96,10 +96,10 @@ class Graph:
     tool: ClassVar[str]
     states_platforms: ClassVar[bool] = True
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: NodeWorkspace) -> None:
         self.workspace = workspace
-        self.entries: dict[str, Entry] = {}
-        self.projects: dict[str, Project] = {}  # by folder
+        self.entries: dict[str, LockEntry] = {}
+        self.projects: dict[str, LockedProject] = {}  # by folder
 
     def members(self) -> list[str]:
         """Return the folders that the tool would take as members today."""
@@ -134,7 +134,7 @@ class Graph:
     def unversioned(self, name: str) -> str:
         """Return the key of an entry that only has to be there, such as a link to a folder."""
         key = f"link:{name}"
-        self.entries.setdefault(key, Entry(LockedPackage(name, None, is_local=True)))
+        self.entries.setdefault(key, LockEntry(LockedPackage(name, None, is_local=True)))
         return key
 
     def required_from(self, keys: Iterable[str | None]) -> list[str]:
@@ -150,7 +150,7 @@ class Graph:
         return self.required_from(edge.key for edge in edges if edge.group == group)
 
 
-GraphMaker = Callable[[Workspace], Graph]
+GraphMaker = Callable[[NodeWorkspace], Graph]
 
 
 @dataclass(frozen=True, kw_only=True)

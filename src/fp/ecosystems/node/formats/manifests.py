@@ -76,7 +76,7 @@ def parse_package_json(name: str, text: str) -> PackageJson:
     return convert(json_document(text), PackageJson)
 
 
-class Settings(Struct):
+class WorkspaceSettings(Struct):
     """What a host sends of pnpm-workspace.yaml or .yarnrc.yml."""
 
     packages: list[str] = []
@@ -92,18 +92,18 @@ class Settings(Struct):
         return (texts_in(self.catalogs, catalog) | (self.catalog if catalog == "default" else {})).get(name)
 
 
-def parse_settings(text: str) -> Settings:
-    return convert(last_yaml_document(text), Settings) if re.search(r"\w", text) else Settings()
+def parse_settings(text: str) -> WorkspaceSettings:
+    return convert(last_yaml_document(text), WorkspaceSettings) if re.search(r"\w", text) else WorkspaceSettings()
 
 
 @dataclass(frozen=True)
-class Workspace:
+class NodeWorkspace:
     """Folders are relative to the lock, and are "" or end in a slash."""
 
     folders: Collection[str] = ()  # those with a package.json and no lock of their own
     manifest: Callable[[str], PackageJson | None] = lambda folder: None
     is_gone: Callable[[str], bool] = lambda folder: False  # whether the checkout is known to have no such project
-    settings: Settings | None = None  # None if the receipt does not have them
+    settings: WorkspaceSettings | None = None  # None if the receipt does not have them
 
     @property
     def root(self) -> PackageJson:

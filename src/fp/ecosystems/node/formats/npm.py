@@ -7,13 +7,22 @@ from typing import Any
 from msgspec import Struct, convert
 
 from fp.ecosystems.locks import DEV, MAIN, OPTIONAL, PEER, Lock, LockedPackage, require_format
-from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Limits, Mismatch, Project, lock_of, places_for
+from fp.ecosystems.node.formats.graph import (
+    Edge,
+    Graph,
+    Limits,
+    LockedProject,
+    LockEntry,
+    Mismatch,
+    lock_of,
+    places_for,
+)
 from fp.ecosystems.node.formats.manifests import (
     ROOT,
     Dependencies,
     Dependency,
+    NodeWorkspace,
     PackageJson,
-    Workspace,
     as_folder,
     excludes,
     is_from_registry,
@@ -80,14 +89,14 @@ class _NpmGraph(Graph):
 
     tool = "npm"
 
-    def __init__(self, workspace: Workspace, listed: dict[str, _Package], locked: dict[str, LockedPackage]) -> None:
+    def __init__(self, workspace: NodeWorkspace, listed: dict[str, _Package], locked: dict[str, LockedPackage]) -> None:
         super().__init__(workspace)
         self._listed = listed
         for place, package in locked.items():
             entry = listed[place]
             limits = Limits.of(entry.os, entry.cpu, entry.libc, table_in(entry.engines).get("node"))
             edges = self._edges(place + "/", entry, entry.by_name(PEER, MAIN, OPTIONAL), entry)
-            self.entries[place] = Entry(package, edges, limits, entry.has_install_script)
+            self.entries[place] = LockEntry(package, edges, limits, entry.has_install_script)
         linked = {as_folder(str(entry.resolved)) for entry in listed.values() if entry.link}
         # What a folder outside the project needs is installed there, and is not in this lock.
         for folder in (ROOT, *sorted(f for f in linked if f[:-1] in listed and not f.startswith("../"))):
@@ -95,7 +104,7 @@ class _NpmGraph(Graph):
             manifest = workspace.manifest(folder)
             if manifest or not workspace.is_gone(folder):
                 edges = self._edges(folder, manifest or copy, self.asks(manifest or copy), _Package())
-                self.projects[folder] = Project(edges, self.asks(copy))
+                self.projects[folder] = LockedProject(edges, self.asks(copy))
 
     def _edges(
         self, folder: str, manifest: Dependencies, asked: dict[str, Dependency], source: _Package

@@ -8,13 +8,13 @@ from typing import Any
 from msgspec import Struct, convert, field
 
 from fp.ecosystems.locks import DEV, MAIN, OPTIONAL, PEER, Lock, LockedPackage, require_format
-from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Limits, Mismatch, Project, lock_of
+from fp.ecosystems.node.formats.graph import Edge, Graph, Limits, LockedProject, LockEntry, Mismatch, lock_of
 from fp.ecosystems.node.formats.manifests import (
     Dependencies,
     Dependency,
+    NodeWorkspace,
     PackageJson,
-    Settings,
-    Workspace,
+    WorkspaceSettings,
     as_folder,
     excludes,
     is_path,
@@ -119,7 +119,7 @@ class _PnpmGraph(Graph):
 
     tool = "pnpm"
 
-    def __init__(self, workspace: Workspace, document: _Document, importers: _Importers) -> None:
+    def __init__(self, workspace: NodeWorkspace, document: _Document, importers: _Importers) -> None:
         super().__init__(workspace)
         self._document = document
         for key, snapshot in document.graph.items():
@@ -128,11 +128,11 @@ class _PnpmGraph(Graph):
             needs = snapshot.by_name(MAIN, OPTIONAL).values()
             edges = tuple(self._edge(need, need.spec, is_peer=need.name in peers) for need in needs)
             limits = Limits.of(entry.os, entry.cpu, entry.libc, table_in(entry.engines).get("node"))
-            self.entries[key] = Entry(package, edges, limits, entry.requires_build)
+            self.entries[key] = LockEntry(package, edges, limits, entry.requires_build)
         for folder, direct in importers.items():
             if not workspace.is_gone(folder):
                 edges = tuple(self._edge(need, version) for need, version in direct)
-                self.projects[folder] = Project(edges, {need.name: need for need, _ in direct})
+                self.projects[folder] = LockedProject(edges, {need.name: need for need, _ in direct})
 
     def _edge(self, needed: Dependency, version: str, *, is_peer: bool = False) -> Edge:
         is_link = version.startswith("link:")
@@ -186,7 +186,7 @@ class _PnpmGraph(Graph):
             yield from self._changed_catalogs(settings)
             yield from self._changed_overrides(settings)
 
-    def _changed_catalogs(self, settings: Settings) -> Iterator[Mismatch]:
+    def _changed_catalogs(self, settings: WorkspaceSettings) -> Iterator[Mismatch]:
         for catalog, entries in self._document.catalogs.items():
             for name, entry in entries.items():
                 if (spec := settings.range_for(name, f"catalog:{catalog}")) != entry.specifier:
@@ -194,7 +194,7 @@ class _PnpmGraph(Graph):
                     text = f"{{root}}{_SETTINGS_FILE} {has}, but {{lock}} was written for {entry.specifier}"
                     yield Mismatch(name, text, spec, entry.specifier)
 
-    def _changed_overrides(self, settings: Settings) -> Iterator[Mismatch]:
+    def _changed_overrides(self, settings: WorkspaceSettings) -> Iterator[Mismatch]:
         root = self.workspace.root
         direct = root.by_name(DEV, MAIN, OPTIONAL)
 

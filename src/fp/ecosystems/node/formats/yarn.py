@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from msgspec import convert
 
 from fp.ecosystems.locks import DEV, MAIN, OPTIONAL, PEER, Lock, LockedPackage, LockError, require_format
-from fp.ecosystems.node.formats.graph import Edge, Entry, Graph, Limits, Mismatch, Project, lock_of
+from fp.ecosystems.node.formats.graph import Edge, Graph, Limits, LockedProject, LockEntry, Mismatch, lock_of
 from fp.ecosystems.node.formats.manifests import (
     ROOT,
     Dependencies,
     Dependency,
+    NodeWorkspace,
     PackageJson,
-    Workspace,
     as_folder,
     excludes,
     is_from_registry,
@@ -80,18 +80,18 @@ class _ClassicGraph(Graph):
     tool = "yarn"
     states_platforms = False
 
-    def __init__(self, workspace: Workspace, listed: dict[str, _ClassicPackage]) -> None:
+    def __init__(self, workspace: NodeWorkspace, listed: dict[str, _ClassicPackage]) -> None:
         super().__init__(workspace)
         self._keys = {spec.strip('" '): key for key in listed for spec in key.split(", ")}  # a key lists its ranges
         manifests = {folder: found for folder in (ROOT, *self.members()) if (found := workspace.manifest(folder))}
         self._member_versions = {str(found.name): str(found.version) for folder, found in manifests.items() if folder}
         for key, entry in listed.items():
             edges = tuple(map(self._edge, entry.by_name(MAIN, OPTIONAL).values()))
-            self.entries[key] = Entry(_classic_package(key, entry), edges)
+            self.entries[key] = LockEntry(_classic_package(key, entry), edges)
         for folder, manifest in manifests.items():
             # Yarn passes over a member without a name or a version.
             if not folder or (manifest.name and manifest.version):
-                self.projects[folder] = Project(tuple(map(self._edge, self.asks(manifest).values())))
+                self.projects[folder] = LockedProject(tuple(map(self._edge, self.asks(manifest).values())))
 
     def _edge(self, needed: Dependency) -> Edge:
         name, spec, group = needed
@@ -173,7 +173,7 @@ class _BerryGraph(Graph):
 
     tool = "yarn"
 
-    def __init__(self, workspace: Workspace, listed: dict[str, _BerryPackage]) -> None:
+    def __init__(self, workspace: NodeWorkspace, listed: dict[str, _BerryPackage]) -> None:
         super().__init__(workspace)
         self._listed = listed
         descriptors = ((spec.partition("::")[0], key) for key in listed for spec in key.split(", "))
@@ -185,7 +185,7 @@ class _BerryGraph(Graph):
         for key, entry in listed.items():
             if not entry.is_folder:
                 edges = tuple(self._edge(need, entry) for need in entry.needs())
-                self.entries[key] = Entry(entry.locked(), edges, entry.limits())
+                self.entries[key] = LockEntry(entry.locked(), edges, entry.limits())
         self._copies = {
             as_folder(entry.reference.removeprefix("workspace:")): entry
             for entry in listed.values()
@@ -195,11 +195,11 @@ class _BerryGraph(Graph):
             if not workspace.is_gone(folder):
                 self.projects[folder] = self._project(copy, workspace.manifest(folder) or PackageJson())
 
-    def _project(self, copy: _BerryPackage, manifest: PackageJson) -> Project:
+    def _project(self, copy: _BerryPackage, manifest: PackageJson) -> LockedProject:
         """Build a project, with the manifest's dev dependencies, which the lock does not tell apart."""
         dev = manifest.section(DEV).keys() - manifest.section(MAIN).keys()
         needs = [n._replace(group=DEV) if n.name in dev and n.group == MAIN else n for n in copy.needs()]
-        return Project(tuple(self._edge(need, copy) for need in needs), {need.name: need for need in needs})
+        return LockedProject(tuple(self._edge(need, copy) for need in needs), {need.name: need for need in needs})
 
     def _edge(self, needed: Dependency, parent: _BerryPackage) -> Edge:
         name = needed.name

@@ -12,7 +12,7 @@ from fp.collector.probes.build_products import sorter_of
 from fp.collector.worktree.walk import Worktree, worktree_of
 from fp.ecosystems.node.host.build_output import output_folders, sources_of_bundle
 from fp.ecosystems.node.host.packages import NodeModules, installation_in
-from fp.ecosystems.node.host.settings import RUN_SETTINGS, npm_settings, workspace_settings
+from fp.ecosystems.node.host.settings import SCRIPT_SETTINGS, npm_settings, workspace_settings
 from fp.project.argv import TOOLS
 from fp.project.file_kinds import IMPORTABLE_SUFFIXES
 from fp.protocol.entries import BUILT, GENERATED, OUTDATED
@@ -42,7 +42,7 @@ def probe(context: ProbeContext) -> Fact:
         "npm_settings": {
             key: {"value": context.scrub(value), "source": source}
             for key, (value, source) in sorted(npm_settings(context).items())
-            if manifests and key in RUN_SETTINGS and value not in ("", "false")
+            if manifests and key in SCRIPT_SETTINGS and value not in ("", "false")
         },
     }
 

@@ -12,9 +12,9 @@ from fp.util import subprocesses
 from fp.util.files import read_bytes
 from fp.util.text import NotTextError, decode, text_of
 
-RUN_SETTINGS = ("node-options", "script-shell", "ignore-scripts", "if-present")  # these change what `npm test` does
+SCRIPT_SETTINGS = ("node-options", "script-shell", "ignore-scripts", "if-present")  # these change what `npm test` does
 _PREFIX = "npm_config_"
-_KEY = r"(?:@[\w.-]+:)?registry|cache|" + "|".join(RUN_SETTINGS)
+_KEY = r"(?:@[\w.-]+:)?registry|cache|" + "|".join(SCRIPT_SETTINGS)
 _WANTED = re.compile(r"""["']?(packages|overrides|catalogs?)["']? *:""")
 
 
@@ -32,7 +32,7 @@ def npm_settings(context: ProbeContext) -> Dict[str, Tuple[str, str]]:
     prefix = prefix or (os.path.dirname(os.path.dirname(os.path.realpath(node))) if node else "")
     prefix = re.sub(r"^(~|\$\{HOME\})", lambda _: context.home, prefix)
     pnpm = context.config_home + "/pnpm/rc"
-    files = [(path, "|".join(RUN_SETTINGS)) for path in ("/etc/npmrc", pnpm, context.home + "/.yarnrc")]
+    files = [(path, "|".join(SCRIPT_SETTINGS)) for path in ("/etc/npmrc", pnpm, context.home + "/.yarnrc")]
     system = configured("globalconfig") or prefix + "/etc/npmrc"
     files += [(path, _KEY) for path in (system, user, context.workdir + "/.npmrc")]
     settings = {}

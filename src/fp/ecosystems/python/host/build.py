@@ -14,7 +14,7 @@ from fp.collector.sandbox.toolbox import Toolbox
 from fp.ecosystems.conda import CondaRecipe
 from fp.ecosystems.python import PythonRecipe, code_digest, normalise
 from fp.ecosystems.python.host import environments
-from fp.ecosystems.python.host.interpreter import place_of
+from fp.ecosystems.python.host.interpreter import project_dir_of
 from fp.ecosystems.python.host.own_packages import (
     install_projects,
     installed_from,
@@ -85,7 +85,7 @@ def install_project_and_seeds(preparation: Preparation, toolbox: Toolbox, python
     recipe = recipe_of(preparation)
     root, prefix = preparation.root, prefix_of(python)
     pip = [*toolbox.pip(python), "install", "--quiet"] if recipe.seeds or not recipe.version else []
-    if not recipe.version and not has_lock and place_of(preparation.context).has("pyproject.toml", "setup.py"):
+    if not recipe.version and not has_lock and project_dir_of(preparation.context).has("pyproject.toml", "setup.py"):
         runner = ["pytest"] if "pytest" in preparation.programs else []
         preparation.run("installing the project with its dependencies", [*pip, "--editable", ".", *runner])
     have = installed_from(prefix, root)
@@ -184,7 +184,7 @@ def build_with_pixi(preparation: Preparation, toolbox: Toolbox) -> str:
     """Return the environment's prefix."""
     place = recipe_of(preparation).place
     name = os.path.basename(place) if ".pixi/envs/" in place else "default"
-    frozen = ["--frozen"] if place_of(preparation.context).has("pixi.lock") else []
+    frozen = ["--frozen"] if project_dir_of(preparation.context).has("pixi.lock") else []
     argv = [toolbox.program("pixi"), "install", *frozen, "--environment", name]
     preparation.run("installing with pixi", argv)
     return f"{preparation.workdir}/.pixi/envs/{name}"
@@ -192,7 +192,7 @@ def build_with_pixi(preparation: Preparation, toolbox: Toolbox) -> str:
 
 def build_with_conda(preparation: Preparation, toolbox: Toolbox) -> str:
     """Return the environment's prefix. It has the model's name or place, which the command may spell out."""
-    recipe, project = preparation.recipe_for("conda", CondaRecipe), place_of(preparation.context)
+    recipe, project = preparation.recipe_for("conda", CondaRecipe), project_dir_of(preparation.context)
     place = recipe_of(preparation).place
     name = os.path.basename(place) or environments.conda_name(project) or "project"
     is_inside = place[:1] not in ("", "~", "/") and ".." not in place.split("/")

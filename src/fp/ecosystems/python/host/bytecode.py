@@ -11,7 +11,7 @@ from fp.collector.hashed_directory import HashedDirectory
 from fp.collector.worktree.hashes import hashes_of
 from fp.collector.worktree.walk import worktree_of
 from fp.ecosystems.python.host.interpreter import ask_interpreter
-from fp.ecosystems.python.host.packages import PythonEnvironment
+from fp.ecosystems.python.host.packages import ImportPath
 from fp.util.files import each_opened, names_in
 
 # Compiling is the only proof, and it is slow. A checkout with less cached source than this gets it in full.
@@ -23,7 +23,7 @@ _STAMP = struct.Struct("<II")
 CacheStates = Dict[str, str]  # each cache that Python would load, with "", _HASHED or _SUSPECT
 
 
-def stale_bytecode(context: ProbeContext, report: Dict[str, Any], installed: PythonEnvironment) -> List[str]:
+def stale_bytecode(context: ProbeContext, report: Dict[str, Any], installed: ImportPath) -> List[str]:
     if report["optimize"]:
         return []
     caches = _Caches(report, context.workdir)

@@ -11,7 +11,7 @@ from fp.ecosystems.python import HIDES_SOURCE, normalise
 from fp.ecosystems.python.host.bytecode import stale_bytecode
 from fp.ecosystems.python.host.distributions import top_level_name
 from fp.ecosystems.python.host.interpreter import interpreter_info
-from fp.ecosystems.python.host.packages import MOST_PATHS, PythonEnvironment, environment_of
+from fp.ecosystems.python.host.packages import MOST_PATHS, ImportPath, import_path_of
 from fp.ecosystems.python.host.project import project_modules, project_names
 from fp.project import file_kinds
 from fp.project.file_kinds import STARTUP_SUFFIXES
@@ -26,7 +26,7 @@ _STDLIB_ADDITION = re.compile(r"/(opt|Cellar)/python-(tk|gdbm)@3[\d.]+/([^/]+/)?
 
 
 def probe(context: ProbeContext) -> Optional[Fact]:
-    report, installed = interpreter_info(context), environment_of(context)
+    report, installed = interpreter_info(context), import_path_of(context)
     if report is None or installed is None:
         return None
     stale = stale_bytecode(context, report, installed)
@@ -38,7 +38,7 @@ def probe(context: ProbeContext) -> Optional[Fact]:
     }
 
 
-def _project(context: ProbeContext, report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+def _project(context: ProbeContext, report: Dict[str, Any], installed: ImportPath) -> Dict[str, Fact]:
     """Say where the interpreter finds each module of the project, and whether that is in this checkout."""
     worktree, names = worktree_of(context), project_names(context)
     places_for_copies = [worktree.root, *(site.disk.root for site in installed.sites)]  # build/lib, say
@@ -74,7 +74,7 @@ def _stale_files(own: str, copy: str) -> List[str]:
     return sorted(lacking | extra | {path for path in ours.keys() & theirs if ours[path] != theirs[path]})
 
 
-def _hooks(report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+def _hooks(report: Dict[str, Any], installed: ImportPath) -> Dict[str, Fact]:
     """Describe the code that runs when the interpreter starts."""
     hooks: Dict[str, Fact] = {}
 
@@ -122,7 +122,7 @@ class _Candidate(NamedTuple):
     hides: Optional[str]  # a package, the standard library or the checkout
 
 
-def _loose_modules(worktree: Worktree, report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+def _loose_modules(worktree: Worktree, report: Dict[str, Any], installed: ImportPath) -> Dict[str, Fact]:
     """Find the modules that neither the tree nor a package accounts for, and that an import would load."""
     owners = {m: name for name, d in installed.by_name.items() if not d.editable for m in d.modules()}
 
@@ -144,7 +144,7 @@ def _loose_modules(worktree: Worktree, report: Dict[str, Any], installed: Python
 
 
 def _elsewhere_on_the_path(
-    worktree: Worktree, installed: PythonEnvironment, hidden_by: Callable[[str], Optional[str]]
+    worktree: Worktree, installed: ImportPath, hidden_by: Callable[[str], Optional[str]]
 ) -> Iterator[_Candidate]:
     covered = [worktree.root, *(d.editable for d in installed.by_name.values() if d.editable)]
     elsewhere = (folder for folder in installed.other_entries if not _STDLIB_ADDITION.search(folder))
@@ -160,7 +160,7 @@ def _elsewhere_on_the_path(
                 yield _Candidate(name, location, hidden_by(name))
 
 
-def _unowned_in_site_packages(installed: PythonEnvironment, owners: Dict[str, str]) -> Iterator[_Candidate]:
+def _unowned_in_site_packages(installed: ImportPath, owners: Dict[str, str]) -> Iterator[_Candidate]:
     for site in installed.sites:
         for path, name in _modules_among(site.unowned):
             if name in owners or (name.replace(".", "/") + ".py" in site.disk.files and not _is_source(path)):

@@ -33,7 +33,7 @@ def probe(context: ProbeContext) -> Optional[Fact]:
 
 
 def _environment(context: ProbeContext, prefix: str) -> Fact:
-    place = place_of(context)
+    place = project_dir_of(context)
     maker = environments.maker_of(prefix, place)
     every = (other for manager in environments.MANAGERS for other in manager.environments(place))
     return {
@@ -44,7 +44,7 @@ def _environment(context: ProbeContext, prefix: str) -> Fact:
     }
 
 
-def place_of(context: ProbeContext) -> ProjectDir:
+def project_dir_of(context: ProbeContext) -> ProjectDir:
     return ProjectDir(context.workdir, context.full_environ)
 
 
@@ -53,7 +53,7 @@ def found_environment(context: ProbeContext) -> Optional[FoundEnvironment]:
     """Find the project's environment. For a command, that is not tox's or nox's, which it would start itself."""
     if not os.path.isdir(context.workdir) and not context.full_environ.get("VIRTUAL_ENV"):
         return None
-    return find_environment(place_of(context), context.settings.environment, per_run=not context.command)
+    return find_environment(project_dir_of(context), context.settings.environment, per_run=not context.command)
 
 
 @once

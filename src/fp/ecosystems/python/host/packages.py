@@ -21,7 +21,9 @@ MOST_PATHS = 100
 _FROM_THE_BUILDER = re.compile(r"_virtualenv\.(py|pth)|README(\.txt)?|easy-install\.pth|.*\.egg-link|(.*/)?\.DS_Store")
 
 
-class PythonEnvironment:
+class ImportPath:
+    """The entries of `sys.path`, and the distributions in them."""
+
     def __init__(self) -> None:
         self.sites: List[Site] = []
         self.other_entries: List[str] = []  # on the import path, but neither a site nor the standard library
@@ -47,11 +49,11 @@ class PythonEnvironment:
 
 
 @once
-def environment_of(context: ProbeContext) -> Optional[PythonEnvironment]:
+def import_path_of(context: ProbeContext) -> Optional[ImportPath]:
     report = interpreter_info(context)
     if report is None:
         return None
-    installed, seen = PythonEnvironment(), set()
+    installed, seen = ImportPath(), set()
     stdlib = os.path.realpath(report["stdlib"])
     for entry in report["sys_path"]:
         entry = os.path.realpath(os.path.join(context.workdir, entry))
@@ -76,7 +78,7 @@ def environment_of(context: ProbeContext) -> Optional[PythonEnvironment]:
 
 
 def probe(context: ProbeContext) -> Optional[Fact]:
-    installed = environment_of(context)
+    installed = import_path_of(context)
     if installed is None:
         return None
     for site in installed.sites:

@@ -15,7 +15,7 @@ from fp.ecosystems.python import SPEC, VENV_NAMES
 from fp.ecosystems.python.host import borrowing, build, environments, own_packages
 from fp.ecosystems.python.host.borrowing import HostPython
 from fp.ecosystems.python.host.build import recipe_of
-from fp.ecosystems.python.host.interpreter import ask_interpreter, place_of
+from fp.ecosystems.python.host.interpreter import ask_interpreter, project_dir_of
 from fp.ecosystems.python.host.project import is_another_language
 from fp.project import file_kinds
 from fp.project.python_layout import is_venv, prefix_of, python_in
@@ -119,7 +119,7 @@ def _borrow_or_build(
     if preparation.launcher in SELF_BUILDING:
         build.require_same_code(preparation, toolbox, None, list(recipe_of(preparation).pins))
         pin_original_versions(preparation)
-        is_theirs = python and has_environment and environments.maker_of(python.prefix, place_of(old)) == "hatch"
+        is_theirs = python and has_environment and environments.maker_of(python.prefix, project_dir_of(old)) == "hatch"
         return borrow(preparation, old, None if is_theirs else python)  # the launcher itself may be in there
     if python and has_environment and _can_reuse_environment(preparation, old, python):
         return borrow(preparation, old, python)
@@ -139,7 +139,11 @@ def _build(preparation: Preparation, toolbox: Toolbox, python: Optional[HostPyth
     """Return the new environment's prefix."""
     preparation.restore_ignored_locks()
     recipe = recipe_of(preparation)
-    maker = recipe.maker if recipe.version or recipe.maker else environments.main_manager(place_of(preparation.context))
+    maker = (
+        recipe.maker
+        if recipe.version or recipe.maker
+        else environments.main_manager(project_dir_of(preparation.context))
+    )
     if "pixi" in (maker, preparation.launcher):
         return build.build_with_pixi(preparation, toolbox)
     if maker == "conda" or preparation.launcher in CONDA_PROGRAMS:
@@ -184,14 +188,14 @@ def _has_most_packages(preparation: Preparation, python: HostPython) -> bool:
 
 
 def _is_in_use(preparation: Preparation, tool: str) -> bool:
-    return tool in preparation.programs or bool(environments.BY_NAME[tool].is_used(place_of(preparation.context)))
+    return tool in preparation.programs or bool(environments.BY_NAME[tool].is_used(project_dir_of(preparation.context)))
 
 
 def _redirect_environments(preparation: Preparation) -> None:
     """Keep the tools' environments out of the home, where nobody would remove those of a temporary path."""
     tools = [tool for tool in _KEEPS_ENVIRONMENTS_IN if _is_in_use(preparation, tool)]
     preparation.add({_KEEPS_ENVIRONMENTS_IN[tool]: f"{preparation.scratch}/{tool}" for tool in tools})
-    if "UV_PROJECT_ENVIRONMENT" in place_of(preparation.context).environ:
+    if "UV_PROJECT_ENVIRONMENT" in project_dir_of(preparation.context).environ:
         preparation.add({"UV_PROJECT_ENVIRONMENT": preparation.workdir + "/.venv"})
 
 
@@ -200,7 +204,7 @@ def _point_launchers_at(preparation: Preparation, venv: str) -> None:
     if any(_is_in_use(preparation, tool) for tool in ("poetry", "pdm", "pipenv")):
         variables.update(VIRTUAL_ENV=venv, PIPENV_VERBOSITY="-1")
     uv_would_miss_it = _is_in_use(preparation, "uv") and venv != preparation.workdir + "/.venv"
-    if uv_would_miss_it or "UV_PROJECT_ENVIRONMENT" in place_of(preparation.context).environ:
+    if uv_would_miss_it or "UV_PROJECT_ENVIRONMENT" in project_dir_of(preparation.context).environ:
         variables["UV_PROJECT_ENVIRONMENT"] = venv
     preparation.add(variables)
 
@@ -213,7 +217,7 @@ def pin_original_versions(preparation: Preparation) -> None:
     file = preparation.scratch + "/constraints.txt"
     with open(file, "wb") as out:
         out.write("".join(pin + "\n" for pin in recipe_of(preparation).pins.values() if "@" not in pin).encode())
-    have = place_of(preparation.context).environ
+    have = project_dir_of(preparation.context).environ
     preparation.add({name: f"{have.get(name, '')} {file}".strip() for name in ("PIP_CONSTRAINT", "UV_CONSTRAINT")})
 
 

@@ -12,7 +12,7 @@ from fp.collector.worktree.walk import root_of
 from fp.ecosystems.conda import CONDA_PROGRAMS
 from fp.ecosystems.python.host import environments
 from fp.ecosystems.python.host.environments import is_environment
-from fp.ecosystems.python.host.interpreter import interpreter_info, interpreter_of, place_of
+from fp.ecosystems.python.host.interpreter import interpreter_info, interpreter_of, project_dir_of
 from fp.ecosystems.python.host.project import is_another_language
 from fp.project.argv import LAUNCHERS, is_python, launcher_in
 from fp.project.python_layout import python_in
@@ -96,7 +96,7 @@ def _tox_environments(context: ProbeContext, observer: RunObserver) -> Dict[str,
 
 def _kept_by(context: ProbeContext, launcher: Optional[str]) -> Dict[str, str]:
     """Return the environment that a launcher keeps. One that sets PYTHONPATH shuts fp's hook out too."""
-    place, argv = place_of(context), context.command.argv if context.command else ()
+    place, argv = project_dir_of(context), context.command.argv if context.command else ()
     manager = environments.BY_NAME.get("conda" if launcher in CONDA_PROGRAMS else launcher or "")
     kept = manager.environments(place) if manager else []
     if launcher in CONDA_PROGRAMS:

@@ -21,7 +21,7 @@ from fp.util.files import blocks, children, read_bytes
 _OTHER_ALGORITHMS = hashlib.algorithms_guaranteed - {"sha256", "shake_128", "shake_256"}
 
 
-class Contents:
+class DistributionFiles:
     """The files of one distribution, by path from its site."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class Site:
         self.disk = HashedDirectory(context, folder)
         self.distributions = [InstalledDistribution(folder, entry) for entry in metadata_entries(folder)]
         self._stdlib = stdlib
-        self._contents: Dict[str, Contents] = {}
+        self._contents: Dict[str, DistributionFiles] = {}
         self._records: Optional[List[Dict[str, str]]] = None
         premise = (self.disk.token, folder, stdlib, [(d.entry, d.installer) for d in self.distributions])
         self.unowned: List[str]
@@ -73,15 +73,15 @@ class Site:
             return next(near, None)
         return next((d for d in near if any((p + "/").startswith(path + "/") for p in self.contents_of(d).paths)), None)
 
-    def contents_of(self, distribution: InstalledDistribution) -> Contents:
+    def contents_of(self, distribution: InstalledDistribution) -> DistributionFiles:
         if distribution.entry not in self._contents:
             record = distribution.record()
             found = self._claim_by_name(distribution) if record is None else self._check_record(distribution, record)
             self._contents[distribution.entry] = found
         return self._contents[distribution.entry]
 
-    def _check_record(self, distribution: InstalledDistribution, record: Dict[str, str]) -> Contents:
-        contents, on_disk = Contents(), self.disk.files
+    def _check_record(self, distribution: InstalledDistribution, record: Dict[str, str]) -> DistributionFiles:
+        contents, on_disk = DistributionFiles(), self.disk.files
         contents.has_record = True
         own = distribution.entry + "/"
         is_checked = distribution.installer not in REPACKAGERS
@@ -122,8 +122,8 @@ class Site:
                 return True
         return False
 
-    def _claim_by_name(self, distribution: InstalledDistribution) -> Contents:
-        contents = Contents()
+    def _claim_by_name(self, distribution: InstalledDistribution) -> DistributionFiles:
+        contents = DistributionFiles()
         listed = distribution.read("installed-files.txt").splitlines()
         paths = {os.path.normpath(os.path.join(distribution.entry, line)) for line in listed}
         names = set(distribution.read("top_level.txt").split()) or {normalise(distribution.name).replace("-", "_")}

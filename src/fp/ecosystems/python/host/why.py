@@ -12,7 +12,7 @@ from fp.collector.worktree.walk import worktree_of
 from fp.ecosystems.python import normalise
 from fp.ecosystems.python.host import interpreter
 from fp.ecosystems.python.host.distributions import InstalledDistribution
-from fp.ecosystems.python.host.packages import PythonEnvironment, environment_of
+from fp.ecosystems.python.host.packages import ImportPath, import_path_of
 from fp.ecosystems.python.host.project import project_modules, project_names
 from fp.protocol.messages import Message
 from fp.protocol.requests import IN_STDLIB, LocateImport
@@ -23,7 +23,7 @@ from fp.util.files import is_within
 def why_job(channel: ControllerChannel, context: ProbeContext, request: LocateImport) -> None:
     require_workdir(context)
     name = request.name
-    installed = environment_of(context)
+    installed = import_path_of(context)
     report = interpreter.interpreter_info(context)
     if installed is None or report is None:
         raise StepError("`fp why` is about Python imports, and this project has no Python; `python` would name one")
@@ -55,14 +55,14 @@ def why_job(channel: ControllerChannel, context: ProbeContext, request: LocateIm
     channel.tell(Message.ANSWER, answer)
 
 
-def _owner(installed: PythonEnvironment, origin: str) -> Optional[InstalledDistribution]:
+def _owner(installed: ImportPath, origin: str) -> Optional[InstalledDistribution]:
     if any(is_within(origin, site.disk.root) for site in installed.sites):
         return installed.owner_of(origin)
     editable = [d for d in installed.by_name.values() if d.editable and is_within(origin, d.editable)]
     return max(editable, key=lambda d: len(d.editable or ""), default=None)
 
 
-def _place(context: ProbeContext, installed: PythonEnvironment, stdlib: str, origin: Optional[str]) -> Optional[str]:
+def _place(context: ProbeContext, installed: ImportPath, stdlib: str, origin: Optional[str]) -> Optional[str]:
     if not origin:
         return None
     if any(is_within(origin, site.disk.root) for site in installed.sites):
@@ -72,7 +72,7 @@ def _place(context: ProbeContext, installed: PythonEnvironment, stdlib: str, ori
     return "checkout" if is_within(origin, worktree_of(context).root) else "elsewhere"
 
 
-def _required_by(installed: PythonEnvironment, wanted: str) -> List[str]:
+def _required_by(installed: ImportPath, wanted: str) -> List[str]:
     found = set()
     for name, distribution in installed.by_name.items():
         for required, rest in re.findall(r"(?m)^Requires-Dist:\s*([\w.-]+)(.*)", distribution.headers):

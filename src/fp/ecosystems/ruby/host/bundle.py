@@ -10,7 +10,7 @@ from fp.ecosystems.ruby.host import lockfile
 from fp.util.errors import StepError
 from fp.util.files import read_text, upward
 
-Settings = Dict[str, Dict[str, str]]  # by name, a `value` and its `source`
+BundlerSettings = Dict[str, Dict[str, str]]  # by name, a `value` and its `source`
 
 # Any other setting may be a server's credentials, and is never read.
 _SETTING = r"BUNDLE_(PATH(?:__SYSTEM)?|DEPLOYMENT|WITH(?:OUT)?|ONLY|GEMFILE|FORCE_RUBY_PLATFORM|LOCAL__\w+)"
@@ -37,7 +37,7 @@ class Bundle(NamedTuple):
     gemfile: str
     lock_path: str
     lock: Optional[lockfile.GemLock]  # None if it is absent or damaged
-    settings: Settings
+    settings: BundlerSettings
     runtime: Optional[Runtime]
     own_home: Optional[str]  # the folder for its gems, if a setting keeps them apart from the machine's
 
@@ -79,7 +79,7 @@ def bundle_of(context: ProbeContext) -> Optional[Bundle]:
     return Bundle(gemfile, lock_path, lock, settings, runtime, own_home)
 
 
-def is_on(settings: Settings, name: str) -> bool:
+def is_on(settings: BundlerSettings, name: str) -> bool:
     return settings.get(name, {}).get("value", "").lower() not in ("", "false", "f", "no", "n", "0")
 
 
@@ -89,7 +89,7 @@ def user_settings_file(context: ProbeContext) -> str:
     return named or (environ.get("BUNDLE_USER_HOME") or context.home + "/.bundle") + "/config"
 
 
-def _settings(context: ProbeContext, folder: str) -> Settings:
+def _settings(context: ProbeContext, folder: str) -> BundlerSettings:
     """Read the user's file, the variables and the project's file. A later one replaces an earlier one."""
     environ = context.full_environ
     user_file = user_settings_file(context)
@@ -103,7 +103,7 @@ def _settings(context: ProbeContext, folder: str) -> Settings:
     ]
     if "BUNDLE_IGNORE_CONFIG" in environ:
         levels = levels[1:3]  # without the two files
-    settings: Settings = {}
+    settings: BundlerSettings = {}
     for source, text in levels:
         level = {
             key.lower().replace("___", "-").replace("__", "."): {"value": value.strip("\r\"' "), "source": source}

@@ -69,7 +69,7 @@ def ending_of(seen: Observation) -> str:
     return describe_ending(cast(Outcome, seen.outcome), seen.exit_code, seen.signal, None)
 
 
-class Trials:
+class Experimenter:
     def __init__(self, workspace: Workspace, runners: dict[Role, ExperimentRunner], most_runs: int) -> None:
         self.runners = runners
         self.sides = {role: runner.side for role, runner in runners.items()}
