@@ -1,15 +1,11 @@
 """Digests of all the files below a folder of installed code."""
 
 import os
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from fp.collector.context import ProbeContext
 from fp.project import file_kinds
 from fp.protocol.entries import WITHHELD
-from fp.util import hashing
-from fp.util.errors import StepError
-
-MOST_LOOSE_FILES = 50000
 
 
 class _Listing(NamedTuple):
@@ -72,25 +68,3 @@ def _is_repeat(link: str, followed: "set[str]") -> bool:
         return True
     followed.add(target)
     return False
-
-
-def code_files(root: str) -> Dict[str, str]:
-    """Return the digest of each importable file in a source folder, or of the one file `root`."""
-    if not os.path.isdir(root):
-        return {os.path.basename(root): hashing.sha256_of(root)} if os.path.isfile(root) else {}
-    found = {}
-    seen = 0
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if name.isidentifier() and name != "build" and not file_kinds.folder_kind(name, folder + "/" + name)
-        ]
-        seen += len(names) + 1
-        if seen > MOST_LOOSE_FILES:
-            raise StepError(f"{root} is on the import path and has too many files to read")
-        for name in names:
-            location = folder + "/" + name
-            if name.endswith((".py", ".pyc", *file_kinds.NATIVE_SUFFIXES)) and os.path.isfile(location):
-                found[location[len(root) + 1 :]] = hashing.sha256_of(location)
-    return found

@@ -8,7 +8,7 @@ from typing import Container, Dict, Iterator, List, Optional, Set
 from fp.collector.context import ProbeContext, known_secrets, once, unless_failed
 from fp.collector.worktree.walk import worktree_of
 from fp.project import file_kinds
-from fp.redaction.known import decode_secrets, values_in_file
+from fp.redaction.files import decode_secrets, values_in_file
 from fp.redaction.names import is_secret_variable
 from fp.util.errors import StepError
 from fp.util.files import children, read_bytes, stamp, upward

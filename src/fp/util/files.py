@@ -122,6 +122,16 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def with_tilde(path: str, home: str) -> str:
+    """Return a path from `~`, if it is below the home."""
+    return "~" + path[len(home) :] if path.startswith(home + "/") else path
+
+
+def in_real_folder(path: str) -> str:
+    """Resolve the links in a path, but for its last name."""
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
 def path_replacer(moves: Sequence[Tuple[str, str]]) -> Callable[[str], str]:
     """Return a function that replaces whole paths in a text. Of two that match, the longer wins."""
     from urllib.parse import quote  # which a snapshot does not need

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from support.streams import pieces
 
 from fp.redaction import redact
-from fp.redaction.known import secret_values, values_in_file
+from fp.redaction.files import values_in_file
+from fp.redaction.known import secret_values
 from fp.redaction.stream import StreamMasker
 
 

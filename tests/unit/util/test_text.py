@@ -3,7 +3,7 @@
 import pytest
 
 from fp.receipts.formats import legacy, portable
-from fp.redaction.known import decode_secrets, values_in_file
+from fp.redaction.files import decode_secrets, values_in_file
 from fp.util.errors import ReceiptError
 from fp.util.text import NotTextError, decode
 

@@ -6,7 +6,7 @@ from typing import Dict
 
 from fp.collector.context import ProbeContext
 from fp.collector.worktree.walk import root_of
-from fp.util.files import is_within, upward
+from fp.util.files import is_within, upward, with_tilde
 
 MOST = 10
 _REFUSAL = re.compile(r"(?i)read-?only file system|permission denied|not permitted|no space left|EROFS|EACCES|ENOSPC")
@@ -20,8 +20,7 @@ def refused_writes(context: ProbeContext, output: str) -> Dict[str, str]:
     for path in dict.fromkeys(os.path.normpath(path) for line in list(lines)[:100] for path in _PATH.findall(line)):
         reason = "" if is_within(path, root_of(context)) or is_within(path, "/proc") else _obstacle(path)
         if reason and len(found) < MOST:
-            name = "~" + path[len(context.home) :] if path.startswith(context.home + "/") else path
-            found[context.scrub(name)] = reason
+            found[context.scrub(with_tilde(path, context.home))] = reason
     return found
 
 

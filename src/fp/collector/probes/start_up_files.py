@@ -6,7 +6,7 @@ import re
 from typing import Dict
 
 from fp.collector.context import ProbeContext
-from fp.util.files import read_text
+from fp.util.files import read_text, with_tilde
 
 MOST_FILES = 60
 # In the order in which a login reads them, so that the last to set a variable is named.
@@ -25,7 +25,7 @@ def places_of_variables(context: ProbeContext) -> Dict[str, str]:
     files = [path for pattern in _FILES for path in sorted(glob.glob(pattern.replace("~", home)))]
     places = {}
     for path in files:
-        shown = "~" + path[len(context.home) :] if path.startswith(context.home + "/") else path
+        shown = with_tilde(path, context.home)
         for number, line in enumerate(read_text(path).splitlines(), 1):
             code = line.partition("#")[0]
             for name in map("".join, _SETS.findall(code)):

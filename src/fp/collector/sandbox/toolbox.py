@@ -11,7 +11,7 @@ from fp.collector.context import ProbeContext
 from fp.collector.probes.tools import ask_version
 from fp.collector.sandbox.preparation import InstallError, Preparation, first_that_works
 from fp.ecosystems import SPECS
-from fp.project.python_layout import pip_wheel_of, python_in
+from fp.project.python_layout import pip_wheel_of, prefix_of, python_in
 from fp.protocol.messages import Message
 from fp.util import subprocesses
 from fp.util.errors import StepError
@@ -93,7 +93,7 @@ class Toolbox:
                 fix = "to replay with another, set `python` to it"
                 raise StepError(f"the host has no Python {version} ({fix}), and {failure}") from None
             if not found:
-                self._link(os.path.dirname(os.path.dirname(self._pythons[version])), "python" + version)
+                self._link(prefix_of(self._pythons[version]), "python" + version)
         return self._pythons[version]
 
     def _installed_python(self, version: str) -> Optional[str]:

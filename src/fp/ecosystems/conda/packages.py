@@ -47,9 +47,8 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
     elif baseline and observed is None:
         yield from _report_one_sided_environment(base, side, side.place)
     elif observed and baseline is None:
-        yield from (
-            replace(finding, repair=None) for finding in _report_one_sided_environment(side, base, f"on {base.name}")
-        )
+        for finding in _report_one_sided_environment(side, base, f"on {base.name}"):
+            yield replace(finding, repair=None)
 
 
 def _report_one_sided_environment(having: Side, lacking: Side, where: str) -> Iterator[Finding]:

@@ -74,11 +74,9 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         path = match.expectation.path
         where = f"on {base.name}" if match.is_installed else side.place
         finding = ABSENT(path, f"No environment has been built from {path} {where}", cause=ENVIRONMENT_CAUSE)
-        yield (
-            finding
-            if match.is_installed
-            else finding.mended_by(remedy(match.expectation.lock, path), ", or set `python`.")
-        )
+        if not match.is_installed:
+            finding = finding.mended_by(remedy(match.expectation.lock, path), ", or set `python`.")
+        yield finding
         return
     before, after = all_unowned(base, base.facts.packages), all_unowned(side, side.facts.packages)
     for path in differing(before, after):

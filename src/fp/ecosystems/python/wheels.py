@@ -24,6 +24,7 @@ from fp.ecosystems.packages import UNREADABLE
 from fp.ecosystems.python.lock_match import python_lock_match
 from fp.project.python_layout import pip_wheel_of
 from fp.protocol.entries import WITHHELD
+from fp.protocol.machine import cache_folder
 from fp.receipts.facts.python import Distribution
 from fp.receipts.objects import Listing
 from fp.redaction.redact import MASK, scrub
@@ -96,7 +97,7 @@ def _locked_files(
     candidates = named[:1] or [wheel for wheel in hashed if not wheel.filename]
     if not candidates:
         return None
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fp" / "wheels"
+    cache = Path(cache_folder(os.environ), "wheels")
     cache.mkdir(parents=True, exist_ok=True)
     for wheel in candidates:
         cached = cache / f"{wheel.sha256}.whl"

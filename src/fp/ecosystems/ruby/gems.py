@@ -45,11 +45,9 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         finding = ABSENT(
             observed.path, summary, cause=Cause("environment", observed.path), change=change, advice=advice
         )
-        yield (
-            finding
-            if observed.is_installed
-            else finding.mended_by(Repair(lock_match.INSTALL, folder_of(observed.path)))
-        )
+        if not observed.is_installed:
+            finding = finding.mended_by(Repair(lock_match.INSTALL, folder_of(observed.path)))
+        yield finding
 
 
 class _GemComparison(Comparison):

@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from fp.ecosystems.syntax import table_in
 from fp.util.errors import UsageError
 from fp.workflows.hooks.files import (
     FIRST,
@@ -48,15 +49,15 @@ def runs_script(settings: Path) -> bool:
     """Return whether the settings, with any local ones over them, have fp's script and do not skip it."""
     files = [settings, *(settings.with_name(f"{settings.stem}-local{suffix}") for suffix in _SUFFIXES)]
     documents = [_read(file) for file in files if file.is_file()]
-    levels = [_table(document, *_KEYS[:depth]) for document in documents for depth in (1, 3)]
+    levels = [table_in(document, *_KEYS[:depth]) for document in documents for depth in (1, 3)]
     is_skipped = any(level.get("skip") is True for level in levels)
-    return not is_skipped and any(_table(document, *_KEYS).get("use_stdin") for document in documents)
+    return not is_skipped and any(table_in(document, *_KEYS).get("use_stdin") for document in documents)
 
 
 def set_entry(settings: Path, *, is_wanted: bool) -> bool:
     """Add or remove fp's entry, and return whether the file changed."""
     before = read_lossless(settings)
-    if is_wanted and _table(_read(settings), *_KEYS).get("use_stdin"):
+    if is_wanted and table_in(_read(settings), *_KEYS).get("use_stdin"):
         return False
     if settings.suffix == ".json":
         after = _edited_json(before, _read(settings), is_wanted)
@@ -86,20 +87,14 @@ def _parse(settings: Path, text: str) -> dict[str, Any]:
     return document or {}
 
 
-def _table(document: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
-
-
 def _merged(document: dict[str, Any], keys: tuple[str, ...], entry: object) -> dict[str, Any]:
     """Return the document with the entry under these keys. None removes it, and any table that is left empty."""
-    inner = _merged(_table(document, keys[0]), keys[1:], entry) if keys[1:] else entry
+    inner = _merged(table_in(document, keys[0]), keys[1:], entry) if keys[1:] else entry
     return document | {keys[0]: inner} if inner else {key: value for key, value in document.items() if key != keys[0]}
 
 
 def _edited_json(text: str, document: dict[str, Any], is_wanted: bool) -> str:
-    if not is_wanted and not _table(document, *_KEYS):
+    if not is_wanted and not table_in(document, *_KEYS):
         return text
     return json_like(text, _merged(document, _KEYS, _ENTRY if is_wanted else None))
 

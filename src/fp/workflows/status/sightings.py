@@ -10,6 +10,7 @@ from fp.protocol.requests import ListCheckouts
 from fp.receipts.facts.common import GitId
 from fp.receipts.model import now
 from fp.remote.client import query
+from fp.util.files import with_tilde
 from fp.workspace.model import Workspace
 from fp.workspace.notes import read_note, write_note
 
@@ -36,7 +37,7 @@ class Sighting(Struct, frozen=True):
     seen_at: str = ""
 
     def short_path(self, path: str) -> str:
-        return "~" + path.removeprefix(self.home) if path.startswith(self.home + "/") else path
+        return with_tilde(path, self.home)
 
 
 def look_at(workspace: Workspace, host: Host, trunk: Sequence[str], seconds: float) -> Sighting:

@@ -13,7 +13,7 @@ from fp.collector.worktree.walk import worktree_of
 from fp.runners.gotest.saved_settings import saved_settings, settings_in
 from fp.util import hashing
 from fp.util.errors import StepError
-from fp.util.files import read_text
+from fp.util.files import in_real_folder, read_text
 
 # GOAUTH is left on the host. Asking for CGO_CFLAGS and its like would make go start the C compiler, and write.
 _ASKED = """
@@ -92,7 +92,7 @@ def _workspace(context: ProbeContext, path: str) -> Fact:
 
     lines = (re.sub(r'//.*|["()]|^\s*(use|replace)\b', "", line).split() for line in read_text(path).split("\n"))
     entries = sorted(" ".join(map(relative, words)) for words in lines if words and words[0] not in ("go", "toolchain"))
-    shown = worktree.shown(os.path.join(os.path.realpath(folder), os.path.basename(path)))
+    shown = worktree.shown(in_real_folder(path))
     return {
         "path": shown,
         "digest": hashing.digest_of(os.fsencode(context.scrub("\n".join(entries)))),

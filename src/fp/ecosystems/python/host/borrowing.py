@@ -4,7 +4,6 @@ Sharing it would not do: an editable install would import the old checkout, and 
 would change the host's own environment.
 """
 
-import base64
 import hashlib
 import os
 import re
@@ -17,6 +16,7 @@ from fp.collector.parallel import in_parts
 from fp.collector.sandbox.checkout import checkout_around, moved_environ, spellings
 from fp.collector.sandbox.preparation import Preparation
 from fp.ecosystems.python import normalise
+from fp.ecosystems.python.host.distributions import record_digest
 from fp.ecosystems.python.host.environments import is_conda, is_environment
 from fp.ecosystems.python.host.interpreter import ask_interpreter, interpreter_of
 from fp.ecosystems.python.host.own_packages import installed_from
@@ -218,5 +218,5 @@ def _rewrite(path: str, change: Callable[[str], str], rehashed: Dict[str, str]) 
 
 def _digests(data: bytes) -> List[str]:
     """Return its digest as RECORD spells it, and as conda-meta does."""
-    digest = hashlib.sha256(data)
-    return [base64.urlsafe_b64encode(digest.digest()).decode().rstrip("="), digest.hexdigest()]
+    digest = hashlib.sha256(data).hexdigest()
+    return [record_digest(digest).partition("=")[2], digest]

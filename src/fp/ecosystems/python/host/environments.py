@@ -11,7 +11,7 @@ from fp.ecosystems.conda import CONDA_ENVIRONMENT_FILES
 from fp.ecosystems.python import VENV_NAMES, normalise
 from fp.git.repository import find_root
 from fp.project.python_layout import is_venv, prefix_of, python_in
-from fp.util.files import children, is_within, read_text
+from fp.util.files import children, is_within, read_text, with_tilde
 from fp.util.text import text_of
 
 
@@ -227,7 +227,7 @@ def portable_place(prefix: str, workdir: str, home: str) -> str:
     """Spell an environment's path so that it can mean the same on another machine."""
     if is_within(prefix, workdir):
         return os.path.relpath(prefix, workdir)
-    return "~" + prefix[len(home) :] if prefix.startswith(home + "/") else prefix
+    return with_tilde(prefix, home)
 
 
 def _is_old_virtualenv(prefix: str, rule: str) -> bool:

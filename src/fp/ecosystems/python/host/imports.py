@@ -5,19 +5,18 @@ import re
 from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from fp.collector.context import Fact, ProbeContext
-from fp.collector.hashed_directory import code_files
 from fp.collector.worktree.walk import Worktree, worktree_of
 from fp.ecosystems.python import HIDES_SOURCE, normalise
 from fp.ecosystems.python.host.bytecode import stale_bytecode
 from fp.ecosystems.python.host.distributions import top_level_name
 from fp.ecosystems.python.host.interpreter import interpreter_info
-from fp.ecosystems.python.host.packages import MOST_PATHS, ImportPath, import_path_of
+from fp.ecosystems.python.host.packages import MOST_PATHS, ImportPath, code_files, import_path_of
 from fp.ecosystems.python.host.project import project_modules, project_names
 from fp.project import file_kinds
 from fp.project.file_kinds import STARTUP_SUFFIXES
 from fp.protocol import portable
 from fp.util import hashing
-from fp.util.files import children, is_within, read_text
+from fp.util.files import children, in_real_folder, is_within, read_text
 
 _MODULE_SUFFIXES = (".py", ".pyc", *file_kinds.NATIVE_SUFFIXES)
 _SYSTEM_HOOK = re.compile(r"/etc/python[\d.]*/|/nix/store/|/(opt/homebrew|usr/local|home/linuxbrew/[^/]*)/Cellar/")
@@ -47,7 +46,7 @@ def _project(context: ProbeContext, report: Dict[str, Any], installed: ImportPat
         if not origin or not os.path.isabs(origin):
             continue
         origin = os.path.dirname(origin) if os.path.basename(origin).startswith("__init__.") else origin
-        origin = os.path.join(os.path.realpath(os.path.dirname(origin)), os.path.basename(origin))
+        origin = in_real_folder(origin)
         own = worktree.absolute(project_modules(context)[module])
         owner = installed.owner_of(origin)
         if owner and normalise(owner.name) not in (names or {normalise(module)}):
@@ -99,7 +98,7 @@ def _hooks(report: Dict[str, Any], installed: ImportPath) -> Dict[str, Fact]:
                 add(location, code, "the system" if site.disk.root.startswith("/usr/lib/") else None)
     for location in report["customize"]:
         real = os.path.realpath(location)
-        location = os.path.join(os.path.realpath(os.path.dirname(location)), os.path.basename(location))
+        location = in_real_folder(location)
         add(location, read_text(real), os.path.dirname(real) if _SYSTEM_HOOK.match(real) else None)
     return hooks
 

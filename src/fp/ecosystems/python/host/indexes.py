@@ -11,6 +11,7 @@ from fp.collector.interface import IndexSettings
 from fp.collector.probes.locks import dependency_texts
 from fp.collector.worktree.walk import worktree_of
 from fp.ecosystems.python.host.interpreter import interpreter_of
+from fp.project.python_layout import prefix_of
 from fp.util.text import decode, text_of
 
 _LISTS = ("extra-index-url", "find-links")
@@ -40,7 +41,7 @@ def _pip_files(context: ProbeContext) -> List[str]:
         files += user_files
     interpreter = interpreter_of(context)
     if interpreter:
-        files.append(os.path.dirname(os.path.dirname(interpreter.path)) + "/pip.conf")
+        files.append(prefix_of(interpreter.path) + "/pip.conf")
     return [*files, chosen] if chosen else files
 
 

@@ -6,17 +6,20 @@ import re
 from typing import Dict, List, Optional
 
 from fp.collector.context import Fact, ProbeContext, encode_listing, once
-from fp.collector.hashed_directory import code_files
 from fp.collector.worktree.walk import worktree_of
 from fp.ecosystems.python import REPACKAGERS, normalise
 from fp.ecosystems.python.host.distributions import InstalledDistribution, metadata_entries
 from fp.ecosystems.python.host.interpreter import interpreter_info
 from fp.ecosystems.python.host.project import project_names
 from fp.ecosystems.python.host.sites import Site
+from fp.project import file_kinds
 from fp.redaction import redact
+from fp.util import hashing
+from fp.util.errors import StepError
 from fp.util.files import is_within
 
 MOST_PATHS = 100
+MOST_LOOSE_FILES = 50000
 # What environment builders put in site-packages without a RECORD.
 _FROM_THE_BUILDER = re.compile(r"_virtualenv\.(py|pth)|README(\.txt)?|easy-install\.pth|.*\.egg-link|(.*/)?\.DS_Store")
 
@@ -141,3 +144,25 @@ def _build(distribution: InstalledDistribution) -> str:
     wheel = distribution.read("WHEEL")
     tags = sorted(set(re.findall(r"(?m)^Tag:\s*(\S+)", wheel)))
     return " ".join([*tags, *("build-" + number for number in re.findall(r"(?m)^Build:\s*(\S+)", wheel))])
+
+
+def code_files(root: str) -> Dict[str, str]:
+    """Return the digest of each importable file in a source folder, or of the one file `root`."""
+    if not os.path.isdir(root):
+        return {os.path.basename(root): hashing.sha256_of(root)} if os.path.isfile(root) else {}
+    found = {}
+    seen = 0
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if name.isidentifier() and name != "build" and not file_kinds.folder_kind(name, folder + "/" + name)
+        ]
+        seen += len(names) + 1
+        if seen > MOST_LOOSE_FILES:
+            raise StepError(f"{root} is on the import path and has too many files to read")
+        for name in names:
+            location = folder + "/" + name
+            if name.endswith((".py", ".pyc", *file_kinds.NATIVE_SUFFIXES)) and os.path.isfile(location):
+                found[location[len(root) + 1 :]] = hashing.sha256_of(location)
+    return found

@@ -17,7 +17,7 @@ from fp.ecosystems.python.host.project import project_modules, project_names
 from fp.protocol.messages import Message
 from fp.protocol.requests import IN_STDLIB, LocateImport
 from fp.util.errors import StepError
-from fp.util.files import is_within
+from fp.util.files import in_real_folder, is_within
 
 
 def why_job(channel: ControllerChannel, context: ProbeContext, request: LocateImport) -> None:
@@ -37,7 +37,7 @@ def why_job(channel: ControllerChannel, context: ProbeContext, request: LocateIm
     if not origin and name in project_modules(context):
         origin = worktree_of(context).absolute(project_modules(context)[name])
     if origin and os.path.isabs(origin):
-        origin = os.path.join(os.path.realpath(os.path.dirname(origin)), os.path.basename(origin))
+        origin = in_real_folder(origin)
     if origin:
         owner = _owner(installed, origin)
     answer = {
