@@ -80,7 +80,7 @@ class Toolchain(Ecosystem):
         raise NotImplementedError
 
     def reinstall(self, side: Side, name: str) -> Repair | None:
-        """A vendored copy is among the checkout's files, which are not fp's to change."""
+        """Return what fetches a package again. A vendored copy is among the checkout's files, so fp leaves it."""
         checked = (side.facts.artifacts or {}).get(self.spec.name, ())
         package = next((package for package in checked if package.name == name), None)
         if not package:

@@ -49,7 +49,8 @@ class Host:
         return digest_of(ascii((self.address, self.user, self.port, self.via, self.ssh_config)).encode())
 
 
-RUN_SETTINGS = ("python", "init", "setup", "carry", "env", "services")  # the fields of a Host that can change a result
+# The fields of a Host that can change a result. Receipts hold a digest of them in this order.
+RUN_SETTINGS = ("carry", "env", "services", "setup", "init", "python")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from fp.workflows import HOST_SECONDS
 from fp.workflows.intake import pull_from
 from fp.workflows.moments import parse_moment
 from fp.workflows.sweep import snapshot_all, with_local
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.arguments import require_seconds
+from fp.workspace.model import Workspace
 
 UNFOLDED = timedelta(days=1)  # today's and yesterday's snapshots stay files of their own
 

@@ -17,7 +17,8 @@ from fp.util.errors import HostError, UsageError
 from fp.util.text import printable
 from fp.workflows import HOST_SECONDS, describe
 from fp.workflows.sweep import snapshot_all, with_local
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.arguments import require_seconds
+from fp.workspace.model import Workspace
 
 INSTALL_SECONDS = 1800.0
 

@@ -20,8 +20,9 @@ from fp.transport.connector import INTERRUPTED
 from fp.transport.link import STEPS as LINK_STEPS
 from fp.transport.ssh import config
 from fp.util.errors import FpError, HostError, UsageError
+from fp.workspace.arguments import require_seconds
 from fp.workspace.command_line import as_recorded
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.model import Workspace
 
 STEPS = (*LINK_STEPS[:-1], "workdir")
 _TEMPLATE = """\

@@ -1,6 +1,6 @@
 """`fp import` and `fp pull`: receipts that this controller did not witness."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from fp.documents.storage import IntakeResult
@@ -12,19 +12,18 @@ from fp.receipts.formats.portable import PortableReceipt, checked, from_bytes
 from fp.remote import jobs
 from fp.remote.client import Handlers, run_on_host
 from fp.remote.revisions import keep_commit_of, resolve
-from fp.store import commits, signing
+from fp.store import commits
 from fp.store.exchange import read_path, repeats_in
 from fp.store.index import WITHOUT_REPEATS, entry_for, host_key
-from fp.store.published import records
-from fp.store.published.git_remote import GitRemote
-from fp.store.published.records import Contents
-from fp.store.signing import Signers
+from fp.store.published.fetching import records_of
 from fp.store.store import ARCHIVE_MARKER, Store
 from fp.transport.connector import INTERRUPTED
 from fp.transport.session import HostSession, Received
 from fp.util.errors import HostError, ReceiptError, UsageError
 from fp.workflows import HOST_SECONDS, describe
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.arguments import require_seconds
+from fp.workspace.commits import tree_of
+from fp.workspace.model import Workspace
 
 
 def import_receipts(workspace: Workspace, paths: Sequence[str | Path], *, host: str | None = None) -> IntakeResult:
@@ -68,10 +67,10 @@ def pull(
 def _pull_published(workspace: Workspace, remote: str, revision: str) -> IntakeResult:
     commit, repository = resolve(workspace, revision), workspace.repository
     assert repository
-    tree = repository.read("rev-parse", commit + "^{tree}").strip()
+    tree = tree_of(repository, commit)
     intake = _Intake(workspace)
     with workspace.store.writing():
-        for contents, _ in records_of(workspace, remote, tree, None, intake.result.refused):
+        for contents, _ in records_of(repository, remote, tree, None, intake.result.refused):
             for data in contents.receipts.values():
                 intake.take(checked(codec.parse(data), dict(contents.objects)))
     return intake.result
@@ -146,28 +145,3 @@ class _Intake:
             keep_commit_of(self._workspace, host, commit)
         self._workspace.observer.progress(host.name, None)
         return True
-
-
-def records_of(
-    workspace: Workspace, remote: str, tree: str, signers: Signers | None, refused: list[str]
-) -> Iterator[tuple[Contents, str | None]]:
-    """Yield each sound record with its signer. Why the others count for nothing goes into `refused`."""
-    with GitRemote.opened(workspace.repository, remote) as git:
-        refs = git.refs(tree)
-        git.fetch(refs)
-        for ref in refs:
-            try:
-                files = git.files(ref, records.LARGEST, records.MOST_FILES)
-                contents = records.contents_of(files, tree)
-                yield contents, _signer(files, contents, signers) if signers else None
-            except ReceiptError as error:
-                refused.append(f"The record {ref.name.rpartition('/')[2]} on {git.name} counts for nothing: {error}.")
-
-
-def _signer(files: dict[str, bytes], contents: Contents, signers: Signers) -> str:
-    if records.SIGNATURE not in files:
-        raise ReceiptError("it is not signed")
-    signed = files[records.RECORD], files[records.SIGNATURE]
-    if who := signers.who_signed(*signed, contents.record.newest_at, signing.RECORDS):
-        return who
-    raise ReceiptError(signers.why_refused(*signed, contents.record.newest_at, signing.RECORDS))

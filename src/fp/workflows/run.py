@@ -13,8 +13,9 @@ from fp.remote.revisions import keep_commit_of
 from fp.util.errors import UsageError
 from fp.workflows import describe
 from fp.workflows.describe import assessor_for
+from fp.workspace.arguments import require_seconds
 from fp.workspace.command_line import command_of, how_to_give_a_command
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.model import Workspace
 
 _DESCRIPTOR = re.compile(r"^(?:-[\w-]+=)?/(?:dev|proc/self)/fd/(?:[3-9]|\d\d+)$")
 

@@ -21,7 +21,8 @@ from fp.util.errors import UsageError
 from fp.util.text import abbreviate
 from fp.workflows import HOST_SECONDS, describe
 from fp.workflows.describe import assessor_for
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.arguments import require_seconds
+from fp.workspace.model import Workspace
 from fp.workspace.references import Meaning, find, meaning_of
 
 

@@ -8,14 +8,14 @@ import json
 import re
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fp.checks.ignored import ignored_paths
 from fp.checks.model import Side
 from fp.ecosystems import SPECS
 from fp.ecosystems.interface import ReplayModel, ecosystems
-from fp.inventory.model import Host
+from fp.inventory.model import RUN_SETTINGS, Host
 from fp.project.file_kinds import dependency_kind
 from fp.protocol.entries import VERSION_FILE, IgnoredEntry
 from fp.protocol.recipe import Recipe
@@ -100,8 +100,8 @@ class Throwaway:
 
 def settings_digest(workspace: Workspace, host: Host) -> str | None:
     """Return what stands for the host's settings that can change a result, or None if it has none."""
-    variables = sorted(workspace.variables_for(host).items())
-    settings = [sorted(host.carry), variables, host.services, host.setup, host.init, host.python]
+    in_order = replace(host, carry=tuple(sorted(host.carry)), env=tuple(sorted(workspace.variables_for(host).items())))
+    settings = [getattr(in_order, name) for name in RUN_SETTINGS]
     if not any(settings):
         return None
     return keyed_digest([json.dumps(settings)]) or secrets.token_hex()  # without a key, nothing can match it

@@ -12,7 +12,8 @@ from fp.receipts.facts.common import Locks
 from fp.remote.client import object_handlers, query
 from fp.util.errors import UsageError
 from fp.workflows import HOST_SECONDS
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.arguments import require_seconds
+from fp.workspace.model import Workspace
 
 
 class ImportLocation(Struct, frozen=True):

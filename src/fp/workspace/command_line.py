@@ -12,7 +12,8 @@ from fp.redaction import redact
 from fp.redaction.known import distinctive, secret_values
 from fp.store.controller import keyed_digest
 from fp.util.errors import UsageError
-from fp.workspace.model import Workspace, as_argv
+from fp.workspace.arguments import as_argv
+from fp.workspace.model import Workspace
 
 _ANY_SECRET = r"(?![a-z]{1,10}$)[^\s;&|]{6,}"
 

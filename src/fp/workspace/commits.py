@@ -30,3 +30,7 @@ def fixed_commit(repository: Repository, tree: str, parents: Sequence[str], mess
         maker.environ |= {f"GIT_{role}_NAME": "fp", f"GIT_{role}_EMAIL": "fp@fp.example", f"GIT_{role}_DATE": date}
     options = [word for parent in parents for word in ("-p", parent)]
     return maker.read("commit-tree", "--no-gpg-sign", "-m", message, *options, tree).strip()
+
+
+def tree_of(repository: Repository, commit: str) -> str:
+    return repository.read("rev-parse", commit + "^{tree}").strip()

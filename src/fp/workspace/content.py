@@ -15,7 +15,7 @@ from fp.receipts.objects import Objects
 from fp.receipts.sharing import SharedFacts
 from fp.store.index import RUNS, ReceiptFilter
 from fp.store.store import Store
-from fp.workspace.commits import tree_with_changes
+from fp.workspace.commits import tree_of, tree_with_changes
 
 RECENT = 100  # so many of the newest runs are searched for bytes that were committed afterwards
 EMPTY = "an empty submodule"
@@ -34,7 +34,7 @@ class Content:
 
         With a `scope`, only those files and folders count. One that the commit lacks may be misspelt, so then all do.
         """
-        self.tree = repository.read("rev-parse", commit + "^{tree}").strip()
+        self.tree = tree_of(repository, commit)
         self._repository = repository
         self._store = store
         self._objects = Objects(store.object)

@@ -22,7 +22,8 @@ from fp.store.store import Store
 from fp.transport.connector import Connector
 from fp.util.errors import StepError, UsageError
 from fp.util.files import is_within, read_text
-from fp.workspace.model import Workspace, as_variables
+from fp.workspace.arguments import as_variables
+from fp.workspace.model import Workspace
 from fp.workspace.observer import Observer
 
 StrPath = str | os.PathLike[str]

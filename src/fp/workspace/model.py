@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from fp.ecosystems.interface import ecosystems
 from fp.git.repository import Repository, find_root, identifying_commits, is_project, remote_keys, workdir_around
-from fp.inventory.model import LOCAL, Host, Inventory, is_variable_name, link_seconds
+from fp.inventory.model import LOCAL, Host, Inventory, link_seconds
 from fp.inventory.patterns import as_patterns, is_address, select
 from fp.protocol.portable import portable
 from fp.protocol.requests import BY_INVENTORY, BY_OPTION, Command, Project, Settings
@@ -178,29 +178,3 @@ def _secrets_in(argv: Sequence[str]) -> list[str]:
     """Return the values of this machine's secret variables that are in `argv`. A host could not know them."""
     values = distinctive(secret_values(dict(os.environ))) if argv else []
     return [value for value in values if any(value in word for word in argv)]
-
-
-def as_argv(words: Sequence[str]) -> list[str]:
-    """Check and convert a caller's command, whose strings may hold bytes that are not UTF-8."""
-    if isinstance(words, str) and words:
-        raise UsageError(f"A command is a list of words, as in {words.split()}. No shell reads it.")
-    return [portable(os.fspath(word)) for word in words]
-
-
-def as_variables(given: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
-    """Check and convert a caller's variables: a mapping, or words of the form NAME=VALUE."""
-    words = [f"{name}={value}" for name, value in given.items()] if isinstance(given, Mapping) else given
-    variables = {}
-    for position, word in enumerate([words] if isinstance(words, str) else words, 1):
-        name, has_value, value = word.partition("=")
-        if not (has_value and is_variable_name(name)) or "\0" in value:
-            # The word is not quoted, as it may be a secret that was meant as the value.
-            raise UsageError(f"--env takes NAME=VALUE, as in `--env APP_MODE=test`, and number {position} is not that.")
-        variables[name] = portable(value)
-    return variables
-
-
-def require_seconds(timeout: float | None) -> None:
-    is_time_limit = isinstance(timeout, int | float) and 0 < timeout <= 1e8  # a timer cannot wait much longer
-    if timeout is not None and not is_time_limit:
-        raise UsageError(f"A timeout is a number of seconds above zero, and {timeout!r} is not.")

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def _path(workspace: Workspace, key: str) -> str:
-    """A store may serve several projects, so the name depends on the repository too."""
+    """Name a note's file. That depends on the repository too, as a store may serve several projects."""
     return f"{NOTES}/{digest_of(f'{workspace.project_key} {key}'.encode())[7:39]}.json"
 
 

@@ -109,7 +109,7 @@ class _Pip:
         return self.command("uninstall", name) if self._is_uv else self.command("uninstall", "-y", name)
 
     def reinstall(self, name: str, arguments: Sequence[str]) -> str:
-        """uv links files to its cache, so an edit is in there too."""
+        """Return the command that reinstalls a package. uv must skip its cache, to which it links files."""
         if self._is_uv:
             return self.command("install", *arguments, "--no-cache", "--reinstall-package", name)
         return f"{self.uninstall(name)} && {self.command('install', *arguments)}"

@@ -58,7 +58,7 @@ class _GemComparison(Comparison):
         self.after = {name: as_package(gem) for name, gem in self._observed.items()}
 
     def pinned_by(self, side: Side, name: str) -> str | None:
-        """Only locked gems are recorded, so the lock pins each."""
+        """Return the lock, which pins each gem, as only locked ones are recorded."""
         return side.facts.ruby.lock if side.facts.ruby else None
 
     def differences(self, name: str) -> Iterator[Finding]:

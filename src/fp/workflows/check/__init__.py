@@ -25,13 +25,14 @@ from fp.workflows.status import status
 from fp.workflows.status.sightings import last_sighting
 from fp.workflows.status.verdicts import evidence_digest, remember
 from fp.workflows.trunk import require_trunk
+from fp.workspace.arguments import require_seconds
 from fp.workspace.command_line import CommandLine, require_commands
 from fp.workspace.merging import merge
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.model import Workspace
 from fp.workspace.observer import Observer
 from fp.workspace.trunk import Trunk, merge_base, pushed_trunk
 
-_Checked = tuple[Checker, CheckedChange]
+_Checked = tuple[Checker | None, CheckedChange]  # with what checked it, if a host did
 _BEFORE_MOVING = 45.0  # seconds for which a lost host is tried again if another could take over
 
 
@@ -89,9 +90,8 @@ def check(
 
     changes = []
     for position, each in enumerate(prepared):
-        change = _concluded(workspace, each, tasks[position]) if isinstance(each, Candidate) else each
-        if change.commit and change.verdict == "blocked" and not change.merged:
-            remember(workspace, change, [], evidence_digest(workspace, None, []))
+        checker, change = _result_of(each, tasks[position]) if isinstance(each, Candidate) else (None, each)
+        change = _concluded(workspace, checker, change)
         if files := wanted[position].uncommitted:
             change = with_note(change, f"that is without its {count(files, 'uncommitted file')}")
         changes.append(change)
@@ -200,35 +200,31 @@ def _check_on(
             give_up(workspace, left, f"the check moved to another host, as {error}")
         raise
     except FpError as error:  # which must not cost the other branches their verdicts
-        return checker, _inconclusive(candidate, str(error).rstrip("."))
+        return checker, candidate.with_verdict("inconclusive", str(error).rstrip("."))
     finally:
         workspace.observer.progress(candidate.revision, None)
 
 
-def _concluded(workspace: Workspace, candidate: Candidate, task: Task[_Checked]) -> CheckedChange:
-    """Return a candidate's verdict as of now, and remember it for `fp status`."""
-    if not task.result:
-        lost = (f"{host} was lost, and no other host took over ({error})" for host, error in task.errors.items())
-        reason = next((f"{how}; name one with --host" for how in lost), f"it was not checked {INTERRUPTED}")
-        return _inconclusive(candidate, reason)
-    checker, change = task.result
-    evidence = evidence_digest(workspace, change.merged, candidate.commands)  # so no more than the gate then sees
-    if change.verdict == "ready":
+def _result_of(candidate: Candidate, task: Task[_Checked]) -> _Checked:
+    """Return what a task found, or why no host did it."""
+    if task.result:
+        return task.result
+    reason = f"it was not checked {INTERRUPTED}"
+    if task.errors:
+        host, error = next(iter(task.errors.items()))
+        reason = f"{host} was lost, and no other host took over ({error}); name one with --host"
+    return None, candidate.with_verdict("inconclusive", reason)
+
+
+def _concluded(workspace: Workspace, checker: Checker | None, change: CheckedChange) -> CheckedChange:
+    """Return a change's verdict as of now, and remember it for `fp status`."""
+    commands = checker.candidate.commands if checker else []
+    evidence = evidence_digest(workspace, change.merged, commands)  # so no more than the gate then sees
+    if checker and change.verdict == "ready":
         change = checker.confirm(change)
-    if change.commands:
-        remember(workspace, change, candidate.commands, evidence)
-    return functools.reduce(with_note, candidate.notes, change)
-
-
-def _inconclusive(candidate: Candidate, reason: str) -> CheckedChange:
-    return CheckedChange(
-        revision=candidate.revision,
-        commit=candidate.commit.id,
-        onto=candidate.trunk.commit,
-        merged=candidate.merged.id,
-        verdict="inconclusive",
-        reason=reason,
-    )
+    if change.commands or change.verdict == "blocked":
+        remember(workspace, change, commands, evidence)
+    return functools.reduce(with_note, checker.candidate.notes, change) if checker else change
 
 
 class _Progress(Observer):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from fp.documents.fleet import CheckedChange, CheckedCommand
+from fp.documents.fleet import CheckedChange, CheckedCommand, CheckVerdict
 from fp.documents.review import Review
 from fp.inventory.model import Host
 from fp.judge.verdicts import counted
@@ -43,6 +43,19 @@ class Candidate:
     commands: Sequence[CommandLine]
     notes: Sequence[str] = ()  # for the end of its reason
 
+    def with_verdict(
+        self, verdict: CheckVerdict, reason: str, commands: Sequence[CheckedCommand] = ()
+    ) -> CheckedChange:
+        return CheckedChange(
+            revision=self.revision,
+            commit=self.commit.id,
+            onto=self.trunk.commit,
+            merged=self.merged.id,
+            verdict=verdict,
+            reason=reason,
+            commands=list(commands),
+        )
+
 
 @dataclass(frozen=True)
 class Checker:
@@ -75,15 +88,7 @@ class Checker:
         candidate = self.candidate
         if candidate.merged.id == candidate.trunk.commit:
             reasons.insert(0, f"{candidate.trunk.name} has it already")
-        return CheckedChange(
-            revision=candidate.revision,
-            commit=candidate.commit.id,
-            onto=candidate.trunk.commit,
-            merged=candidate.merged.id,
-            verdict=verdict,
-            reason="; ".join(reasons),
-            commands=checked,
-        )
+        return candidate.with_verdict(verdict, "; ".join(reasons), checked)
 
     def _check_command(self, command: CommandLine) -> CheckedCommand:
         review = self._review(command)

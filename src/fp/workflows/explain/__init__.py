@@ -17,8 +17,9 @@ from fp.workflows.explain.investigation import Investigation
 from fp.workflows.explain.model import OTHER, Transfer
 from fp.workflows.explain.recorded import recorded_state
 from fp.workflows.replay import confirm_if_imported
+from fp.workspace.arguments import as_argv, require_seconds
 from fp.workspace.command_line import fits_argv
-from fp.workspace.model import Workspace, as_argv, require_seconds
+from fp.workspace.model import Workspace
 from fp.workspace.references import find
 
 LEADING = 3  # suspects that keep their own place, before those of a kind are folded

@@ -99,7 +99,7 @@ def _needed_from_workdir(
     for pool in (likely[:1], likely, lacking, [*own_servers, *lacking]):
         if pool and suffices(pool):
             return _down_to_files(experimenter, role, minimal_subset(pool, suffices))
-    if suffices(beside := [workdir.location_suspect(role, side)]):
+    if suffices(beside := [workdir.location_suspect(side)]):
         return beside
     reason += ". The result did not come back in a copy of the workdir, under a similar path or next to the workdir"
     if not in_place:

@@ -92,6 +92,11 @@ class Experimenter:
         self.without_effect: dict[Role, set[Suspect]] = {role: set() for role in OTHER}  # moved there in vain
         self._series: dict[object, Series] = {}
 
+    @property
+    def changed_in_vain(self) -> set[Suspect]:
+        """The suspects that were changed on either side with no effect."""
+        return self.without_effect["good"] | self.without_effect["bad"]
+
     def series(self, role: Role, moved: Sequence[Suspect] = (), *, traced: bool = False) -> Series:
         """Return the tries so far with these suspects changed, on top of what that side needs for its outcome."""
         key = role, frozenset([*self.restored[role], *moved]), traced

@@ -150,7 +150,7 @@ class Investigation:
 
     def _left(self) -> list[Suspect]:
         """List the suspects that are left: first what a side needs, and last what was tried with no effect."""
-        without_effect = self._experimenter.without_effect["good"] | self._experimenter.without_effect["bad"]
+        without_effect = self._experimenter.changed_in_vain
         left = [suspect for suspect in self._candidates if not self._is_ruled_out(suspect)]
         left = [
             suspect
@@ -166,7 +166,7 @@ class Investigation:
         """Return the suspect that the clues point to, when nothing was proved. Being the only one left is no clue."""
         if not self.conclusion.is_exhausted:
             return None
-        without_effect = self._experimenter.without_effect["good"] | self._experimenter.without_effect["bad"]
+        without_effect = self._experimenter.changed_in_vain
         left = [suspect for suspect in self._left() if suspect not in without_effect]
         if not left or left[0] not in self._candidates:
             return None
@@ -187,16 +187,12 @@ class Investigation:
 
     def tried(self) -> list[str]:
         """Name the suspects that were changed with no effect."""
-        without_effect = self._experimenter.without_effect["good"] | self._experimenter.without_effect["bad"]
+        without_effect = self._experimenter.changed_in_vain
         return [suspect.finding.subject for suspect in self._candidates if suspect in without_effect]
 
     def not_tried(self) -> dict[str, str]:
         """Say why each suspect that is left was not tried, or why its try shows nothing."""
-        tried = {
-            *self._experimenter.without_effect["good"],
-            *self._experimenter.without_effect["bad"],
-            *self.conclusion.partial,
-        }
+        tried = {*self._experimenter.changed_in_vain, *self.conclusion.partial}
         left = [suspect for suspect in self._left() if suspect in self._candidates]
         return {
             suspect.finding.subject: self._why_not_tried(suspect)

@@ -90,7 +90,7 @@ class Search:
         """Yield ever more suspects. The faint ones wait, and are left if the failure points to one that is untried."""
         usual = [suspect for suspect in self._candidates if not suspect.is_low_priority]
         yield usual
-        cleared = self._experimenter.without_effect["good"] | self._experimenter.without_effect["bad"]
+        cleared = self._experimenter.changed_in_vain
         has_a_lead = any(self._weight(suspect.finding) > STRONG for suspect in usual if suspect not in cleared)
         named = [suspect for suspect in self._candidates if suspect in usual or self._weight(suspect.finding) >= STRONG]
         yield named if has_a_lead else self._candidates
@@ -153,11 +153,7 @@ class Search:
         moved = [(role, [suspect for suspect in causes if role in suspect.moves]) for role in flipped]
         experimenter.confirm([*((role, ()) for role in flipped or OTHER), *moved])
         if not causes:
-            tried = len(
-                (experimenter.without_effect["good"] | experimenter.without_effect["bad"]).intersection(
-                    self._candidates
-                )
-            )
+            tried = len(experimenter.changed_in_vain.intersection(self._candidates))
             reason = f"fp tried {count(tried, 'difference')}, and none changed the result"
             return Conclusion(reason=reason if tried else "No difference could be tried", is_exhausted=True)
         breaks_good, mends_bad = effects["good"], effects["bad"]
@@ -165,10 +161,10 @@ class Search:
         if False not in proofs.values() and any(proofs.values()):
             return explained(causes, ", and ".join(filter(proofs.get, proofs)), breaks_good, mends_bad)
         names = abbreviate(suspect.finding.subject for suspect in causes)
-        reason = f"Changing {names} {self._partial_effect(causes, effects)}"
+        reason = f"Changing {names} {self._partial_effect(effects)}"
         return Conclusion(reason=reason, breaks_good=breaks_good, mends_bad=mends_bad, partial=causes)
 
-    def _partial_effect(self, causes: list[Suspect], effects: Mapping[Role, bool | None]) -> str:
+    def _partial_effect(self, effects: Mapping[Role, bool | None]) -> str:
         if any(self._experimenter.series(role, [_PLAIN_STAND_IN]).like == OTHER[role] for role in OTHER):
             return "flips the outcome, but so does the stand-in home in which fp changes it"
         if effects["good"]:

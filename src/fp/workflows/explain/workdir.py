@@ -168,7 +168,7 @@ def _described(name: str) -> str:
     return f'"{name}", of {len(name)} characters' if len(name) > 30 else f'"{name}"'
 
 
-def location_suspect(role: Role, side: Side) -> Suspect:
+def location_suspect(side: Side) -> Suspect:
     """Return the suspect that puts the throwaway next to the workdir."""
     kind = (side.facts.system.file_systems or {}).get("workdir") if side.facts.system else None
     summary = f"The checkout on {side.name} is in {posixpath.dirname('/' + '/'.join(_parts(side)))}"

@@ -10,17 +10,20 @@ from fp.project import file_kinds
 from fp.remote.changes import as_entries, uncommitted_changes
 from fp.remote.revisions import resolve
 from fp.store.index import RUNS, ReceiptFilter
+from fp.store.published.fetching import records_of
 from fp.store.signed import PublishedStore, SignedArchive
 from fp.store.signing import Signers
 from fp.store.store import ARCHIVE_MARKER, Store
 from fp.util.errors import StoreError, UsageError
 from fp.workflows import describe
+from fp.workflows.anonymize import anonymize
 from fp.workflows.describe import assessor_for
-from fp.workflows.gate.conditions import Decider, Decision, Remedy, not_committed
+from fp.workflows.gate.conditions import Decider, Decision
 from fp.workflows.gate.evidence import Evidence, ThisMachine
-from fp.workflows.gate.pull_request import anonymize, describe_pull_request
-from fp.workflows.intake import records_of
+from fp.workflows.gate.pull_request import describe_pull_request
+from fp.workflows.gate.remedy import Remedy, not_committed
 from fp.workspace.command_line import CommandLine, as_recorded, commands_of, how_to_give_a_command, usual_command
+from fp.workspace.commits import tree_of
 from fp.workspace.content import RECENT, Content
 from fp.workspace.model import Workspace
 
@@ -119,9 +122,9 @@ def _store(
     """Return the store to ask: what was published to a remote, a signed archive, or the workspace's own."""
     signers = Signers(allowed) if allowed else None
     if remote and workspace.repository and commit:
-        tree = workspace.repository.read("rev-parse", commit + "^{tree}").strip()
+        tree = tree_of(workspace.repository, commit)
         store = PublishedStore()
-        for contents, signer in records_of(workspace, remote, tree, signers, refused):
+        for contents, signer in records_of(workspace.repository, remote, tree, signers, refused):
             store.add(contents, signer)
         return store
     if signers and not remote and not workspace.store.backend.exists(ARCHIVE_MARKER):
@@ -136,7 +139,7 @@ def _described(decision: Decision) -> GateDecision:
     return GateDecision(
         host=decision.host or (receipt.host if receipt else None),
         receipt=decision.stored.id if decision.stored else None,
-        command=decision.command.name or None if decision.command else None,
+        command=(decision.command.name or None) if decision.command else None,
         failed=decision.failed,
         reason=decision.reason,
         fix=decision.fix,

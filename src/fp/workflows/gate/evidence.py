@@ -100,9 +100,8 @@ class Evidence:
     def has_a_result(self, stored: StoredReceipt) -> bool:
         """Return whether a run came to an end that says something of this content, and not of a lack on its host."""
         run = stored.receipt.run
-        return bool(run and (run.has_outcome or run.outcome == "timed_out")) and self._is_conclusive(
-            self._assessor.side(stored)
-        )
+        has_ended = bool(run and (run.has_outcome or run.outcome == "timed_out"))
+        return has_ended and self._is_conclusive(self._assessor.side(stored))
 
     def _lacked_secret_files(self, stored: StoredReceipt) -> bool:
         """Return whether a replay failed without a file of secrets that a green run of this content read."""

@@ -1,37 +1,28 @@
 """What a reviewer wants beside a gate's decision, without the addresses and paths of its machines."""
 
 import os
-import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
-
-import msgspec
+from collections.abc import Iterator
 
 from fp.checks.model import Side, differing
-from fp.documents.fleet import CheckResult
-from fp.documents.gate import GateResult, PullRequest
+from fp.documents.gate import PullRequest
 from fp.documents.review import Review
 from fp.ecosystems import lock_changes, lockfiles
 from fp.ecosystems.locks import Lock, LockError
 from fp.git.repository import Repository
-from fp.inventory.patterns import is_address
 from fp.judge import engine
 from fp.judge.assessment import Assessment
 from fp.judge.gate.history import unresolved_weakenings
 from fp.judge.verdicts import Policy, verdict_of
 from fp.project.file_kinds import dependency_kind
-from fp.receipts.model import Receipt
 from fp.store.reviews import reviews_of
 from fp.util.errors import HostError
-from fp.util.files import path_replacer
 from fp.workflows import describe
 from fp.workflows.gate.conditions import Decision
 from fp.workflows.gate.evidence import ThisMachine
 from fp.workspace.command_line import CommandLine, as_recorded
+from fp.workspace.commits import tree_of
 from fp.workspace.model import Workspace
 from fp.workspace.trunk import branch_point
-
-Shown = TypeVar("Shown", GateResult, CheckResult)
 
 
 def describe_pull_request(
@@ -74,7 +65,7 @@ def _review(workspace: Workspace, commit: str | None, command: CommandLine) -> R
     """Return the review to show: one that found a test weakened, or else the newest of this command."""
     if not (workspace.repository and commit):
         return None
-    found = list(reviews_of(workspace.store, workspace.repository.read("rev-parse", f"{commit}^{{tree}}").strip()))
+    found = list(reviews_of(workspace.store, tree_of(workspace.repository, commit)))
     weakened = (review for review, _ in unresolved_weakenings((stored.review, stored.witnessed) for stored in found))
     witnessed = (stored.review for stored in found if stored.witnessed)
     of_the_command = (each for each in witnessed if (each.argv, each.cwd) == (as_recorded(command.argv), command.cwd))
@@ -107,30 +98,3 @@ def _lock_changes(repository: Repository, base: str, commit: str) -> dict[str, l
             old, new = (lock_changes.lock_entries(lock) if lock else {} for lock in locks)
             changes[path] = lock_changes.describe_moves(old, new) or ["no package moved"]
     return changes
-
-
-def anonymize(result: Shown, receipts: Iterable[Receipt]) -> Shown:
-    """Replace the addresses and the home paths that these receipts have, wherever a result names them."""
-    names: dict[str, str] = {}
-    paths: dict[str, str] = {}
-    for receipt in receipts:
-        if is_address(receipt.host):
-            names.setdefault(receipt.host, f"host-{len(names) + 1}")
-        address = receipt.connection.address or ""
-        bare = re.sub(r"^.*@|:\d+$|[][]", "", address)
-        names |= {name: "<address>" for name in (address, bare) if name and name != receipt.host and name not in names}
-        system, tree = receipt.before.system, receipt.before.tree
-        if system and system.home:
-            paths[system.home] = "~"
-        if tree:
-            paths[tree.root] = "<checkout>"
-    move = path_replacer([*paths.items(), *names.items()])
-    return msgspec.convert(_map_strings(msgspec.to_builtins(result), move), type(result))
-
-
-def _map_strings(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_strings(item, change) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_map_strings(item, change) for item in value]
-    return change(value) if isinstance(value, str) and not value.isalpha() else value

@@ -14,9 +14,10 @@ from fp.workflows.hooks import agent_settings, instructions
 from fp.workflows.hooks.agents import AGENTS
 from fp.workflows.hooks.git_hook import GitHook
 from fp.workflows.hooks.installed import Hook, InstalledHook, InstalledHooks, own_program
+from fp.workspace.arguments import as_argv
 from fp.workspace.command_line import as_recorded
 from fp.workspace.discovery import find_inventory
-from fp.workspace.model import Workspace, as_argv
+from fp.workspace.model import Workspace
 
 NAMES = ("git", *AGENTS, "agents-md")
 

@@ -17,7 +17,7 @@ from fp.syntax.tokens import tokens_of
 from fp.workflows.review.change import Change
 from fp.workflows.review.split import split, test_drivers_among
 from fp.workspace.command_line import as_recorded, commands_of
-from fp.workspace.commits import fixed_commit, tree_with_changes
+from fp.workspace.commits import fixed_commit, tree_of, tree_with_changes
 from fp.workspace.model import Workspace
 from fp.workspace.trunk import branch_point
 
@@ -59,7 +59,7 @@ class EditedTests:
 
     def review(self) -> Review | None:
         """Return the newest witnessed review of this content that saw the edits."""
-        tree = self._repository.read("rev-parse", self._commit + "^{tree}").strip()
+        tree = tree_of(self._repository, self._commit)
         reviews = (stored.review for stored in reviews_of(self._workspace.store, tree) if stored.witnessed)
         wanted = as_recorded(self._argv)
         fitting = (review for review in reviews if not wanted or review.argv == wanted)

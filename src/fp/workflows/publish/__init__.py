@@ -18,8 +18,8 @@ from fp.store.published.records import Contents
 from fp.store.signed import PublishedStore
 from fp.util.errors import FpError, UsageError
 from fp.workflows import describe
+from fp.workflows.anonymize import anonymize
 from fp.workflows.gate import gate
-from fp.workflows.gate.pull_request import anonymize
 from fp.workflows.moments import parse_moment
 from fp.workflows.publish.gathering import gather, readable_in, require_readable_size
 from fp.workflows.publish.github import GitHub, Source

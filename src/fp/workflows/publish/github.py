@@ -117,7 +117,8 @@ class GitHub:
         yield from self._listed(_REPOSITORY, "pulls", _PULL)
         with contextlib.suppress(StepError):  # a clone of a fork may have no remote for its parent
             for repository in self._api(f"repos/{_REPOSITORY}", "--jq", "{parent: .parent.full_name}"):
-                yield from self._listed(repository["parent"], "pulls", _PULL) if repository.get("parent") else ()
+                if repository.get("parent"):
+                    yield from self._listed(repository["parent"], "pulls", _PULL)
 
     def _source(self, pull: Any) -> Source:
         head_ref = f"pull/{pull['number']}/head" if pull.get("head") != pull.get("base") else None

@@ -21,8 +21,9 @@ from fp.workflows.describe import assessor_for
 from fp.workflows.replay import planning
 from fp.workflows.replay.planning import Plan
 from fp.workflows.throwaway import Throwaway, products_of, settings_digest
+from fp.workspace.arguments import require_seconds
 from fp.workspace.command_line import command_of
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.model import Workspace
 
 
 def replay(

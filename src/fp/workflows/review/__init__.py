@@ -32,8 +32,9 @@ from fp.workflows.review.runs import ReviewRunner
 from fp.workflows.review.settings import edited_inventory, rules_digest, trusted_inventory
 from fp.workflows.review.sources import function_of
 from fp.workflows.review.split import test_drivers_among
+from fp.workspace.arguments import require_seconds
 from fp.workspace.command_line import CommandLine, as_recorded, command_of
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.model import Workspace
 from fp.workspace.trunk import branch_point, merge_base
 
 

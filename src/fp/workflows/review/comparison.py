@@ -207,9 +207,9 @@ class TestComparison:
         is_as_it_was = self._sources.of("new", test) and not self._sources.is_changed(test, test)
         is_in_unchanged_file = self._sources.path_of("old", test) in self._sources.present - self._sources.changed
         is_left_out = not function.new_id and (self._sources.of("new", test) or is_in_unchanged_file)
-        return (
-            "no longer run" if not new_test and (is_left_out or (is_as_it_was and not function.added_cases)) else None
-        )
+        if not new_test and (is_left_out or (is_as_it_was and not function.added_cases)):
+            return "no longer run"
+        return None
 
     def _edited_test(self, function: TestFunction, failing: list[str]) -> EditedTest:
         first = failing[0]

@@ -51,9 +51,8 @@ def in_the_other_file(
             continue
         moved.append(test)
     plain = replace(combination, overlay={})
-    return _edited(
-        plain, {file: list(each.values()) for file, each in edits.items()}, "in the other side's file"
-    ), moved
+    spans = {file: list(each.values()) for file, each in edits.items()}
+    return _edited(plain, spans, "in the other side's file"), moved
 
 
 def _sibling(test: TestSource, target: SourceFile) -> TestSource | None:

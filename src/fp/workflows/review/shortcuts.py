@@ -171,9 +171,8 @@ def checks_nothing(test: TestSource) -> bool:
 def lowered_bars(change: Change) -> Iterator[Shown]:
     """Report a lower bar for coverage, and a step of CI that may now fail."""
     for path in change.paths:
-        if path not in change.entries["old"] or (
-            is_code(path) and not re.search(r"config|rc\.|[Mm]akefile|nox|\.sh$", path)
-        ):
+        is_plain_code = is_code(path) and not re.search(r"config|rc\.|[Mm]akefile|nox|\.sh$", path)
+        if is_plain_code or path not in change.entries["old"]:
             continue
         if dependency_kind(path) == "lock" or (is_prose(path) and not _CI_FILE.search(path)):
             continue

@@ -18,7 +18,8 @@ from fp.workflows.status.distance import distance
 from fp.workflows.status.sightings import SeenCheckout, Sighting, last_sighting, look_at
 from fp.workflows.status.verdicts import recall
 from fp.workflows.trunk import NO_TRUNK, trunk_of
-from fp.workspace.model import Workspace, require_seconds
+from fp.workspace.arguments import require_seconds
+from fp.workspace.model import Workspace
 from fp.workspace.trunk import Trunk
 
 _TRUNK_COMMITS = 50  # a host that has none of them sends more of its own history
