@@ -28,7 +28,7 @@ class _Scripts(Struct):
 
 def unseen_runners(side: Side, run: Run) -> list[str]:
     """Name the runners that ran, and whose per-test results are not in the receipt."""
-    sources = run.tests.source.split("+") if run.tests else []
+    sources = run.test_sources
     if JUNIT in sources or FLAT_JUNIT in sources:
         return []  # a JUnit report may be any runner's
     ran = [runner for words in _commands(side, run) if (runner := _runner_of(words))]

@@ -88,7 +88,7 @@ _PLATFORM_WORDS = re.compile(r"(?i)\b(linux|mac ?os|os ?x|darwin|bsd|arm(64)?|aa
 def have_other_ids(first: Side, second: Side) -> bool:
     """Return whether two runs name one test differently, as a JUnit report and a runner do."""
     runs = (side.receipt.run for side in (first, second))
-    used = [set(run.tests.source.split("+")) for run in runs if run and run.tests]
+    used = [set(run.test_sources) for run in runs if run and run.tests]
     return len(used) == 2 and bool((used[0] ^ used[1]) & {sources.JUNIT, sources.FLAT_JUNIT})
 
 
@@ -158,7 +158,7 @@ def _watched_fewer_runners(older: Run, newer: Run) -> bool:
     """Return whether the fp that recorded `older` could not watch a runner whose results `newer` has."""
     if older.unwatched is not UNSET or newer.unwatched is UNSET or older.tests_unknown or not newer.tests:
         return False
-    return not older.tests or bool(set(newer.tests.source.split("+")) - {"pytest", sources.JUNIT})
+    return not older.tests or bool(set(newer.test_sources) - {"pytest", sources.JUNIT})
 
 
 def _differences(base: Side, side: Side, *, only_shared: bool = False) -> Iterator[Finding]:

@@ -114,10 +114,8 @@ def _classify(base: Side, side: Side) -> _Differences | None:
     if on_disk is None:
         return None
     found = _Differences({}, {}, set(), set())
-    lacks_here, lacks_there = (
-        git_setups.sparse_place_finder(side, holder=base),
-        git_setups.sparse_place_finder(base, holder=side),
-    )
+    lacks_here = git_setups.sparse_place_finder(side, holder=base)
+    lacks_there = git_setups.sparse_place_finder(base, holder=side)
     is_one_blob = git_setups.same_blob_test(base, side)
     for path, change in on_disk.items():
         if change == "removed" and (place := lacks_here(path)):

@@ -115,5 +115,5 @@ class Toolchain(Ecosystem):
 def started_by(model: ReplayModel) -> set[str]:
     """Name the programs in the command, and the runners that the model saw it start."""
     run = model.side.receipt.run if model.is_exact else None
-    seen = run.tests.source.split("+") if run and run.tests else []
+    seen = run.test_sources if run else []
     return {*seen, *(words[0] for words in commands_in(model.argv))}

@@ -94,11 +94,11 @@ def _named_command(name: str, node: YamlNode) -> NamedCommand:
     if "run" not in keys:
         raise node.error(f"The command `{name}` needs a `run`.")
     folder = _path_in_checkout(keys["dir"], keys["dir"].text("`dir`")) if "dir" in keys else None
-    paths = (
-        [_path_in_checkout(keys["paths"], text) for text in _globs(keys["paths"], "`paths`")] if "paths" in keys else []
-    )
-    if paths and folder not in (None, "."):
-        paths.append(folder or "")
+    paths = []
+    if "paths" in keys:
+        paths = [_path_in_checkout(keys["paths"], text) for text in _globs(keys["paths"], "`paths`")]
+    if paths and folder and folder != ".":
+        paths.append(folder)
     return NamedCommand(command_from(keys["run"], what), folder, () if "." in paths else tuple(sorted(set(paths))))
 
 

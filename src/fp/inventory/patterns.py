@@ -25,9 +25,8 @@ def select(inventory: Inventory, patterns: Sequence[str]) -> list[Host]:
     if patterns and not _terms(patterns):
         raise UsageError("An empty pattern matches no host.")
     addresses = [term for term in _terms(patterns) if is_address(term) and term not in inventory.hosts]
-    inventory = replace(
-        inventory, hosts=inventory.hosts | {term: host_at(term, inventory.defaults) for term in addresses}
-    )
+    typed = {term: host_at(term, inventory.defaults) for term in addresses}
+    inventory = replace(inventory, hosts=inventory.hosts | typed)
     names = _combine_terms(patterns, set(inventory.hosts), lambda term: _names_matching(inventory, term))
     if patterns and not names:
         raise UsageError(f"No host is left by `{' '.join(patterns)}`.")

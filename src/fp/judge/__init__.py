@@ -1,1 +1,1 @@
-"""Pure: runs every check, boils the findings down, and gives the verdict."""
+"""Runs every check, merges the findings, and gives the verdict. It reads and writes nothing."""

@@ -129,6 +129,11 @@ class Run(Struct, frozen=True):
         has_ended = self.has_outcome or self.outcome == "timed_out"
         return (has_ended and not self.is_green) or self.count("failed") > 0
 
+    @property
+    def test_sources(self) -> list[str]:
+        """The runners and reports that its per-test results came from."""
+        return self.tests.source.split("+") if self.tests else []
+
     def count(self, outcome: str) -> int:
         return self.tests.counts.get(outcome, 0) if self.tests else 0
 
@@ -273,5 +278,9 @@ class StoredReceipt(Struct, frozen=True):
     signed_tree: str | None = None  # the content that the signer found it to have
 
 
+def iso_time(moment: datetime) -> str:
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return iso_time(datetime.now(UTC))

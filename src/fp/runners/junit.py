@@ -51,11 +51,8 @@ def merge_attempts(entries: List[JUnitEntry]) -> List[JUnitEntry]:
     merged = []
     for *earlier, last in by_test.values():
         is_shared_name = re.match(r"\[\d+\]", last.case.test)  # JUnit 5 numbers each method's cases from 1
-        if (
-            {entry.case.outcome for entry in earlier} == {"failed"}
-            and last.case.outcome == "passed"
-            and not is_shared_name
-        ):
+        is_retried = {entry.case.outcome for entry in earlier} == {"failed"} and last.case.outcome == "passed"
+        if is_retried and not is_shared_name:
             merged.append(last._replace(case=last.case._replace(is_retried=True)))
         else:
             merged += [*earlier, last]

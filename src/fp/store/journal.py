@@ -73,7 +73,7 @@ class Journal:
         if not (job := read_job(store, job_id)):
             file.close()
             return None
-        journal.job, journal.document = job, _document_in(io.BytesIO(file.read()))
+        journal.job, journal.document = job, _document_in(file.read())
         file.write(b"\n")  # the last line may be cut short
         if job.offset:
             journal._log("log").size = job.log_size  # what came after that comes again
@@ -202,7 +202,7 @@ def _recover_journal(store: Store, path: Path) -> None:
         with file:
             if path.exists() and not is_open():
                 journal = Journal(store, path, file)
-                journal.document = _document_in(io.BytesIO(file.read()))
+                journal.document = _document_in(file.read())
                 with store.writing():
                     journal.seal()
 
@@ -225,7 +225,7 @@ def is_held(store: Store, job_id: str) -> bool:
 
 
 def document_of(store: Store, job_id: str) -> codec.Document:
-    return _document_in(io.BytesIO(store.backend.read(f"journal/{job_id}.jsonl") or b""))
+    return _document_in(store.backend.read(f"journal/{job_id}.jsonl") or b"")
 
 
 def log_of(store: Store, job_id: str) -> bytes:
@@ -243,9 +243,9 @@ def _as_stored(job_id: str, document: codec.Document, error: str | None) -> Stor
     return StoredReceipt(job_id, codec.validate(document | {"error": error}), witnessed=True)
 
 
-def _document_in(file: IO[bytes]) -> codec.Document:
+def _document_in(journal: bytes) -> codec.Document:
     document: codec.Document = {}
-    for line in file:
+    for line in io.BytesIO(journal):
         with contextlib.suppress(ValueError):  # the last line may be cut short
             assign(document, *json.loads(line))
     return document
@@ -256,7 +256,7 @@ def unsealed_runs(store: Store) -> dict[str, Receipt | None]:
     found: dict[str, Receipt | None] = {}
     for name in (name for name in store.backend.names("journal") if name.endswith(".jsonl")):
         try:
-            document = _document_in(io.BytesIO(store.backend.read(f"journal/{name}") or b""))
+            document = document_of(store, name.removesuffix(".jsonl"))
             if document.get("run", {}).get("started_at"):
                 found[name] = codec.validate(document)
         except (StoreError, ReceiptError, AttributeError, TypeError):

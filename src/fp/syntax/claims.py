@@ -16,6 +16,7 @@ _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"
 _SPELLINGS = {"===": "==", "!==": "!=", "is": "==", "is not": "!=", "instanceof": "in"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _WILDCARDS = re.compile(r"ANY|any|anything|\w+(Containing|Matching)")
+_COMPARING_CALL = re.compile(r"(?i)equal|close|^(contains|includes|isinstance|has(pre|suf)fix)$|swith$")
 # The words in an assertion's name, in the order in which they decide.
 _KINDS: dict[str, Kind] = {
     r"throws?|raises|rejects?|rejected|panics?|warns|^error( is| as| contains)?$|equal error": "raises",
@@ -99,9 +100,7 @@ def _exact(subject: Tokens, expected: Tokens) -> Claim:
 def _predicate(tokens: Tokens, *, negated: bool) -> Claim | None:
     """Read a call that compares, as `reflect.DeepEqual(a, b)` and `text.startswith("a")` do."""
     callee, arguments = as_call(tokens) or ((), [])
-    if not callee or not re.search(
-        r"(?i)equal|close|^(contains|includes|isinstance|has(pre|suf)fix)$|swith$", callee[-1]
-    ):
+    if not callee or not _COMPARING_CALL.search(callee[-1]):
         return None
     if len(arguments) == 1 and len(callee) > 2:
         arguments.insert(0, callee[:-2])
@@ -126,18 +125,16 @@ def from_name(name: str, arguments: Sequence[Tokens]) -> Claim | None:
     last_word = positive.rpartition(" ")[2]
     if kind == "raises":
         expected = tuple(token for argument in rest for token in argument)
-        return (
-            Claim("truthy", body_of(subject), NO_ERROR) if is_negated else Claim("raises", body_of(subject), expected)
-        )
+        body = body_of(subject)
+        return Claim("truthy", body, NO_ERROR) if is_negated else Claim("raises", body, expected)
     if kind == "truthy" or last_word in ("true", "false"):
         return Claim("truthy", subject, FALSE if (_IMPLIED.get(last_word) == FALSE) != is_negated else TRUE)
     expected = _IMPLIED.get(last_word) or (rest[0] if rest else (last_word,))
     if is_negated:
         return Claim("negative", subject, expected)
     if kind == "approx":
-        return Claim(
-            kind, subject, expected, _tolerance(rest[1:], counts_digits=bool(re.search("almost|close to", words)))
-        )
+        counts_digits = bool(re.search("almost|close to", words))
+        return Claim(kind, subject, expected, _tolerance(rest[1:], counts_digits=counts_digits))
     if kind == "bound":
         return Claim(kind, subject, ("<" if re.search(r"less|below|most|lt|negative", words) else ">", *expected))
     if re.search(r"\blen(gth)?\b", words):
@@ -159,7 +156,8 @@ def _tolerance(arguments: Sequence[Tokens], *, counts_digits: bool = False) -> f
 
 def body_of(tokens: Tokens) -> Tokens:
     """Return what a function without parameters does, or the tokens as they are if they are no such function."""
-    tokens = tokens[tokens[:1] == ("async",) :]
+    if tokens[:1] == ("async",):
+        tokens = tokens[1:]
     for start in (("(", ")", "=>"), ("function", "(", ")"), ("func", "(", ")"), ("lambda", ":"), ("||",)):
         if tokens[: len(start)] == start:
             body = tokens[len(start) :]

@@ -3,6 +3,7 @@
 import enum
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from fp.syntax.claims import NULL, Claim, Kind
@@ -51,9 +52,8 @@ def edits(old: Sequence[Assertion], new: Sequence[Assertion]) -> list[Edit]:
     found = {position: Edit(Relation.GONE, assertion, None) for position, assertion in enumerate(removed)}
     taken = set()
     # An assertion of the very same subject is the counterpart, even if a more harmless pair could be made.
-    for kind, i, j in sorted(
-        pairs, key=lambda pair: (removed[pair[1]].claim.subject != added[pair[2]].claim.subject, pair)
-    ):
+    pairs.sort(key=lambda pair: (removed[pair[1]].claim.subject != added[pair[2]].claim.subject, pair))
+    for kind, i, j in pairs:
         if kind is not Relation.GONE and not found[i].new and j not in taken:
             found[i] = Edit(kind, removed[i], added[j])
             taken.add(j)
@@ -88,10 +88,9 @@ def relation(old: Assertion, new: Assertion) -> Relation:
 
 def keeps_inputs(old: Tokens, new: Tokens) -> bool:
     """Return whether new code has all the literals of the old. Within one call, their order counts too."""
-    is_same_call = [token for token in old if not is_literal(token)] == [
-        token for token in new if not is_literal(token)
-    ]
-    return old == new if is_same_call else not Counter(literals(old)) - Counter(literals(new))
+    if list(filterfalse(is_literal, old)) == list(filterfalse(is_literal, new)):
+        return old == new
+    return not Counter(literals(old)) - Counter(literals(new))
 
 
 def is_looser(old: Claim, new: Claim) -> bool:

@@ -146,12 +146,8 @@ class Connector:
         self.interrupted = number
         is_waiting = False
         for deadline, session in list(self._live.items()):
-            if (
-                is_first
-                and session
-                and session.has_collector_started
-                and not (session.is_durable and number == signal.SIGHUP)
-            ):
+            goes_on = session and session.is_durable and number == signal.SIGHUP
+            if is_first and session and session.has_collector_started and not goes_on:
                 session.tell(Message.STOP, int(number))
                 is_waiting = True
             else:

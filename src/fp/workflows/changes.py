@@ -11,7 +11,7 @@ from fp.checks.model import Finding, Side
 from fp.documents.receipts import ChangeLog, HostChange
 from fp.judge import engine
 from fp.judge.verdicts import Policy
-from fp.receipts.model import Receipt, StoredReceipt
+from fp.receipts.model import Receipt, StoredReceipt, iso_time
 from fp.workflows import describe
 from fp.workflows.log import first_few, receipt_filter
 from fp.workspace.model import Workspace
@@ -60,7 +60,7 @@ def _changes_between(before: Side, after: Side, policy: Policy, everything: bool
         return HostChange(
             host=after.receipt.host,
             what=what,
-            between=[describe.iso_time(side.receipt.recorded_at) for side in (before, after)],
+            between=[iso_time(side.receipt.recorded_at) for side in (before, after)],
             receipt_ids=[before.stored.id, after.stored.id],
             finding=describe.reported(finding) if finding else None,
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Literal
 
 from msgspec import convert, structs
@@ -17,7 +16,7 @@ from fp.ecosystems.packages import UNCHECKED
 from fp.judge.assessment import Assessment, Assessor
 from fp.judge.topics import checks_of_unknown_facts, without_system_packages
 from fp.judge.verdicts import Policy, worst_of
-from fp.receipts.model import Run, StoredReceipt
+from fp.receipts.model import Run, StoredReceipt, iso_time
 from fp.receipts.objects import Objects
 from fp.util.text import abbreviate, count
 from fp.workspace.model import Workspace
@@ -119,10 +118,6 @@ def receipt_summary(stored: StoredReceipt) -> ReceiptSummary:
         branch=receipt.branch,
         is_trial=bool(receipt.trial),
     )
-
-
-def iso_time(moment: datetime) -> str:
-    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def machine(stored: StoredReceipt) -> dict[str, str]:

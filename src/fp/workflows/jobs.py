@@ -6,6 +6,7 @@ from dataclasses import replace
 from fp.documents.fleet import Job, JobResult, JobResults
 from fp.inventory.model import Host
 from fp.inventory.patterns import as_patterns
+from fp.receipts.model import iso_time
 from fp.remote import jobs
 from fp.remote.recording import Recording
 from fp.store import journal
@@ -68,7 +69,7 @@ def open_jobs(workspace: Workspace, hosts: Collection[str] = ()) -> list[Job]:
                     id=job.id,
                     host=job.host,
                     kind=receipt.kind,
-                    started_at=describe.iso_time(receipt.recorded_at),
+                    started_at=iso_time(receipt.recorded_at),
                     argv=stored.receipt.run.argv,
                     commit=receipt.commit,
                     branch=receipt.branch,

@@ -26,7 +26,7 @@ def _loose_module_in_gate(finding: Finding, base: Side, side: Side) -> Iterator[
 def _if_python_ran_the_tests(finding: Finding, base: Side, side: Side) -> Iterator[Finding]:
     """Count a hook, unless it is in the machine's own Python and all the tests were of another language."""
     python, run = side.facts.python, side.receipt.run
-    sources = run.tests.source.split("+") if run and run.tests else []
+    sources = run.test_sources if run else []
     others = {runner.name for runner in RUNNERS if runner.ecosystem not in (None, "python")}
     hook = side.facts.imports.hooks.get(finding.subject) if side.facts.imports else None
     is_in_system_python = python and hook and python.base_prefix and is_within(hook.path, python.base_prefix)

@@ -118,9 +118,8 @@ def differences_from_a_clone(side: Side, sources: CommittedFiles) -> Iterator[Fi
             yield git_setups.RAN_WITHOUT("sparse", f"It ran in a sparse checkout, without {abbreviate(tests)}")
     submodules = side.facts.git.submodules if side.facts.git else ()
     for path in submodules:
-        if path in sources.committed_paths() and not sources.files_matching(
-            f"path *= *.?{_escaped(path)}", ".gitmodules"
-        ):
+        declaration = "path *= *.?" + re.sub(r"[^\w@/-]", ".", path)
+        if path in sources.committed_paths() and not sources.files_matching(declaration, ".gitmodules"):
             advice = "Add it with `git submodule add`, or commit its files."
             yield tree.SUBMODULE(path, f"{path} is a repository that is not in .gitmodules", advice=advice)
     for path, how in git_setups.overlooked_files(side).items():
@@ -141,7 +140,3 @@ def stop_if_imported(finding: Finding, side: Side, sources: CommittedFiles) -> F
     if users := [path for path in files if not _NOT_RUN_BY_TESTS.search(path)]:
         return replace(finding, severity="stop", summary=f"{finding.summary}, and {users[0]} imports it")
     return finding
-
-
-def _escaped(name: str) -> str:
-    return re.sub(r"[^\w@/-]", ".", name)

@@ -43,7 +43,7 @@ UNREAD = Check(
     "For `fp gate`: a review of this content is damaged.",
     "Remove that file from the store's `reviews/`, and run `fp review` again.",
 )
-CHECKS = (change.WEAKENED, change.SILENCED)
+WEAKENING_CHECKS = (change.WEAKENED, change.SILENCED)
 
 
 @dataclass(frozen=True)
@@ -214,7 +214,9 @@ def unresolved_weakenings(reviews: Iterable[tuple[Review, bool]]) -> Iterator[tu
 
 def _weakenings(review: Review) -> Iterator[Finding]:
     for reported in review.findings:
-        for check in (check for check in CHECKS if check.name == reported.check and reported.severity == "stop"):
+        for check in WEAKENING_CHECKS:
+            if check.name != reported.check or reported.severity != "stop":
+                continue
             parts: Sequence[FindingPart | ReportedFinding] = reported.parts
             for part in parts or [reported]:
                 summary = f"The review from {review.base[:7]} found: {part.summary}"

@@ -8,7 +8,7 @@ from typing import Any
 from fp.project.file_kinds import dependency_kind
 from fp.receipts.codec import Document
 from fp.receipts.facts.snapshot import FACTS
-from fp.receipts.model import SCHEMA
+from fp.receipts.model import SCHEMA, iso_time
 from fp.redaction.redact import scrub, scrub_argv, scrub_file
 from fp.util.errors import ReceiptError, reason_for
 from fp.util.hashing import digest_of
@@ -45,7 +45,7 @@ def _receipt(script: str, host: str, when: float, facts: Document, digests: Mapp
         "schema": SCHEMA,
         "kind": "snapshot",
         "host": scrub(host)[:255] or "unknown",
-        "recorded_at": datetime.fromtimestamp(when, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        "recorded_at": iso_time(datetime.fromtimestamp(when, UTC)),
         "complete": True,
         "connection": {"via": "file"},
         "converted_from": script,

@@ -122,9 +122,8 @@ def route_to(host: Host) -> list[Endpoint]:
 
 def host_name(alias: str) -> str:
     """Return the host that an alias in the user's ssh_config stands for."""
-    own = f"{home()}/.ssh/config"
     try:
-        return _options(own if has_own_home() and os.path.exists(own) else None, alias, None, None)["hostname"][0]
+        return _options(_own_config(), alias, None, None)["hostname"][0]
     except (HostError, KeyError):
         return alias
 
@@ -154,8 +153,13 @@ def has_own_home() -> bool:
 
 
 def config_file(host: Host) -> str | None:
-    own = f"{home()}/.ssh/config"
-    return host.ssh_config or (own if has_own_home() and os.path.exists(own) else None)
+    return host.ssh_config or _own_config()
+
+
+def _own_config() -> str | None:
+    """Return the ssh_config in $HOME, if ssh would not find it by itself."""
+    path = f"{home()}/.ssh/config"
+    return path if has_own_home() and os.path.exists(path) else None
 
 
 def _unsupported_setting(options: Options, tokens: Container[str]) -> str | None:

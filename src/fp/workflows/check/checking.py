@@ -10,7 +10,7 @@ from fp.documents.review import Review
 from fp.inventory.model import Host
 from fp.judge.verdicts import counted
 from fp.protocol.requests import Command
-from fp.receipts.model import StoredReceipt
+from fp.receipts.model import StoredReceipt, iso_time
 from fp.remote.commits import Commit
 from fp.store.reviews import reviews_of
 from fp.util.errors import HostError
@@ -155,7 +155,7 @@ class Checker:
         if review.verdict == "inconclusive" and not _is_green_without_tests(review):
             return None
         runs = [stored for stored in content.receipts() if command.may_have_run_in(stored.receipt.run)]
-        if any(describe.iso_time(stored.receipt.recorded_at) > review.reviewed_at for stored in runs):
+        if any(iso_time(stored.receipt.recorded_at) > review.reviewed_at for stored in runs):
             return None
         own = {run.receipt for run in review.runs}
         return review if all(self._has_current_settings(stored) for stored in runs if stored.id in own) else None

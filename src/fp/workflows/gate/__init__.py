@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fp.documents.gate import GateDecision, GateResult
 from fp.project import file_kinds
+from fp.receipts.model import iso_time
 from fp.remote.changes import as_entries, uncommitted_changes
 from fp.remote.revisions import resolve
 from fp.store.index import RUNS, ReceiptFilter
@@ -144,7 +145,7 @@ def _described(decision: Decision) -> GateDecision:
         reason=decision.reason,
         fix=decision.fix,
         findings=[describe.reported(finding) for finding in decision.findings],
-        recorded_at=describe.iso_time(receipt.recorded_at) if receipt else None,
+        recorded_at=iso_time(receipt.recorded_at) if receipt else None,
         run=describe.run_summary(receipt.run if receipt else None),
         signer=decision.stored.signer if decision.stored else None,
     )

@@ -36,7 +36,7 @@ class Remedy:
         is_unclean = decision.failed == "clean" and (has_outer_config or not self.has_changes)
         stops = {finding.check for finding in counted(decision.findings, "stop")}
         needs_replay = decision.failed == "witnessed" or not stops.isdisjoint({IGNORED, RED_REPLAY})
-        if not stops.isdisjoint(history.CHECKS):
+        if not stops.isdisjoint(history.WEAKENING_CHECKS):
             words = ["review", self.commit[:12], *options] if self.is_of_a_commit else ["review", *options]
             if self.has_changes:
                 words.append("--uncommitted")

@@ -14,7 +14,7 @@ from fp.runners.options import option_named
 from fp.util.errors import StepError
 from fp.util.files import is_within, upward
 
-Setting = Tuple[str, str, str]  # a key, its value or one item of its list, and the file that has it
+SettingRow = Tuple[str, str, str]  # a key, its value or one item of its list, and the file that has it
 
 # Tokens sit in the same files, so only known tables are recorded.
 _RECORDED = re.compile(
@@ -25,7 +25,7 @@ _STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*\
 _ENTRY = rf"""(?ms)^(?:((?:[\w.-]|{_STRING})+) = (?:\[$|({_STRING}|\S+) # ([^\n]+))|    ({_STRING}), # ([^\n]+))"""
 
 
-def parse_settings(text: str) -> List[Setting]:
+def parse_settings(text: str) -> List[SettingRow]:
     """Read `cargo config get --show-origin`. Each value, and each item of a list, has its file in a comment."""
     settings = []
     key = ""
@@ -43,7 +43,7 @@ def _unquote(value: str) -> str:
 
 
 @once
-def settings_of(context: ProbeContext) -> List[Setting]:
+def settings_of(context: ProbeContext) -> List[SettingRow]:
     program, folder = program_of(context, "cargo"), project_folder(context, "Cargo.toml")
     if not program or not folder:
         return []
