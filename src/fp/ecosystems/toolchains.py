@@ -11,7 +11,7 @@ from fp.ecosystems import lockfiles
 from fp.ecosystems.interface import Ecosystem, ReplayModel
 from fp.ecosystems.locks import Lock
 from fp.project.argv import commands_in
-from fp.protocol.requests import ToolchainRecipe
+from fp.protocol.recipe import ToolchainRecipe
 from fp.receipts.facts.common import CheckedPackage
 
 TOOLCHAIN = Check(
@@ -80,7 +80,7 @@ class Toolchain(Ecosystem):
         raise NotImplementedError
 
     def reinstall(self, side: Side, name: str) -> Repair | None:
-        """A vendored copy is among the checkout's files, which are not fp's to change."""
+        """Return what fetches a package again. A vendored copy is among the checkout's files, so fp leaves it."""
         checked = (side.facts.artifacts or {}).get(self.spec.name, ())
         package = next((package for package in checked if package.name == name), None)
         if not package:
@@ -115,5 +115,5 @@ class Toolchain(Ecosystem):
 def started_by(model: ReplayModel) -> set[str]:
     """Name the programs in the command, and the runners that the model saw it start."""
     run = model.side.receipt.run if model.is_exact else None
-    seen = run.tests.source.split("+") if run and run.tests else []
+    seen = run.test_sources if run else []
     return {*seen, *(words[0] for words in commands_in(model.argv))}

@@ -12,13 +12,13 @@ from fp.collector.channel import Recorder
 from fp.collector.context import ProbeContext
 from fp.collector.disposable import disposable_folder
 from fp.collector.execution.command import CommandResult
-from fp.collector.execution.ignored_use import IgnoredUse
+from fp.collector.execution.ignored_use import IgnoredFileWatch
 from fp.collector.execution.observer import RunObserver
 from fp.collector.execution.rewritten import rewritten_files
 from fp.collector.interface import parts, search_path_of
 from fp.collector.secret_files import Secrets, secrets_of
 from fp.collector.snapshot import take_snapshot
-from fp.collector.tracing.tracer import Trace
+from fp.collector.tracing.tracer import TraceResult
 from fp.collector.workdir import require_workdir
 from fp.collector.worktree.walk import root_of
 from fp.git.repository import find_root
@@ -30,6 +30,7 @@ from fp.runners.results import Results
 from fp.util import subprocesses
 from fp.util.errors import StepError
 from fp.util.files import is_within
+from fp.util.text import utc_time
 
 MOST = 100
 LONGEST_REASON = 200
@@ -37,8 +38,9 @@ MARKS = ("focused", "cached", "retried", "snapshots")
 
 
 def timestamp() -> str:
+    """Return the time now, with its microseconds."""
     now = time.time()
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now)) + f".{int(now % 1 * 1e6):06d}Z"
+    return utc_time(now).replace("Z", f".{int(now % 1 * 1e6):06d}Z")
 
 
 def record_argv(recorder: Recorder, context: ProbeContext, command: Command) -> Secrets:
@@ -90,7 +92,7 @@ def record_run(
     with contextlib.ExitStack() as cleanup:
         folder = cleanup.enter_context(disposable_folder("fp-watch-", tempfile.gettempdir()))
         observer = RunObserver(before, command, cwd, folder)
-        ignored = IgnoredUse(before, folder)
+        ignored = IgnoredFileWatch(before, folder)
         with ignored.watch.watching():
             result = _execute(recorder, before, command, cwd, observer, secrets)
         if end_leftovers and result.group:
@@ -122,7 +124,7 @@ def _execute(
     return result
 
 
-def _record_trace(recorder: Recorder, context: ProbeContext, trace: Trace) -> None:
+def _record_trace(recorder: Recorder, context: ProbeContext, trace: TraceResult) -> None:
     touched = context.keep(portable.dumps(trace.touched))
     _record(recorder, trace={"tracers": trace.tracers, "without_strace": trace.without_strace, "touched": touched})
     recorder.share(context.objects)

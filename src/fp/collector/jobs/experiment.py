@@ -52,11 +52,9 @@ def extract_job(channel: ControllerChannel, old: ProbeContext, request: ExtractF
                 if redact.holds_credential(data.decode("latin-1"), known):
                     continue
                 channel.send_file(io.BytesIO(data), [path, "100755" if os.access(location, os.X_OK) else "100644"])
-        context = (
-            prepare_environment(channel, old, root, scratch, request.source, _forget).context
-            if request.packages
-            else old
-        )
+        if not request.packages:
+            return
+        context = prepare_environment(channel, old, root, scratch, request.source, _forget).context
         for package in request.packages:
             archive = packages.zip_package(context, package)
             if archive:
@@ -123,7 +121,7 @@ class _Experiment:
             self._of_the_throwaway["departures"] = departures.find()
         if request.schedule.compares_workdir or conditions.as_it_is:
             self._of_the_throwaway["entries"] = {folder: departures.entries(folder) for folder in folders}
-        place.give_back(old, root, conditions, self._scratch)
+        place.copy_from_workdir(old, root, conditions, self._scratch)
         apply_changes(channel, root, request.source.changes)
         self._changed_files = {path: _stamp(inside(root, path)) for path in request.source.changes}
         return prepare_environment(channel, old, root, self._scratch, request.source, _forget).context

@@ -45,11 +45,9 @@ def compare(base: Side, side: Side) -> Iterator[Finding]:
         finding = ABSENT(
             observed.path, summary, cause=Cause("environment", observed.path), change=change, advice=advice
         )
-        yield (
-            finding
-            if observed.is_installed
-            else finding.mended_by(Repair(lock_match.INSTALL, folder_of(observed.path)))
-        )
+        if not observed.is_installed:
+            finding = finding.mended_by(Repair(lock_match.INSTALL, folder_of(observed.path)))
+        yield finding
 
 
 class _GemComparison(Comparison):
@@ -60,7 +58,7 @@ class _GemComparison(Comparison):
         self.after = {name: as_package(gem) for name, gem in self._observed.items()}
 
     def pinned_by(self, side: Side, name: str) -> str | None:
-        """Only locked gems are recorded, so the lock pins each."""
+        """Return the lock, which pins each gem, as only locked ones are recorded."""
         return side.facts.ruby.lock if side.facts.ruby else None
 
     def differences(self, name: str) -> Iterator[Finding]:

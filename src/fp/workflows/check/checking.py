@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from fp.documents.fleet import CheckedChange, CheckedCommand
+from fp.documents.fleet import CheckedChange, CheckedCommand, CheckVerdict
 from fp.documents.review import Review
 from fp.inventory.model import Host
 from fp.judge.verdicts import counted
 from fp.protocol.requests import Command
-from fp.receipts.model import StoredReceipt
+from fp.receipts.model import StoredReceipt, iso_time
 from fp.remote.commits import Commit
 from fp.store.reviews import reviews_of
 from fp.util.errors import HostError
@@ -42,6 +42,19 @@ class Candidate:
     workspace: Workspace  # without what the change itself does to the inventory
     commands: Sequence[CommandLine]
     notes: Sequence[str] = ()  # for the end of its reason
+
+    def with_verdict(
+        self, verdict: CheckVerdict, reason: str, commands: Sequence[CheckedCommand] = ()
+    ) -> CheckedChange:
+        return CheckedChange(
+            revision=self.revision,
+            commit=self.commit.id,
+            onto=self.trunk.commit,
+            merged=self.merged.id,
+            verdict=verdict,
+            reason=reason,
+            commands=list(commands),
+        )
 
 
 @dataclass(frozen=True)
@@ -75,15 +88,7 @@ class Checker:
         candidate = self.candidate
         if candidate.merged.id == candidate.trunk.commit:
             reasons.insert(0, f"{candidate.trunk.name} has it already")
-        return CheckedChange(
-            revision=candidate.revision,
-            commit=candidate.commit.id,
-            onto=candidate.trunk.commit,
-            merged=candidate.merged.id,
-            verdict=verdict,
-            reason="; ".join(reasons),
-            commands=checked,
-        )
+        return candidate.with_verdict(verdict, "; ".join(reasons), checked)
 
     def _check_command(self, command: CommandLine) -> CheckedCommand:
         review = self._review(command)
@@ -150,7 +155,7 @@ class Checker:
         if review.verdict == "inconclusive" and not _is_green_without_tests(review):
             return None
         runs = [stored for stored in content.receipts() if command.may_have_run_in(stored.receipt.run)]
-        if any(describe.iso_time(stored.receipt.recorded_at) > review.reviewed_at for stored in runs):
+        if any(iso_time(stored.receipt.recorded_at) > review.reviewed_at for stored in runs):
             return None
         own = {run.receipt for run in review.runs}
         return review if all(self._has_current_settings(stored) for stored in runs if stored.id in own) else None

@@ -14,7 +14,7 @@ from fp.collector.sandbox.toolbox import Toolbox
 from fp.ecosystems.conda import CondaRecipe
 from fp.ecosystems.python import PythonRecipe, code_digest, normalise
 from fp.ecosystems.python.host import environments
-from fp.ecosystems.python.host.interpreter import place_of
+from fp.ecosystems.python.host.interpreter import project_dir_of
 from fp.ecosystems.python.host.own_packages import (
     install_projects,
     installed_from,
@@ -23,7 +23,6 @@ from fp.ecosystems.python.host.own_packages import (
 )
 from fp.ecosystems.python.host.syncing import TOOL_OF_LOCK, sync_arguments, uv_group_options
 from fp.project.python_layout import prefix_of, python_in
-from fp.protocol.requests import platform
 from fp.util.errors import StepError
 from fp.util.files import children, is_within, read_text, upward
 from fp.util.text import abbreviate
@@ -74,7 +73,7 @@ def install_pins(preparation: Preparation, toolbox: Toolbox, python: str, names:
     have = versions_in(sites_of(prefix_of(python)))
     pins = [recipe.pins[name] for name in names if name not in have]
     # Another platform may need packages that the list lacks.
-    exactly = ["--no-deps"] if recipe.platform == platform() and preparation.recipe.is_exact else []
+    exactly = ["--no-deps"] if recipe.platform == _this_platform() and preparation.recipe.is_exact else []
     if pins:
         require_same_code(preparation, toolbox, python, [name for name in names if name not in have])
         what = pins[0] if len(pins) == 1 else f"{len(pins)} packages by their versions"
@@ -86,7 +85,7 @@ def install_project_and_seeds(preparation: Preparation, toolbox: Toolbox, python
     recipe = recipe_of(preparation)
     root, prefix = preparation.root, prefix_of(python)
     pip = [*toolbox.pip(python), "install", "--quiet"] if recipe.seeds or not recipe.version else []
-    if not recipe.version and not has_lock and place_of(preparation.context).has("pyproject.toml", "setup.py"):
+    if not recipe.version and not has_lock and project_dir_of(preparation.context).has("pyproject.toml", "setup.py"):
         runner = ["pytest"] if "pytest" in preparation.programs else []
         preparation.run("installing the project with its dependencies", [*pip, "--editable", ".", *runner])
     have = installed_from(prefix, root)
@@ -173,7 +172,7 @@ def require_same_code(preparation: Preparation, toolbox: Toolbox, python: Option
 def _has_original_code(preparation: Preparation, name: str, wheel: Optional[str]) -> bool:
     """Return whether a wheel has the original's code. Another platform's build passes if that came from PyPI."""
     recipe = recipe_of(preparation)
-    if wheel and recipe.platform != platform() and not wheel.endswith("-any.whl") and not recipe.indexes:
+    if wheel and recipe.platform != _this_platform() and not wheel.endswith("-any.whl") and not recipe.indexes:
         return True
     with contextlib.suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(wheel or "") as archive:
         files = {path: hashlib.sha256(archive.read(path)).hexdigest() for path in archive.namelist()}
@@ -185,7 +184,7 @@ def build_with_pixi(preparation: Preparation, toolbox: Toolbox) -> str:
     """Return the environment's prefix."""
     place = recipe_of(preparation).place
     name = os.path.basename(place) if ".pixi/envs/" in place else "default"
-    frozen = ["--frozen"] if place_of(preparation.context).has("pixi.lock") else []
+    frozen = ["--frozen"] if project_dir_of(preparation.context).has("pixi.lock") else []
     argv = [toolbox.program("pixi"), "install", *frozen, "--environment", name]
     preparation.run("installing with pixi", argv)
     return f"{preparation.workdir}/.pixi/envs/{name}"
@@ -193,7 +192,7 @@ def build_with_pixi(preparation: Preparation, toolbox: Toolbox) -> str:
 
 def build_with_conda(preparation: Preparation, toolbox: Toolbox) -> str:
     """Return the environment's prefix. It has the model's name or place, which the command may spell out."""
-    recipe, project = preparation.recipe_for("conda", CondaRecipe), place_of(preparation.context)
+    recipe, project = preparation.recipe_for("conda", CondaRecipe), project_dir_of(preparation.context)
     place = recipe_of(preparation).place
     name = os.path.basename(place) or environments.conda_name(project) or "project"
     is_inside = place[:1] not in ("", "~", "/") and ".." not in place.split("/")
@@ -204,7 +203,7 @@ def build_with_conda(preparation: Preparation, toolbox: Toolbox) -> str:
         for file in environments.CONDA_FILES
         if project.has(file)
     ]
-    if recipe.specs and recipe.platform == _PLATFORMS.get(platform()):
+    if recipe.specs and recipe.platform == _PLATFORMS.get(_this_platform()):
         channels = [word for channel in recipe.channels for word in ("--channel", channel)]
         purpose = f"installing {len(recipe.specs)} conda packages by their builds"
         from_list = partial(toolbox.create_with_conda, purpose, prefix, [*channels, *recipe.specs])
@@ -222,3 +221,7 @@ def versions_in(sites: Sequence[str]) -> Dict[str, str]:
     """Return the installed versions, from the folders' names, which is quick."""
     stems = (os.path.basename(entry).rpartition(".")[0] for entry in children(*sites) if entry.endswith("-info"))
     return {normalise(name): version for name, version, *_ in ([*stem.split("-"), ""] for stem in stems)}
+
+
+def _this_platform() -> str:
+    return "{0.sysname} {0.machine}".format(os.uname())

@@ -5,19 +5,18 @@ import re
 from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from fp.collector.context import Fact, ProbeContext
-from fp.collector.hashed_directory import code_files
 from fp.collector.worktree.walk import Worktree, worktree_of
 from fp.ecosystems.python import HIDES_SOURCE, normalise
 from fp.ecosystems.python.host.bytecode import stale_bytecode
 from fp.ecosystems.python.host.distributions import top_level_name
 from fp.ecosystems.python.host.interpreter import interpreter_info
-from fp.ecosystems.python.host.packages import MOST_PATHS, PythonEnvironment, environment_of
+from fp.ecosystems.python.host.packages import MOST_PATHS, ImportPath, code_files, import_path_of
 from fp.ecosystems.python.host.project import project_modules, project_names
 from fp.project import file_kinds
 from fp.project.file_kinds import STARTUP_SUFFIXES
 from fp.protocol import portable
 from fp.util import hashing
-from fp.util.files import children, is_within, read_text
+from fp.util.files import children, in_real_folder, is_within, read_text
 
 _MODULE_SUFFIXES = (".py", ".pyc", *file_kinds.NATIVE_SUFFIXES)
 _SYSTEM_HOOK = re.compile(r"/etc/python[\d.]*/|/nix/store/|/(opt/homebrew|usr/local|home/linuxbrew/[^/]*)/Cellar/")
@@ -26,7 +25,7 @@ _STDLIB_ADDITION = re.compile(r"/(opt|Cellar)/python-(tk|gdbm)@3[\d.]+/([^/]+/)?
 
 
 def probe(context: ProbeContext) -> Optional[Fact]:
-    report, installed = interpreter_info(context), environment_of(context)
+    report, installed = interpreter_info(context), import_path_of(context)
     if report is None or installed is None:
         return None
     stale = stale_bytecode(context, report, installed)
@@ -38,7 +37,7 @@ def probe(context: ProbeContext) -> Optional[Fact]:
     }
 
 
-def _project(context: ProbeContext, report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+def _project(context: ProbeContext, report: Dict[str, Any], installed: ImportPath) -> Dict[str, Fact]:
     """Say where the interpreter finds each module of the project, and whether that is in this checkout."""
     worktree, names = worktree_of(context), project_names(context)
     places_for_copies = [worktree.root, *(site.disk.root for site in installed.sites)]  # build/lib, say
@@ -47,7 +46,7 @@ def _project(context: ProbeContext, report: Dict[str, Any], installed: PythonEnv
         if not origin or not os.path.isabs(origin):
             continue
         origin = os.path.dirname(origin) if os.path.basename(origin).startswith("__init__.") else origin
-        origin = os.path.join(os.path.realpath(os.path.dirname(origin)), os.path.basename(origin))
+        origin = in_real_folder(origin)
         own = worktree.absolute(project_modules(context)[module])
         owner = installed.owner_of(origin)
         if owner and normalise(owner.name) not in (names or {normalise(module)}):
@@ -74,7 +73,7 @@ def _stale_files(own: str, copy: str) -> List[str]:
     return sorted(lacking | extra | {path for path in ours.keys() & theirs if ours[path] != theirs[path]})
 
 
-def _hooks(report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+def _hooks(report: Dict[str, Any], installed: ImportPath) -> Dict[str, Fact]:
     """Describe the code that runs when the interpreter starts."""
     hooks: Dict[str, Fact] = {}
 
@@ -99,7 +98,7 @@ def _hooks(report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fa
                 add(location, code, "the system" if site.disk.root.startswith("/usr/lib/") else None)
     for location in report["customize"]:
         real = os.path.realpath(location)
-        location = os.path.join(os.path.realpath(os.path.dirname(location)), os.path.basename(location))
+        location = in_real_folder(location)
         add(location, read_text(real), os.path.dirname(real) if _SYSTEM_HOOK.match(real) else None)
     return hooks
 
@@ -122,7 +121,7 @@ class _Candidate(NamedTuple):
     hides: Optional[str]  # a package, the standard library or the checkout
 
 
-def _loose_modules(worktree: Worktree, report: Dict[str, Any], installed: PythonEnvironment) -> Dict[str, Fact]:
+def _loose_modules(worktree: Worktree, report: Dict[str, Any], installed: ImportPath) -> Dict[str, Fact]:
     """Find the modules that neither the tree nor a package accounts for, and that an import would load."""
     owners = {m: name for name, d in installed.by_name.items() if not d.editable for m in d.modules()}
 
@@ -144,7 +143,7 @@ def _loose_modules(worktree: Worktree, report: Dict[str, Any], installed: Python
 
 
 def _elsewhere_on_the_path(
-    worktree: Worktree, installed: PythonEnvironment, hidden_by: Callable[[str], Optional[str]]
+    worktree: Worktree, installed: ImportPath, hidden_by: Callable[[str], Optional[str]]
 ) -> Iterator[_Candidate]:
     covered = [worktree.root, *(d.editable for d in installed.by_name.values() if d.editable)]
     elsewhere = (folder for folder in installed.other_entries if not _STDLIB_ADDITION.search(folder))
@@ -160,7 +159,7 @@ def _elsewhere_on_the_path(
                 yield _Candidate(name, location, hidden_by(name))
 
 
-def _unowned_in_site_packages(installed: PythonEnvironment, owners: Dict[str, str]) -> Iterator[_Candidate]:
+def _unowned_in_site_packages(installed: ImportPath, owners: Dict[str, str]) -> Iterator[_Candidate]:
     for site in installed.sites:
         for path, name in _modules_among(site.unowned):
             if name in owners or (name.replace(".", "/") + ".py" in site.disk.files and not _is_source(path)):

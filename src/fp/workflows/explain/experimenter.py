@@ -69,7 +69,7 @@ def ending_of(seen: Observation) -> str:
     return describe_ending(cast(Outcome, seen.outcome), seen.exit_code, seen.signal, None)
 
 
-class Trials:
+class Experimenter:
     def __init__(self, workspace: Workspace, runners: dict[Role, ExperimentRunner], most_runs: int) -> None:
         self.runners = runners
         self.sides = {role: runner.side for role, runner in runners.items()}
@@ -91,6 +91,11 @@ class Trials:
         self.problems: dict[tuple[Role, Suspect], str] = {}  # why changing one on that side shows nothing
         self.without_effect: dict[Role, set[Suspect]] = {role: set() for role in OTHER}  # moved there in vain
         self._series: dict[object, Series] = {}
+
+    @property
+    def changed_in_vain(self) -> set[Suspect]:
+        """The suspects that were changed on either side with no effect."""
+        return self.without_effect["good"] | self.without_effect["bad"]
 
     def series(self, role: Role, moved: Sequence[Suspect] = (), *, traced: bool = False) -> Series:
         """Return the tries so far with these suspects changed, on top of what that side needs for its outcome."""
