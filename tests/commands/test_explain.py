@@ -107,3 +107,13 @@ def test_a_hosts_code_runs_here_only_on_request(world, options):
     report = explain(world, "hasattr(money, 'EDITED')", *options)
     assert causes(report) == ["money"]
     assert (str(world.here.home) in (world.folder / "ran").read_text()) == bool(options)
+
+
+def test_a_file_that_has_left_its_host_is_named_and_not_cleared(world):
+    argv = ("--", "test", "-e", "stray")
+    world.box.sh("touch stray")
+    good = world.fp("run", "--host", "box", *argv).exits(0).host()["receipt"]
+    bad = world.fp("run", *argv).exits(1).host("local")["receipt"]
+    world.box.sh("rm stray")
+    report = world.fp("explain", good, bad).exits(3).json
+    assert report["reason"].startswith(f"stray changed on box after {good}") and not report["tried"]

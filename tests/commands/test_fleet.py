@@ -48,6 +48,7 @@ def test_status_lists_clones_and_worktrees_and_remembers_them(fleet):
     )
     fleet.box.sh("cd ~/second; echo '* filter=x' > .git/info/attributes; touch -d tomorrow tool.sh")
     fleet.here.commit("echo 1 > later")
+    fleet.box.sh("mkdir -p env/lib; touch env/pyvenv.cfg env/lib/a.py")  # which nothing ignores
     server = fleet.spawn(fleet.box.argv(sys.executable, "-uc", LISTEN, cwd=fleet.box.home / "wt/agent-a"), stdout=-1)
     server.stdout.readline()
     before = fleet.box.fingerprint()

@@ -145,3 +145,12 @@ def test_node_modules_that_was_made_from_other_sources_is_not_borrowed(world, sc
     assert "n is 1" in world.text("replay", "--", *argv).out
     world.here.commit(change)
     assert "n is 2" in world.text("replay", "--", *argv).out
+
+
+def test_a_copy_of_a_folder_of_the_checkout_is_neither_borrowed_nor_kept(world):
+    need("npm")
+    world.here.commit("""mkdir dep; echo '{"name": "dep", "version": "1.0.0"}' > dep/package.json; echo exports.n=1 > dep/index.js
+        echo install-links=true > .npmrc; echo '{"dependencies": {"dep": "./dep"}}' > package.json; npm install -s""")
+    for number in (2, 3):
+        world.here.commit(f"echo exports.n={number} > dep/index.js")
+        assert f"n is {number}" in world.text("replay", "--", "node", "-e", "console.log('n is', require('dep').n)").out

@@ -16,8 +16,8 @@ _KEPT = "fp-kept-"
 _PREFIXES = ("fp-replay-", "fp-watch-", "fp-services-", _KEPT)
 _KEPT_SECONDS = 3600  # for which a kept folder waits for its next job
 _REMOVAL_SECONDS = 0.1
-# Some folders are read-only, such as those of Go's modules.
-_REMOVE = r'rm -rf "$1" || { find "$1" -type d -exec chmod u+rwx {} \; ; rm -rf "$1"; }'
+# Some folders are read-only, such as Go's modules. The lock goes last, so a later job can finish the removal.
+_REMOVE = r'rm -rf "$1"/* || { find "$1" -type d -exec chmod u+rwx {} \; ; rm -rf "$1"/*; }; rm -rf "$1"'
 _LOCK = ".in-use"  # locked for as long as the folder's process lives
 
 

@@ -10,6 +10,7 @@ from fp.judge import engine
 from fp.judge.verdicts import Policy
 from fp.protocol.experiment import Conditions
 from fp.util.errors import UsageError
+from fp.util.text import abbreviate
 from fp.workflows import describe
 from fp.workflows.explain.experimenter import Experimenter, deciding_tests
 from fp.workflows.explain.experiments import ExperimentRunner
@@ -65,9 +66,14 @@ def explain(
     is_open = result.verdict == "unexplained"
     remaining = investigation.remaining() if is_open else []
     probable = investigation.probable()
+    reason, tried = investigation.reason(), investigation.tried()
+    for runner in runners.values() if is_open else ():
+        if lost := runner.files_changed_since():
+            since = f"{abbreviate(lost)} changed on {runner.host.name} after {runner.side.stored.id}"
+            reason, tried, probable = f"{since}, so the experiments did not have that run's files", [], None
     return Explanation(
         verdict=result.verdict,
-        reason=investigation.reason(),
+        reason=reason,
         good=sides["good"].stored.id,
         bad=sides["bad"].stored.id,
         bad_host=sides["bad"].receipt.host,
@@ -78,7 +84,7 @@ def explain(
         experiments=experimenter.experiments,
         failure=investigation.failure,
         tests=list(experimenter.only),
-        tried=investigation.tried(),
+        tried=tried,
         not_tried=investigation.not_tried() if is_open else {},
         notes=investigation.notes(),
         probable=describe.reported(probable.finding) if probable else None,

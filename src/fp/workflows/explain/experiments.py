@@ -13,6 +13,7 @@ from fp.protocol.messages import Message
 from fp.protocol.requests import Command, ExtractFiles, RunExperiment, Services, Source
 from fp.remote.client import ignore, query, run_on_host
 from fp.remote.commits import Commit
+from fp.remote.recording import snapshot_in_memory
 from fp.transport.session import HostSession, Received
 from fp.util.errors import HostError, UsageError
 from fp.workflows.explain.model import Overrides
@@ -71,6 +72,17 @@ class ExperimentRunner:
             may_build=False,
             services=self.host.services or Services(),
         )
+
+    def files_changed_since(self) -> list[str]:
+        """List the run's uncommitted files that its workdir no longer has as they were. Experiments copy from there."""
+        git, then = self.side.facts.git, self.side.files
+        if not git or not git.dirty or then is None or self.side.receipt.is_fresh_replay:
+            return []
+        try:
+            now = Side(self.host.name, *snapshot_in_memory(self.workspace, self.host)).files
+        except HostError:
+            return []
+        return [path for path in git.dirty if now is not None and now.get(path) != then.get(path)]
 
     def files(self, paths: list[str], packages: list[str]) -> dict[str, File]:
         """Fetch this side's versions of those that may leave their host."""

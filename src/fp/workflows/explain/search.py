@@ -157,9 +157,9 @@ class Search:
             reason = f"fp tried {count(tried, 'difference')}, and none changed the result"
             return Conclusion(reason=reason if tried else "No difference could be tried", is_exhausted=True)
         breaks_good, mends_bad = effects["good"], effects["bad"]
-        proofs = {"it breaks the good side": breaks_good, "undoing it mends the bad side": mends_bad}
+        proofs = {"breaks the good side": breaks_good, "mends the bad side": mends_bad}
         if False not in proofs.values() and any(proofs.values()):
-            return explained(causes, ", and ".join(filter(proofs.get, proofs)), breaks_good, mends_bad)
+            return explained(causes, "changing it " + ", and ".join(filter(proofs.get, proofs)), breaks_good, mends_bad)
         names = abbreviate(suspect.finding.subject for suspect in causes)
         reason = f"Changing {names} {self._partial_effect(effects)}"
         return Conclusion(reason=reason, breaks_good=breaks_good, mends_bad=mends_bad, partial=causes)

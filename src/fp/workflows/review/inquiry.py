@@ -62,7 +62,10 @@ class Inquiry:
         newly_failing = [test for test in failing if base.outcomes.get(test) != "failed"]
         stops = [f for f in outcome.findings if f.check in (checks.WEAKENED, checks.SILENCED) and not f.accepted]
         if stops and not newly_failing:
-            return "weakened", f"The change weakens or silences {count(len(stops), 'test')} that the new code fails"
+            return (
+                "weakened",
+                f"The change weakens or silences {count(len(stops), 'test')} that the new code does not pass",
+            )
         if failing:
             earlier = len(failing) - len(newly_failing)
             before = f", of which {earlier} failed before too" if earlier else ""

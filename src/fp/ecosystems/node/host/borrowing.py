@@ -1,16 +1,18 @@
 """Copies the host's own `node_modules` into a fresh checkout, if installing there would give the same."""
 
 import glob
-import json
 import os
-from typing import Any, Dict, List
+import re
+from typing import List
 
 from fp.collector.sandbox.preparation import Preparation
 from fp.ecosystems.node import NODE_LOCKS
 from fp.ecosystems.node.host.packages import is_generated
 from fp.project import file_kinds
 from fp.util.files import is_within, read_text, upward
-from fp.util.text import text_of
+
+# How npm, pnpm, Yarn and bun record such a package. A link is spelled otherwise, and an archive is pinned by its hash.
+_COPIED_FOLDER = re.compile(r'type: directory|("resolved": "file:|@file:|@\.\.?/)(?![^\s"]*\.(tgz|tar))')
 
 
 def borrow_node_modules(preparation: Preparation, old_root: str) -> List[str]:
@@ -28,7 +30,7 @@ def borrow_node_modules(preparation: Preparation, old_root: str) -> List[str]:
     if preparation.source.may_build:
         generated = [path[len(old_root) + 1 :] + "/" for old, _ in folders for path in _generated_code(old)]
         preparation.products += generated
-        if generated or any(_uses_patch_package(old) or _has_copied_sources(old) for old, _ in folders):
+        if generated or any(_uses_patch_package(old) or has_copied_sources(old) for old, _ in folders):
             return []
     for old, new in folders:
         preparation.copy_from_host(old + "/node_modules", new + "/node_modules")
@@ -55,25 +57,7 @@ def _generated_code(project: str) -> List[str]:
     return [path for path in folders if any(glob.glob(glob.escape(path) + js) for js in ("/*.*js", "/*/*.*js"))]
 
 
-def _has_copied_sources(project: str) -> bool:
-    """Return whether a `file:` or injected dependency is installed as a copy of its folder, as Yarn and pnpm do."""
-    manifest = manifest_in(project)
-    for name, wanted in {**_table(manifest, "dependencies"), **_table(manifest, "devDependencies")}.items():
-        is_folder = str(wanted).startswith("file:") and os.path.isdir(os.path.join(project, wanted[len("file:") :]))
-        if is_folder or _table(_table(manifest, "dependenciesMeta"), name).get("injected"):
-            installed = f"{project}/node_modules/{name}"
-            if os.path.exists(installed) and "/node_modules/" in os.path.realpath(installed):
-                return True
-    return False
-
-
-def _table(parent: Dict[str, Any], key: str) -> Dict[str, Any]:
-    return parent[key] if isinstance(parent.get(key), dict) else {}
-
-
-def manifest_in(folder: str) -> Dict[str, Any]:
-    try:
-        manifest = json.loads(text_of(folder + "/package.json"))
-    except ValueError:
-        return {}  # the package manager will say what is wrong
-    return manifest if isinstance(manifest, dict) else {}
+def has_copied_sources(project: str) -> bool:
+    """Return whether a folder of the checkout is installed as a copy, going by the lock and the installer's notes."""
+    notes = ("node_modules/.package-lock.json", "node_modules/.pnpm/lock.yaml", "node_modules/.yarn-integrity")
+    return any(_COPIED_FOLDER.search(read_text(f"{project}/{name}")) for name in (*NODE_LOCKS, *notes))

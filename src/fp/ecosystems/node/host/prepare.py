@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from typing import List, Mapping, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
 
 from fp.collector.interface import Preparer, search_path_of
 from fp.collector.probes.tools import settings_of_tool
@@ -11,13 +11,13 @@ from fp.collector.sandbox.preparation import Preparation
 from fp.collector.sandbox.toolbox import Toolbox
 from fp.collector.worktree.walk import worktree_of
 from fp.ecosystems.node import NODE_TOOL_OF_LOCK, SPEC, NodeRecipe
-from fp.ecosystems.node.host.borrowing import borrow_node_modules, manifest_in
+from fp.ecosystems.node.host.borrowing import borrow_node_modules, has_copied_sources
 from fp.ecosystems.node.host.probe import modules_of
 from fp.protocol.requests import NO_SETUP
 from fp.util import subprocesses
 from fp.util.errors import StepError
 from fp.util.files import is_within, read_text, upward
-from fp.util.text import abbreviate
+from fp.util.text import abbreviate, text_of
 
 _QUIET_NPM = ("--no-audit", "--no-fund")
 _INSTALLS_FROM_SOURCES = re.compile(
@@ -70,7 +70,8 @@ def install(preparation: Preparation, toolbox: Toolbox, folders: Mapping[str, Ma
         preparation.change()
         # A dependency's install script can read the checkout too, as Prisma's does.
         has_scripts = any(package.get("builds") for package in modules_of(preparation.context).packages.values())
-        preparation.used_sources |= has_scripts or any(map(_INSTALLS_FROM_SOURCES.search, texts))
+        preparation.used_sources |= has_scripts or any(map(has_copied_sources, done))
+        preparation.used_sources |= any(map(_INSTALLS_FROM_SOURCES.search, texts))
 
 
 def _projects_upward(preparation: Preparation, folder: str) -> List[str]:
@@ -86,18 +87,26 @@ def _install_root(preparation: Preparation, folder: str) -> Optional[str]:
 
 
 def _is_workspace(folder: str) -> bool:
-    return "workspaces" in manifest_in(folder) or os.path.exists(folder + "/pnpm-workspace.yaml")
+    return "workspaces" in _manifest(folder) or os.path.exists(folder + "/pnpm-workspace.yaml")
 
 
 def _lock_in(folder: str) -> Optional[str]:
     locks = [name for name in NODE_TOOL_OF_LOCK if os.path.isfile(f"{folder}/{name}")]
-    named = str(manifest_in(folder).get("packageManager", "")).partition("@")[0]
+    named = str(_manifest(folder).get("packageManager", "")).partition("@")[0]
     return min(locks, key=lambda name: NODE_TOOL_OF_LOCK[name] != named, default=None)
+
+
+def _manifest(folder: str) -> Dict[str, Any]:
+    try:
+        manifest = json.loads(text_of(folder + "/package.json"))
+    except ValueError:
+        return {}  # the package manager will say what is wrong
+    return manifest if isinstance(manifest, dict) else {}
 
 
 def _manager(folder: str) -> Tuple[str, Optional[str]]:
     """Return the package manager's name, and a version that can read the lock."""
-    named = re.match(r"(npm|pnpm|yarn|bun)@([\d.]+)", str(manifest_in(folder).get("packageManager", "")))
+    named = re.match(r"(npm|pnpm|yarn|bun)@([\d.]+)", str(_manifest(folder).get("packageManager", "")))
     lock = _lock_in(folder)
     name = NODE_TOOL_OF_LOCK.get(lock or "") or (named.group(1) if named else "npm")
     text = read_text(f"{folder}/{lock}")[:1000]
@@ -142,9 +151,10 @@ def build(preparation: Preparation, toolbox: Toolbox, products: Sequence[str]) -
         is_nodes = product.endswith(("/", "js", ".node"))
         packages = _projects_upward(preparation, os.path.dirname(location)) if is_nodes else []
         for folder in [*filter(_is_workspace, packages), *packages[:1]]:
-            script = _script_for(product, manifest_in(folder).get("scripts") or {})
+            script = _script_for(product, _manifest(folder).get("scripts") or {})
             if script and folder not in tried and not os.path.exists(location):
                 tried.append(folder)
+                preparation.used_sources |= "node_modules/" in product  # which is kept with the environment
                 name, version = _manager(_install_root(preparation, folder) or folder)
                 argv = [toolbox.program(name, version), "run", script]
                 preparation.run(f"running the `{script}` script", argv, folder)
