@@ -16,9 +16,9 @@ from fp import runners
 from fp.checks import unknowns
 from fp.cli import commands
 from fp.cli.app import app_for
-from fp.cli.invocation import Command
 from fp.collector.snapshot import PROBES
 from fp.judge.topics import all_topics
+from fp.protocol.requests import Command
 from fp.receipts.facts.snapshot import FACTS
 from fp.receipts.model import Receipt
 

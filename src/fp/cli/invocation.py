@@ -72,7 +72,7 @@ class Invocation(Console):
 
 
 @dataclass(frozen=True)
-class Command:
+class Subcommand:
     name: str
     callback: Callable[..., None]
     takes_argv: bool
@@ -84,7 +84,7 @@ def declare(
     shared: Sequence[inspect.Parameter] = (),
     takes_argv: bool = False,
     error_code: int | None = None,
-) -> Callable[[Callable[..., int | None]], Command]:
+) -> Callable[[Callable[..., int | None]], Subcommand]:
     """Make a command of a function that takes an `Invocation` and these options, and may return an exit code.
 
     It has the function's name, or the module's if the function is called `command`.
@@ -94,7 +94,7 @@ def declare(
     parameters = [*own, *shared, *OF_EVERY_COMMAND]
     context = inspect.Parameter("ctx", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
 
-    def decorate(function: Callable[..., int | None]) -> Command:
+    def decorate(function: Callable[..., int | None]) -> Subcommand:
         def callback(ctx: typer.Context, **options: Any) -> None:
             for parameter in parameters:
                 if get_origin(parameter.annotation) is list:
@@ -109,7 +109,7 @@ def declare(
         callback.__doc__ = function.__doc__
         callback.__signature__ = inspect.Signature([context, *parameters])  # type: ignore[attr-defined]
         name = function.__module__.rpartition(".")[2] if function.__name__ == "command" else function.__name__
-        return Command(name.rstrip("_"), callback, takes_argv, error_code)
+        return Subcommand(name.rstrip("_"), callback, takes_argv, error_code)
 
     return decorate
 
