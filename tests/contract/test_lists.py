@@ -16,9 +16,9 @@ from fp import runners
 from fp.checks import unknowns
 from fp.cli import commands
 from fp.cli.app import app_for
+from fp.cli.invocation import Subcommand
 from fp.collector.snapshot import PROBES
 from fp.judge.topics import all_topics
-from fp.protocol.requests import Command
 from fp.receipts.facts.snapshot import FACTS
 from fp.receipts.model import Receipt
 
@@ -48,7 +48,7 @@ def test_every_runners_folder_is_listed():
 
 def test_every_command_is_listed():
     modules = (importlib.import_module(f"fp.cli.commands.{m.name}") for m in pkgutil.iter_modules(commands.__path__))
-    declared = {each.name for module in modules for each in vars(module).values() if isinstance(each, Command)}
+    declared = {each.name for module in modules for each in vars(module).values() if isinstance(each, Subcommand)}
     assert declared == set(typer.main.get_command(app_for()).commands)
 
 

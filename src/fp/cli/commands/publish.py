@@ -16,7 +16,7 @@ from fp.documents.storage import Publication
 from fp.util.text import count
 
 if TYPE_CHECKING:
-    from fp.workflows.publish.github import PullRequestHead
+    from fp.workflows.publish.github import RecordSource
 
 
 @declare(
@@ -70,14 +70,14 @@ def view(result: Publication, *, dry_run: bool, everything: bool) -> Iterator[Bl
         yield Paragraph(f"The comment says that the gate {outcome}{where}")
 
 
-def _comment(result: Publication, source: "PullRequestHead") -> str:
+def _comment(result: Publication, source: "RecordSource") -> str:
     """Return the Markdown for a pull request: the check's result, the gate's, and how to verify them."""
     blocks = [*(check_view(result.check) if result.check else ()), *(gate_view(result.gate) if result.gate else ())]
     warning = "Anyone can write a comment. To check this one, run this on the base branch, with its own signers:"
     return markdown.render([*blocks, Paragraph(warning), Verbatim(_verifying_command(result, source))])
 
 
-def _verifying_command(result: Publication, source: "PullRequestHead") -> str:
+def _verifying_command(result: Publication, source: "RecordSource") -> str:
     steps = [f"git fetch origin {source.head_ref}"] if source.head_ref else []
     if result.gate:
         revision, argv = result.commit, result.gate.argv

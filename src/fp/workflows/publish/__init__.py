@@ -22,7 +22,7 @@ from fp.workflows.anonymize import anonymize
 from fp.workflows.gate import gate
 from fp.workflows.moments import parse_moment
 from fp.workflows.publish.gathering import gather, readable_in, require_readable_size
-from fp.workflows.publish.github import GitHub, PullRequestHead
+from fp.workflows.publish.github import GitHub, RecordSource
 from fp.workflows.publish.keys import Sign, signer_for
 from fp.workflows.status.verdicts import recall
 from fp.workflows.trunk import trunk_of
@@ -92,7 +92,7 @@ def _to_publish(workspace: Workspace, own: Content, check: CheckResult | None) -
 
 def publish_with_comment(
     workspace: Workspace,
-    render_comment: Callable[[Publication, PullRequestHead], str],
+    render_comment: Callable[[Publication, RecordSource], str],
     *,
     dry_run: bool = False,
     to: str = "origin",

@@ -26,7 +26,7 @@ _PULL = (
 _URL = re.compile(r"(?:([\w+]+)://)?(?:([^/]*)@)?([\w.-]+)(?(1)(?::\d+)?/|:/?)(.+?)(?:\.git)?/*")
 
 
-class PullRequestHead(NamedTuple):
+class RecordSource(NamedTuple):
     """Where someone with a clone of the pull request's base repository finds what was published."""
 
     remote: str
@@ -120,16 +120,16 @@ class GitHub:
                 if repository.get("parent"):
                     yield from self._listed(repository["parent"], "pulls", _PULL)
 
-    def _source(self, pull: Any) -> PullRequestHead:
+    def _source(self, pull: Any) -> RecordSource:
         head_ref = f"pull/{pull['number']}/head" if pull.get("head") != pull.get("base") else None
         if not (place := self._place(self._remote)):  # a folder of this machine, which is no use to others
             is_named = self._remote in self._git("remote").split()
-            return PullRequestHead((head_ref and pull.get("url")) or (self._remote if is_named else "origin"), head_ref)
+            return RecordSource((head_ref and pull.get("url")) or (self._remote if is_named else "origin"), head_ref)
         if place.path == (pull.get("base") or place.path).lower():
-            return PullRequestHead("origin", head_ref)
-        return PullRequestHead(pull["url"] if place.path == (pull.get("head") or "").lower() else place.url, head_ref)
+            return RecordSource("origin", head_ref)
+        return RecordSource(pull["url"] if place.path == (pull.get("head") or "").lower() else place.url, head_ref)
 
-    def post(self, result: Publication, render: Callable[[Publication, PullRequestHead], str]) -> str:
+    def post(self, result: Publication, render: Callable[[Publication, RecordSource], str]) -> str:
         """Post the comment and the status, and return the comment's URL."""
         commit = result.commit
         try:
