@@ -68,7 +68,7 @@ def test_modes_that_git_overlooks_are_clean_but_differ_between_hosts(world):
         git config core.fileMode false; git config core.symlinks false; rm link; git checkout -q link; chmod -x tool.sh
     """)
     world.text("run", "--", "true").exits(0)
-    assert "another mode than committed" in " ".join(world.text("gate", "--", "true").exits(0).out.split())
+    assert "another mode than committed" in " ".join(world.text("gate", "--all", "--", "true").exits(0).out.split())
     assert set(world.fp("replay", "HEAD").exits(0).loud("local")) == {"tree.as_written"}
     sweep = world.fp("sweep").exits(1)
     assert sweep.loud("local") == {} and re.search(r"link.*tool\.sh", sweep.loud()["tree.mode"])

@@ -11,10 +11,9 @@ from fp.cli.commands import review as review_view
 from fp.cli.console import Format
 from fp.cli.invocation import BAD, OK, Invocation, declare
 from fp.cli.render import Block, Entries, Entry, Headline, Paragraph, Table, Verbatim, local_time
-from fp.cli.views import describe_run, finding_entry, hosts_table
+from fp.cli.views import asides_view, describe_run, finding_entry, hosts_table
 from fp.documents.gate import Condition, GateDecision, GateResult, PullRequest
 from fp.documents.review import Review
-from fp.util.text import count
 
 _CONDITIONS: dict[Condition, str] = {
     "committed": "The content is committed",
@@ -52,10 +51,10 @@ def view(gate: GateResult, everything: bool = False) -> Iterator[Block]:
     yield _headline(gate)
     findings = [(finding, _place(decision)) for decision in gate.hosts for finding in decision.findings]
     is_plain_pass = gate.verdict == "pass" and all(finding.severity == "info" for finding, _ in findings)
+    yield Entries([_entry(decision) for decision in gate.hosts])
     if is_plain_pass and not (everything or gate.pull_request):
-        yield Entries([_with_count_of_notes(_entry(decision), decision) for decision in gate.hosts])
+        yield from asides_view([(_place(decision), decision.findings) for decision in gate.hosts])
     else:
-        yield Entries([_entry(decision) for decision in gate.hosts])
         yield Entries([finding_entry(finding, place, everything=everything) for finding, place in findings])
     yield from map(Paragraph, gate.refused)
     if gate.pull_request:
@@ -93,12 +92,6 @@ def _entry(decision: GateDecision) -> Entry:
         return Entry("FAIL", _place(decision), decision.reason or "", advice=f"{lead} `{decision.fix}`")
     summary = f"{decision.receipt}: {describe_run(decision.run)}, {local_time(decision.recorded_at)}"
     return Entry("ok", _place(decision), summary + (f", signed by {decision.signer}" if decision.signer else ""))
-
-
-def _with_count_of_notes(entry: Entry, decision: GateDecision) -> Entry:
-    if not decision.findings:
-        return entry
-    return replace(entry, summary=f"{entry.summary}; --all has {count(len(decision.findings), 'note')}")
 
 
 def _conditions_table(decisions: Sequence[GateDecision]) -> Table:

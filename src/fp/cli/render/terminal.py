@@ -18,7 +18,7 @@ _STYLES |= {"ready": "green", "blocked": "red", "inconclusive": "yellow"}
 _TONES = {"good": "bold green", "bad": "bold red", "unsure": "bold yellow"}
 _WIDEST_PLACE = 22
 _SHORTEST_PATH = 8
-_SHORT = 4  # lines, among which a gap only takes room
+_SHORT = 5  # lines, among which a gap only takes room
 
 
 def write(blocks: Sequence[Block], stream: TextIO) -> None:
