@@ -213,6 +213,7 @@ Request = Union[
     PullReceipts,
     LocateImport,
 ]
+RECORDED = (TakeSnapshot, RunCommand, ReplayCommand)  # the requests that give a receipt
 
 
 class CollectorJob(NamedTuple):

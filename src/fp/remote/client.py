@@ -17,7 +17,7 @@ from fp.project.python_layout import pip_wheel_of
 from fp.protocol import portable
 from fp.protocol.messages import Message
 from fp.protocol.recipe import Recipe
-from fp.protocol.requests import JOBS, JobTicket, Request, command_of
+from fp.protocol.requests import RECORDED, JobTicket, Request, command_of
 from fp.receipts import codec
 from fp.receipts.facts.common import Digest
 from fp.remote.digests import KeptDigests
@@ -59,7 +59,7 @@ def run_on_host(
     ticket: JobTicket | None = None,
     meanwhile: Callable[[], object] = ecosystems,
 ) -> None:
-    """Have the host do one job. While it probes, `meanwhile` is called, which by default loads what the judge needs."""
+    """Have the host do one job. While it makes a receipt, `meanwhile` is called, by default to load the ecosystems."""
     command = command_of(request)
     digests = KeptDigests(workspace, host, request)
     settings = workspace.settings(host, command)
@@ -70,7 +70,7 @@ def run_on_host(
         for message in session:
             if message.kind is Message.HELLO:
                 digests.send(session)
-                if "probe" in JOBS[type(request)].parts:
+                if isinstance(request, RECORDED):
                     meanwhile()
             dispatcher.take(session, message)
     _log.debug("%s: %s took %.2f s", host.name, type(request).__name__, time.monotonic() - started)

@@ -3,7 +3,7 @@
 from fp.inventory.model import Host
 from fp.protocol.digests import is_worth_a_slow_link
 from fp.protocol.messages import Message
-from fp.protocol.requests import ReplayCommand, Request, RunCommand, TakeSnapshot
+from fp.protocol.requests import RECORDED, ReplayCommand, Request
 from fp.store.cache import CachedFile
 from fp.transport.payload import collector_digest
 from fp.transport.session import HostSession, Received
@@ -16,7 +16,7 @@ class KeptDigests:
     def __init__(self, workspace: Workspace, host: Host, request: Request) -> None:
         place = (host.name, host.address, host.workdir, workspace.workdir, isinstance(request, ReplayCommand))
         self._file = CachedFile("digests", (collector_digest(), place))
-        self._is_used = isinstance(request, TakeSnapshot | RunCommand | ReplayCommand)
+        self._is_used = isinstance(request, RECORDED)
         self._packed = self._file.read() if self._is_used and not workspace.rereads else b""
         # Other digests are sent only over a fast link, and the host does not wait for them.
         self.are_awaited = self._is_used and (host.via == "local" or is_worth_a_slow_link(self._packed))

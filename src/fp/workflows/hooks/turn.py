@@ -14,7 +14,6 @@ from fp.documents.gate import GateDecision
 from fp.remote.changes import uncommitted_changes
 from fp.util.hashing import digest_of
 from fp.util.text import abbreviate, printable
-from fp.workflows.gate import gate
 from fp.workflows.hooks.agents import UNVOUCHED
 from fp.workflows.hooks.installed import own_program
 from fp.workspace.model import Workspace
@@ -65,6 +64,8 @@ class AgentCheckout:
 
     def objection(self, start: Start, argv: Sequence[str]) -> Objection | None:
         """Ask the gate, and then ask for a review of any tests that were edited."""
+        from fp.workflows.gate import gate  # slow to import
+
         result = gate(self._workspace, argv=argv, uncommitted=True)
         if decision := next((host for host in result.hosts if host.failed), None):
             prompt = None if decision.failed == "command" else self._asking_for_a_run(decision)
