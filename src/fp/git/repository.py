@@ -28,6 +28,7 @@ _SETTINGS = (
 )
 # When git expands a sparse index, it writes the trees again.
 _UNEXPANDED = ("-c", "sparse.expectFilesOutsideOfPatterns=true")
+_WORKTREE = re.compile(r"(?ms)^worktree (.*?)\n(?:bare|HEAD (\w+)\n(?:branch refs/heads/([^\n]*))?)")
 Version = Tuple[int, int]
 OLDEST_GIT = (2, 7)  # for `for-each-ref --merged`
 OBJECT_FORMATS = (2, 29)
@@ -40,6 +41,12 @@ class Head(NamedTuple):
     tree: Optional[str] = None
     branch: Optional[str] = None
     is_shallow: bool = False
+
+
+class Worktree(NamedTuple):
+    path: str
+    commit: Optional[str]  # None in a bare clone, and on a branch with no commit yet
+    branch: Optional[str]
 
 
 def git_environ(environ: Mapping[str, str]) -> Dict[str, str]:
@@ -169,6 +176,13 @@ class Repository:
         if self._common_folder is None:
             self._common_folder = os.path.join(self.root, self.read("rev-parse", "--git-common-dir")[:-1])
         return self._common_folder
+
+    def worktrees(self) -> List[Worktree]:
+        """Return the clone's worktrees, the main one first."""
+        return [
+            Worktree(path, commit if commit.strip("0") else None, branch or None)
+            for path, commit, branch in _WORKTREE.findall(self.read("worktree", "list", "--porcelain"))
+        ]
 
     def settings(self) -> Dict[str, str]:
         """Return the settings that fp heeds. git spells them in lower case, and takes a name alone for true."""

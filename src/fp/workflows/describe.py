@@ -1,7 +1,6 @@
-"""Sets the judge up for a workspace, and turns assessments and receipts into the parts of documents."""
+"""Turns assessments and receipts into the parts of documents."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 
 from msgspec import convert, structs
@@ -10,16 +9,13 @@ from fp.checks.clock import zone_name
 from fp.checks.model import Finding
 from fp.documents.receipts import ReceiptSummary
 from fp.documents.report import COLUMNS, HostReport, Report, ReportedFinding, RunSummary
-from fp.ecosystems import artifacts
 from fp.ecosystems.interface import ecosystems
 from fp.ecosystems.packages import UNCHECKED
-from fp.judge.assessment import Assessment, Assessor
+from fp.judge.assessment import Assessment
 from fp.judge.topics import checks_of_unknown_facts, without_system_packages
-from fp.judge.verdicts import Policy, worst_of
+from fp.judge.verdicts import worst_of
 from fp.receipts.model import Run, StoredReceipt, iso_time
-from fp.receipts.objects import Objects
 from fp.util.text import abbreviate, count
-from fp.workspace.model import Workspace
 
 
 def report(
@@ -143,10 +139,3 @@ def machine(stored: StoredReceipt) -> dict[str, str]:
     for ecosystem in ecosystems():
         lines |= ecosystem.describe(facts)
     return lines
-
-
-def assessor_for(workspace: Workspace, *, strict: bool = False, objects: Objects | None = None) -> Assessor:
-    assessor = Assessor(Policy(workspace.inventory, strict), objects or workspace.objects())
-    if workspace.verifies_packages:
-        return replace(assessor, verify=lambda side: artifacts.verify(side, workspace.root))
-    return assessor

@@ -12,7 +12,7 @@ from fp.receipts.objects import Objects
 from fp.store.exchange import read_path
 from fp.util.errors import UsageError
 from fp.workflows import describe
-from fp.workflows.describe import assessor_for
+from fp.workflows.assessor import assessor_for
 from fp.workspace.model import Workspace
 from fp.workspace.references import Meaning, find, meaning_of
 

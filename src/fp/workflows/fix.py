@@ -16,6 +16,7 @@ from fp.remote.client import Handlers, query, run_on_host
 from fp.util.errors import HostError, UsageError
 from fp.util.text import printable
 from fp.workflows import HOST_SECONDS, describe
+from fp.workflows.assessor import assessor_for
 from fp.workflows.sweep import snapshot_all, with_local
 from fp.workspace.arguments import require_seconds
 from fp.workspace.model import Workspace
@@ -56,7 +57,7 @@ def fix(
 
 def _plans(workspace: Workspace, hosts: list[Host], *, processes: bool, is_second: bool = False) -> Iterator[HostFix]:
     """Sweep the hosts, and yield what there is to do on each."""
-    assessor = describe.assessor_for(replace(workspace, verifies_packages=False))  # which downloads no wheels
+    assessor = assessor_for(replace(workspace, verifies_packages=False))  # which downloads no wheels
     recordings = snapshot_all(workspace, with_local(workspace, hosts, always=False), HOST_SECONDS)
     sides = {done.host.name: assessor.side(done.stored) for done in recordings if done.stored and not done.error}
     for done in (done for done in recordings if done.host in hosts):

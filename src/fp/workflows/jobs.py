@@ -11,7 +11,7 @@ from fp.remote import jobs
 from fp.remote.recording import Recording
 from fp.store import journal
 from fp.util.errors import HostError
-from fp.workflows import describe
+from fp.workflows.assessor import assessor_for
 from fp.workflows.replay import replay_report
 from fp.workflows.run import run_report
 from fp.workspace.model import Workspace
@@ -53,7 +53,7 @@ def _result(workspace: Workspace, job_id: str, done: Recording) -> JobResult:
         return JobResult(id=job_id, report=run_report(workspace, done))
     entry = workspace.store.entry_of(replay.original or "")
     original = workspace.store.load(entry) if entry else None
-    report = replay_report(describe.assessor_for(workspace, strict=replay.is_strict), original, [done])
+    report = replay_report(assessor_for(workspace, strict=replay.is_strict), original, [done])
     return JobResult(id=job_id, report=report, is_trial=bool(replay.trial))
 
 

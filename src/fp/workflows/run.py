@@ -12,7 +12,7 @@ from fp.remote.recording import Recording, record, record_all
 from fp.remote.revisions import keep_commit_of
 from fp.util.errors import UsageError
 from fp.workflows import describe
-from fp.workflows.describe import assessor_for
+from fp.workflows.assessor import assessor_for
 from fp.workspace.arguments import require_seconds
 from fp.workspace.command_line import command_of, how_to_give_a_command
 from fp.workspace.model import Workspace

@@ -13,7 +13,7 @@ from fp.receipts.formats.in_toto import statement
 from fp.store import exchange, jobs, journal
 from fp.util.errors import FpError
 from fp.workflows import describe
-from fp.workflows.describe import assessor_for
+from fp.workflows.assessor import assessor_for
 from fp.workspace.model import Workspace
 from fp.workspace.references import find
 

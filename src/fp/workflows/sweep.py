@@ -20,7 +20,7 @@ from fp.store.index import ReceiptFilter
 from fp.util.errors import UsageError
 from fp.util.text import abbreviate
 from fp.workflows import HOST_SECONDS, describe
-from fp.workflows.describe import assessor_for
+from fp.workflows.assessor import assessor_for
 from fp.workspace.arguments import require_seconds
 from fp.workspace.model import Workspace
 from fp.workspace.references import Meaning, find, meaning_of

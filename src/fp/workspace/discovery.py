@@ -129,8 +129,7 @@ def clone_at(root: str) -> Clone | None:
     with contextlib.suppress(StepError):
         folder = repository.common_folder()
         has_others = os.path.isdir(folder + "/worktrees")
-        lines = repository.read("worktree", "list", "--porcelain").split("\n") if has_others else []
-        worktrees = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
+        worktrees = [worktree.path for worktree in repository.worktrees()] if has_others else []
         return Clone(os.path.realpath(folder), worktrees or [root])
     return None
 

@@ -20,7 +20,6 @@ MOST_COMMITS = 500
 MOST_LEFTOVERS = 20
 # A worktree or a clone inside a checkout is listed as a folder. Neither that nor fp's inventory is a change to it.
 _NO_CHANGE = re.compile(r'\?\? (.*/"?|{})'.format("|".join(map(re.escape, INVENTORIES))))
-_WORKTREE = re.compile(r"(?ms)^worktree (.*?)\n(?:bare|HEAD (\w+)\n(?:branch refs/heads/([^\n]*))?)")
 
 
 def checkouts_job(channel: ControllerChannel, context: ProbeContext, request: ListCheckouts) -> None:
@@ -42,11 +41,11 @@ def checkouts_job(channel: ControllerChannel, context: ProbeContext, request: Li
 
 
 def _worktrees_of(clone: Repository, trunk: Sequence[str]) -> Iterator[Dict[str, Any]]:
-    for path, commit, branch in _WORKTREE.findall(clone.read("worktree", "list", "--porcelain")):
-        if commit.strip("0") and os.path.lexists(path + "/.git"):
+    for path, commit, branch in clone.worktrees():
+        if commit and os.path.lexists(path + "/.git"):
             yield {
                 "path": os.path.realpath(path),
-                "branch": branch or None,
+                "branch": branch,
                 "commit": commit,
                 "uncommitted": _count_changes(Repository(path, clone.environ)),
                 "parents": {} if commit in trunk else _history(clone, commit, trunk),

@@ -18,7 +18,7 @@ from fp.store.store import ARCHIVE_MARKER, Store
 from fp.util.errors import StoreError, UsageError
 from fp.workflows import describe
 from fp.workflows.anonymize import anonymize
-from fp.workflows.describe import assessor_for
+from fp.workflows.assessor import assessor_for
 from fp.workflows.gate.conditions import Decider, Decision
 from fp.workflows.gate.evidence import Evidence, ThisMachine
 from fp.workflows.gate.pull_request import describe_pull_request

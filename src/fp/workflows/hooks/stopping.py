@@ -239,6 +239,8 @@ def _has_hook(root: str, hook: Hook) -> bool:
 
 def _worktrees_of(folder: str) -> dict[str, str]:
     """Return the commit of each worktree of a folder's clone."""
-    listed = Repository(_root(folder) or folder, os.environ).attempt("worktree", "list", "--porcelain").out
-    pairs = re.findall(r"(?m)^worktree (.*)\nHEAD (\w+)", os.fsdecode(listed))
-    return {os.path.realpath(root): head for root, head in pairs}
+    try:
+        worktrees = Repository(_root(folder) or folder, os.environ).worktrees()
+    except StepError:
+        return {}
+    return {os.path.realpath(worktree.path): worktree.commit for worktree in worktrees if worktree.commit}

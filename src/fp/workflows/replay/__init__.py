@@ -17,7 +17,7 @@ from fp.receipts.model import StoredReceipt, Trial, now
 from fp.remote.recording import Recording, record, record_all, snapshot_in_memory
 from fp.util.text import abbreviate, count, printable
 from fp.workflows import describe
-from fp.workflows.describe import assessor_for
+from fp.workflows.assessor import assessor_for
 from fp.workflows.replay import planning
 from fp.workflows.replay.planning import Plan
 from fp.workflows.throwaway import Throwaway, products_of, settings_digest

@@ -23,7 +23,7 @@ from fp.store.reviews import put_review
 from fp.util.errors import UsageError
 from fp.util.text import abbreviate
 from fp.workflows import describe
-from fp.workflows.describe import assessor_for
+from fp.workflows.assessor import assessor_for
 from fp.workflows.replay import confirm_if_imported, planning
 from fp.workflows.review.change import Change
 from fp.workflows.review.inquiry import Inquiry
