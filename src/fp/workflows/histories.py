@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from fp.checks.model import Side
 from fp.documents.receipts import TestHistory
-from fp.workflows.review.sources import function_of
+from fp.runners.ids import function_of
 
 
 def is_named_by(test: str, name: str) -> bool:

@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
+from fp.runners.ids import function_of
 from fp.runners.paths import looks_like_test
 from fp.workflows.review import grafts, split
-from fp.workflows.review.sources import function_of
 
 
 @pytest.mark.parametrize(

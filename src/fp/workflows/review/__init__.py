@@ -19,6 +19,7 @@ from fp.redaction import redact
 from fp.remote.changes import commit_of_working_tree, uncommitted_changes
 from fp.remote.commits import Commit
 from fp.remote.revisions import find_commit, require_here, resolve
+from fp.runners.ids import function_of
 from fp.store.reviews import put_review
 from fp.util.errors import UsageError
 from fp.util.text import abbreviate
@@ -30,7 +31,6 @@ from fp.workflows.review.inquiry import Inquiry
 from fp.workflows.review.outcome import Rules
 from fp.workflows.review.runs import ReviewRunner
 from fp.workflows.review.settings import edited_inventory, rules_digest, trusted_inventory
-from fp.workflows.review.sources import function_of
 from fp.workflows.review.split import test_drivers_among
 from fp.workspace.arguments import require_seconds
 from fp.workspace.command_line import CommandLine, as_recorded, command_of

@@ -9,6 +9,7 @@ from typing import Literal
 
 from fp.checks import change as checks
 from fp.checks.model import Check, Finding
+from fp.runners.ids import function_of
 from fp.syntax.relations import Relation, edits, without
 from fp.syntax.source_file import Assertion, TestSource
 from fp.syntax.tokens import Tokens, literals
@@ -17,7 +18,7 @@ from fp.workflows.review.changed_code import ChangedCode
 from fp.workflows.review.cross_run import BROKEN, CrossRun
 from fp.workflows.review.judgement import EditedTest, Judgement, find_elsewhere, is_assertion, is_missing_name, judge
 from fp.workflows.review.runs import RunResult
-from fp.workflows.review.sources import Sources, function_of
+from fp.workflows.review.sources import Sources
 
 RED = ("failed", "xfailed", BROKEN)
 

@@ -2,6 +2,7 @@
 
 from fp.checks import change as checks
 from fp.documents.review import ReviewVerdict
+from fp.runners.ids import function_of
 from fp.runners.paths import is_prose
 from fp.util.errors import HostError
 from fp.util.text import abbreviate, count
@@ -14,7 +15,7 @@ from fp.workflows.review.judgement import unproved
 from fp.workflows.review.mutants import try_mutants
 from fp.workflows.review.outcome import ReviewOutcome, Rules, Undecided
 from fp.workflows.review.runs import ReviewRunner, RunResult
-from fp.workflows.review.sources import Sources, diff_of, function_of
+from fp.workflows.review.sources import Sources, diff_of
 from fp.workflows.review.split import split
 from fp.workflows.review.trials import Trials, require_sound
 

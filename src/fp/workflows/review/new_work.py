@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from fp.checks import change as checks
+from fp.runners.ids import function_of
 from fp.workflows.review import shortcuts
 from fp.workflows.review.changed_code import ChangedCode, is_among
 from fp.workflows.review.comparison import TestComparison
 from fp.workflows.review.outcome import ReviewOutcome
 from fp.workflows.review.runs import RunResult
-from fp.workflows.review.sources import Sources, function_of
+from fp.workflows.review.sources import Sources
 
 
 def report_new_tests(

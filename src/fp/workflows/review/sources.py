@@ -8,21 +8,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from fp.documents.review import Age
-from fp.runners import RUNNERS
+from fp.runners.ids import function_of
 from fp.syntax.relations import Edit
 from fp.syntax.source_file import Assertion, SourceFile, TestSource
 from fp.syntax.tokens import Tokens, text_of, tokens_of
 from fp.workflows.review.change import OTHER, Change
 
 MOST_DIFF_LINES = 12
-_CASE_SUFFIX = re.compile("|".join([r" #\d+$", *(runner.case_suffix for runner in RUNNERS)]))
-
-
-@functools.lru_cache(1 << 16)
-def function_of(test: str) -> str:
-    """Return the id that a test shares with the other cases of its function."""
-    found = _CASE_SUFFIX.search(test, max(test.find("::"), 0))
-    return test[: found.start("case") if found.groupdict().get("case") else found.start()] if found else test
 
 
 class Sources:
