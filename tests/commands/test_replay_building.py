@@ -1,5 +1,7 @@
 """A replay on a host that has nothing to borrow. Its packages come from a folder of wheels."""
 
+import json
+
 import pytest
 from support.programs import BASE_PYTHON, need
 from support.wheels import build_wheel
@@ -145,6 +147,25 @@ def test_node_modules_that_was_made_from_other_sources_is_not_borrowed(world, sc
     assert "n is 1" in world.text("replay", "--", *argv).out
     world.here.commit(change)
     assert "n is 2" in world.text("replay", "--", *argv).out
+
+
+def install_a_package_with_a_script(world, script):
+    need("npm")
+    manifest = json.dumps({"name": "maker", "version": "1.0.0", "scripts": {"postinstall": script}})
+    world.here.sh(f"mkdir ~/package; echo '{manifest}' > ~/package/package.json; tar czf maker.tgz -C ~ package")
+    world.here.commit("echo exports.n=1 > schema.js; echo {} > package.json; npm add -s ./maker.tgz")
+
+
+def test_a_module_that_an_install_script_wrote_is_not_borrowed(world):
+    install_a_package_with_a_script(world, "cp $INIT_CWD/schema.js index.js")
+    world.here.commit("echo exports.n=2 > schema.js")
+    assert "n is 2" in world.text("replay", "--", "node", "-e", "console.log('n is', require('maker').n)").out
+
+
+def test_a_program_that_an_install_script_built_is_borrowed(world):
+    install_a_package_with_a_script(world, "echo $INIT_CWD > addon.node")
+    replay = world.text("replay", "--", "cat", "node_modules/maker/addon.node").exits(0)
+    assert replay.out.startswith(f"{world.here.repo}\n")
 
 
 def test_a_copy_of_a_folder_of_the_checkout_is_neither_borrowed_nor_kept(world):

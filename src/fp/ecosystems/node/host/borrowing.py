@@ -5,9 +5,11 @@ import os
 import re
 from typing import List
 
+from fp.collector.context import ProbeContext, unless_failed
 from fp.collector.sandbox.preparation import Preparation
 from fp.ecosystems.node import NODE_LOCKS
 from fp.ecosystems.node.host.packages import is_generated
+from fp.ecosystems.node.host.verify import written_by_install_scripts
 from fp.project import file_kinds
 from fp.util.files import is_within, read_text, upward
 
@@ -32,6 +34,8 @@ def borrow_node_modules(preparation: Preparation, old_root: str) -> List[str]:
         preparation.products += generated
         if generated or any(_uses_patch_package(old) or has_copied_sources(old) for old, _ in folders):
             return []
+        if folders and _has_modules_from_scripts(preparation.old):
+            return []
     for old, new in folders:
         preparation.copy_from_host(old + "/node_modules", new + "/node_modules")
     return [os.path.relpath(new + "/node_modules", root) for _, new in folders]
@@ -48,6 +52,12 @@ def _locks_or_manifest(package_folder: str, root: str) -> List[str]:
 def _uses_patch_package(project: str) -> bool:
     """Return whether its packages are patched. Unlike pnpm's and Yarn's, those patches are not in the lock."""
     return "patch-package" in read_text(project + "/package.json")
+
+
+def _has_modules_from_scripts(host: ProbeContext) -> bool:
+    """Return whether an install script wrote a module, which it may have made from the project's files."""
+    written = unless_failed(written_by_install_scripts, host) or ()
+    return any(path.endswith((".js", ".cjs", ".mjs", ".ts", ".json")) for path in written)
 
 
 def _generated_code(project: str) -> List[str]:

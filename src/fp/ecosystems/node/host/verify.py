@@ -22,19 +22,32 @@ _IN_PNPM_STORE = re.compile(r".*/\.pnpm/[^/]+/node_modules/(@[^/]+/)?[^/]+")
 
 
 def verify(context: ProbeContext) -> List[Fact]:
+    checked = list(_verified(context, modules_of(context).packages))
+    for fact in checked:
+        fact.update({key: fact[key][:MOST_DIFFERING] for key in ("differing", "rebuilt") if key in fact})
+    return checked + list(_plug_n_play(context))
+
+
+def written_by_install_scripts(context: ProbeContext) -> List[str]:
+    """Return the files that packages' install scripts added or changed, as far as the installer's cache shows."""
+    with_scripts = [place for place, package in modules_of(context).packages.items() if package.get("builds")]
+    return [path for fact in _verified(context, with_scripts) for path in fact.get("rebuilt", ())]
+
+
+def _verified(context: ProbeContext, packages: Iterable[str]) -> Iterator[Fact]:
     modules, worktree = modules_of(context), worktree_of(context)
     linked = {*modules.links.values(), *modules.store_links.values()}
     committed = set(worktree.files)
     by_folder: Dict[str, List[str]] = {}
-    for place in modules.packages:
+    for place in packages:
         is_unused = _IN_PNPM_STORE.fullmatch(place) and place not in linked  # pnpm keeps old versions for a while
         if not is_unused and place + "/package.json" not in committed:
             by_folder.setdefault(place.partition("node_modules/")[0], []).append(place)
     by_lock: Dict[str, List[str]] = {}
     for folder, places in by_folder.items():
         by_lock.setdefault(_lock_for(worktree.root, folder), []).extend(places)
-    checked = [fact for lock, places in by_lock.items() for fact in _LockVerifier(context, lock, places).all()]
-    return checked + list(_plug_n_play(context))
+    for lock, places in by_lock.items():
+        yield from _LockVerifier(context, lock, places).all()
 
 
 def _lock_for(root: str, folder: str) -> str:
@@ -107,7 +120,7 @@ class _LockVerifier:
             return None  # the package that it came in has the hash
         if artifact is bundled and self._tool == "yarn" and artifact.files.keys().isdisjoint(differing):
             return {"problem": "it has extra files, as when Yarn unpacks a bundled copy over another version"}
-        return {"digest": artifact.digest, "differing": differing[:MOST_DIFFERING], "rebuilt": rebuilt[:MOST_DIFFERING]}
+        return {"digest": artifact.digest, "differing": differing, "rebuilt": rebuilt}
 
     def _why_unverifiable(self) -> str:
         if not self._tool:
