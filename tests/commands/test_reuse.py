@@ -110,6 +110,15 @@ def test_a_borrowed_environment_serves_other_commits_until_its_origin_changes(wo
     assert not list((world.box.folder / "tmp").iterdir())
 
 
+def test_the_results_of_an_earlier_vitest_are_not_borrowed(world):
+    world.commit(NODE)
+    world.box.sh(f"{NODE}\nmkdir node_modules/.vite; echo old > node_modules/.vite/results.json")
+    time.sleep(change_times.MARGIN)
+    like_vitest = ("sh", "-c", "mkdir node_modules/.vite && echo new > node_modules/.vite/results.json")
+    replayed(world, *like_vitest)
+    assert replayed(world, *like_vitest)["environment_from"]
+
+
 @pytest.mark.parametrize(
     ("harm", "is_kept"),
     {

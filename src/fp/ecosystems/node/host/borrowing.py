@@ -11,7 +11,7 @@ from fp.ecosystems.node import NODE_LOCKS
 from fp.ecosystems.node.host.packages import is_generated
 from fp.ecosystems.node.host.verify import written_by_install_scripts
 from fp.project import file_kinds
-from fp.util.files import is_within, read_text, upward
+from fp.util.files import is_within, read_text, remove_tree, upward
 
 # How npm, pnpm, Yarn and bun record such a package. A link is spelled otherwise, and an archive is pinned by its hash.
 _COPIED_FOLDER = re.compile(r'type: directory|("resolved": "file:|@file:|@\.\.?/)(?![^\s"]*\.(tgz|tar))')
@@ -38,6 +38,9 @@ def borrow_node_modules(preparation: Preparation, old_root: str) -> List[str]:
             return []
     for old, new in folders:
         preparation.copy_from_host(old + "/node_modules", new + "/node_modules")
+        if preparation.source.may_build:
+            # vitest orders the files by its last results, and an environment in which it rewrote them is not kept.
+            remove_tree(new + "/node_modules/.vite")
     return [os.path.relpath(new + "/node_modules", root) for _, new in folders]
 
 
