@@ -82,9 +82,13 @@ class Relay:
                 for way in ((client, server, False), (server, client, True)):
                     threading.Thread(target=self._pump, args=way, daemon=True).start()
 
+    def _packet_size(self):
+        """A slow link delivers a little at a time. A large burst would look like a fast one."""
+        return min(1 << 16, self.bytes_per_second // 20) if self.bytes_per_second else 1 << 16
+
     def _pump(self, source, sink, is_from_server):
         with contextlib.suppress(OSError):
-            while (data := source.recv(1 << 16)) and not self.is_frozen:
+            while (data := source.recv(self._packet_size())) and not self.is_frozen:
                 if not is_from_server:
                     self.sent += len(data)
                 elif self.fault and self.received + len(data) > self.after:
