@@ -43,7 +43,7 @@ class Head(NamedTuple):
     is_shallow: bool = False
 
 
-class Worktree(NamedTuple):
+class ListedWorktree(NamedTuple):
     path: str
     commit: Optional[str]  # None in a bare clone, and on a branch with no commit yet
     branch: Optional[str]
@@ -177,10 +177,10 @@ class Repository:
             self._common_folder = os.path.join(self.root, self.read("rev-parse", "--git-common-dir")[:-1])
         return self._common_folder
 
-    def worktrees(self) -> List[Worktree]:
+    def worktrees(self) -> List[ListedWorktree]:
         """Return the clone's worktrees, the main one first."""
         return [
-            Worktree(path, commit if commit.strip("0") else None, branch or None)
+            ListedWorktree(path, commit if commit.strip("0") else None, branch or None)
             for path, commit, branch in _WORKTREE.findall(self.read("worktree", "list", "--porcelain"))
         ]
 
