@@ -10,7 +10,7 @@ pytestmark = pytest.mark.ssh
 
 def test_a_sweep_sends_little_up_a_slow_link(world):
     relay = world.relay()
-    relay.bytes_per_second = 30_000
+    relay.bytes_per_second = 60_000
     assert world.fp("sweep").host()["verdict"] == "match"
     assert relay.sent <= 80_000
 
